@@ -1,0 +1,140 @@
+"""From whatever holds a user's texts to the distinct texts that a model sees, and back to one row each."""
+
+import re
+import warnings
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import regex
+
+MAX_TEXTS = 2_000_000
+MAX_CHARACTERS = 2_000
+
+# Ways to leave a survey box empty without leaving it blank, with punctuation and spaces removed.
+_NON_ANSWERS = frozenset(
+    """na nan nil null none no nope nothing nada nocomment nocomments noanswer noresponse noopinion noidea
+    notapplicable notreally notsure nothingelse nothingtoadd nothingreally nothingmore nofeedback nonethanks
+    nothanks nothankyou nofurthercomment nofurthercomments nonereally dontknow idontknow idk blank skip x xx xxx
+    ka keineangabe keine keinkommentar nichts nein ras rien aucun aucune sanscommentaire pasdecommentaire
+    sincomentarios ninguno ninguna nsnc nessuno niente nvt geen 无 没有 無 なし 特になし 없음 ไม่มี""".split()  # noqa: SIM905
+)
+_PUNCTUATION_OR_SPACE = regex.compile(r"[\p{P}\s\p{Cf}~=+|]+")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class TextWarning(UserWarning):
+    """Some texts were set aside or shortened, or may not suit the encoder."""
+
+
+def is_non_answer(text: str) -> bool:
+    """Whether a text is blank, only punctuation, or a stock phrase such as "n/a" or "No comment"."""
+    bare = _PUNCTUATION_OR_SPACE.sub("", text[:MAX_CHARACTERS]).lower()
+    return not bare or bare in _NON_ANSWERS
+
+
+def _as_text(value: Any, name: str, row: int) -> str:
+    if isinstance(value, str):
+        # Half of an emoji, as left by a cut in JavaScript, crashes tokenizers.
+        return _SURROGATE.sub("\ufffd", value)
+    if isinstance(value, bytes):
+        raise TypeError(f"Row {row} of {name} is bytes. Decode it first, for example with .decode('utf-8').")
+    if isinstance(value, Iterable):
+        raise TypeError(f"Row {row} of {name} is a {type(value).__name__}. Pass one string for each text.")
+    if pd.isna(value):
+        return ""
+    # pandas turns a column of whole numbers into floats as soon as one is missing.
+    return str(int(value) if isinstance(value, float | np.floating) and float(value).is_integer() else value)
+
+
+def as_texts(values: Any, name: str = "X") -> list[str]:
+    """One string for each row, in order. Missing values become ``""`` and numbers become text."""
+    if isinstance(values, str | bytes):
+        raise TypeError(f"{name} is a single string. Pass a list of texts, such as [text].")
+    if isinstance(values, pd.DataFrame):
+        columns = list(values.columns)
+        raise TypeError(f"{name} is a whole DataFrame. Pass its text column, frame[name], one of {columns}.")
+    if isinstance(values, Mapping | Set) or not isinstance(values, Iterable):
+        raise TypeError(f"{name} must be a list, Series or array of texts; got a {type(values).__name__}.")
+    if getattr(values, "ndim", 1) != 1:
+        raise TypeError(f"{name} has shape {np.shape(values)}. Pass one column of texts.")  # type: ignore[arg-type]
+    too_many = (
+        f"{name} holds more than the limit of {MAX_TEXTS:,} texts. Fit on a sample and predict in parts."
+    )
+    if hasattr(values, "__len__") and len(values) > MAX_TEXTS:
+        raise ValueError(too_many)
+    texts = [_as_text(value, name, row) for row, value in enumerate(islice(values, MAX_TEXTS + 1))]
+    if len(texts) > MAX_TEXTS:
+        raise ValueError(too_many)
+    return texts
+
+
+@dataclass(frozen=True)
+class DistinctTexts:
+    """The distinct usable texts among the rows of an input."""
+
+    texts: list[str]
+    first_rows: np.ndarray  # for each distinct text, the input row where it first stands
+    positions: np.ndarray  # for each input row, its place in `texts`, or -1 if it was set aside
+
+    @property
+    def copies(self) -> np.ndarray:
+        """How many input rows hold each distinct text."""
+        return np.bincount(self.positions[self.positions >= 0], minlength=len(self.texts))
+
+    def expand(self, values: np.ndarray, fill: float = 0) -> np.ndarray:
+        """From one value for each distinct text to one for each input row."""
+        return np.concatenate([values, np.full((1, *values.shape[1:]), fill, values.dtype)])[self.positions]
+
+    def select_embeddings(self, embeddings: Any, size: int | None = None) -> np.ndarray:
+        """Check a user's embeddings, one for each input row, and keep those of the distinct texts."""
+        array = np.asarray(embeddings.detach().cpu() if hasattr(embeddings, "detach") else embeddings)
+        expected = (len(self.positions), size or "any")
+        if (
+            array.ndim != 2
+            or len(array) != expected[0]
+            or not array.shape[1]
+            or size not in (None, array.shape[1])
+        ):
+            raise ValueError(
+                f"embeddings must have shape {expected}, one row for each text; got {array.shape}."
+            )
+        if array.dtype.kind not in "fiu":
+            raise ValueError(f"embeddings must be numbers; got dtype {array.dtype}.")
+        selected = array[self.first_rows].astype(np.float32)
+        if len(bad := self.first_rows[~np.isfinite(selected).all(axis=1)]):
+            raise ValueError(f"embeddings holds NaN or infinity in {len(bad)} rows, first in row {bad[0]}.")
+        return selected
+
+
+def distinct_texts(values: Any, name: str = "X", *, warn: bool = True) -> DistinctTexts:
+    """Set aside blanks and non-answers, shorten very long texts, and merge copies, with one warning a kind."""
+    texts = as_texts(values, name)
+    place_of: dict[str, int] = {}
+    positions = np.full(len(texts), -1)
+    first_rows, n_blank, n_long = [], 0, 0
+    for row, text in enumerate(texts):
+        text = text.strip()
+        n_blank += not text
+        n_long += len(text) > MAX_CHARACTERS
+        text = " ".join(text[:MAX_CHARACTERS].split())
+        if text not in place_of:
+            if is_non_answer(text):
+                continue
+            place_of[text] = len(place_of)
+            first_rows.append(row)
+        positions[row] = place_of[text]
+
+    if warn and (n_aside := int((positions < 0).sum())):
+        kinds = {"blank": n_blank, "non-answers such as 'n/a'": n_aside - n_blank}
+        detail = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
+        warnings.warn(
+            f"{n_aside:,} of {len(texts):,} texts were set aside: {detail}.", TextWarning, stacklevel=3
+        )
+    if warn and n_long:
+        message = f"{n_long:,} of {len(texts):,} texts were truncated to {MAX_CHARACTERS:,} characters."
+        warnings.warn(message, TextWarning, stacklevel=3)
+    return DistinctTexts(list(place_of), np.array(first_rows, dtype=int), positions)

@@ -1,0 +1,49 @@
+"""Devices, seeds and progress bars."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.utils import check_random_state
+from tqdm import tqdm
+
+RandomState = int | np.random.RandomState | None
+
+
+def resolve_device(device: str | torch.device | None) -> torch.device:
+    """The device asked for; for ``"auto"``, a CUDA GPU if there is one."""
+    if device is None or device == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        resolved = torch.device(device)
+    except (RuntimeError, TypeError) as error:
+        raise ValueError(f"device must be 'auto', 'cpu', 'cuda' or 'cuda:N'; got {device!r}.") from error
+    if resolved.type == "cuda" and not torch.cuda.is_available():
+        raise ValueError(f"device is {device!r}, but PyTorch finds no CUDA GPU. Use 'auto' or 'cpu'.")
+    return resolved
+
+
+def resolve_seed(random_state: RandomState) -> int:
+    try:
+        return int(check_random_state(random_state).randint(2**31 - 1))
+    except (ValueError, TypeError) as error:
+        raise ValueError(
+            f"random_state must be None, a RandomState or a whole number below 2**32; got {random_state!r}."
+        ) from error
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed torch inside the block, and leave the caller's random stream as it was."""
+    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+        torch.manual_seed(seed)
+        yield
+
+
+def progress(items: Iterable[Any] | None, description: str, verbose: bool, **options: Any) -> tqdm:
+    """A bar on standard error that appears only once a step has taken two seconds."""
+    return tqdm(
+        items, desc=description, disable=not verbose, delay=2, mininterval=0.5, leave=False, **options
+    )

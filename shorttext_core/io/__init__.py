@@ -1,0 +1,1 @@
+"""Tables, benchmark corpora, caches and saved models."""

@@ -1,0 +1,1 @@
+"""Figure style, plots and the HTML report."""

@@ -1,0 +1,1 @@
+"""Words, encoders, augmentation and neighbours."""

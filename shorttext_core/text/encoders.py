@@ -1,0 +1,111 @@
+"""Sentence embeddings from a transformer."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from .._runtime import progress, resolve_device
+from ..io.cache import TextCache
+from .pretrained import full_name, identity, load_pretrained, quiet_transformers
+
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+_TEXTS_PER_CACHE_WRITE = 2048
+_POOLING_FILE = "1_Pooling/config.json"
+
+
+def _pools_first_token(name: str) -> bool:
+    """Whether a sentence-transformers model asks for its first token in place of the mean."""
+    from transformers.utils import cached_file
+
+    with quiet_transformers():
+        try:
+            # These publish mean pooling only, which spares the default a request.
+            if name.startswith(("sentence-transformers/all-", "sentence-transformers/paraphrase-")):
+                return False
+            pooling = json.loads(Path(cached_file(name, _POOLING_FILE)).read_text())
+        except OSError:
+            return False
+    return bool(pooling.get("pooling_mode_cls_token")) or pooling.get("pooling_mode") == "cls"
+
+
+class SentenceEncoder(nn.Module):
+    """A transformer and its pooling: token ids in, one unit-length vector for each text out."""
+
+    def __init__(self, model: str | os.PathLike[str], max_tokens: int) -> None:
+        super().__init__()
+        self.transformer = load_pretrained("AutoModel", model, dtype=torch.float32)
+        self.tokenizer = load_pretrained("AutoTokenizer", model)
+        self.max_tokens = min(max_tokens, self.tokenizer.model_max_length)
+        self.first_token = _pools_first_token(full_name(model))
+
+    def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
+        return self.tokenizer(list(texts), truncation=True, max_length=self.max_tokens)["input_ids"]
+
+    def forward(self, token_ids: Sequence[Sequence[int]]) -> Tensor:
+        """Encode texts in groups of similar length, so that little work goes into padding."""
+        device = self.transformer.device
+        order = sorted(range(len(token_ids)), key=lambda row: -len(token_ids[row]))
+        budget = 1024 if device.type == "cpu" else 32768
+        groups = _groups_within_budget([token_ids[row] for row in order], budget)
+        pooled = torch.cat([self._pool(group, device) for group in groups])
+        return nn.functional.normalize(pooled[torch.tensor(order).argsort()].float(), dim=1)
+
+    def _pool(self, group: Sequence[Sequence[int]], device: torch.device) -> Tensor:
+        width, padding = max(1, len(group[0])), self.tokenizer.pad_token_id or 0
+        ids = torch.tensor([[*row, *[padding] * (width - len(row))] for row in group], device=device)
+        mask = torch.arange(width, device=device) < torch.tensor([[len(row)] for row in group], device=device)
+        states = self.transformer(input_ids=ids, attention_mask=mask.long()).last_hidden_state
+        return states[:, 0] if self.first_token else (states * mask[..., None]).sum(dim=1)
+
+    @torch.no_grad()
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
+        self.eval()
+        return self(self.tokenize(texts)).cpu().numpy()
+
+    def save(self, folder: Path) -> None:
+        with quiet_transformers():
+            self.transformer.save_pretrained(folder)
+            self.tokenizer.save_pretrained(folder)
+        (folder / _POOLING_FILE).parent.mkdir(exist_ok=True)
+        (folder / _POOLING_FILE).write_text(json.dumps({"pooling_mode_cls_token": self.first_token}))
+
+
+def _groups_within_budget(rows: Sequence[Sequence[int]], budget: int) -> Iterator[Sequence[Sequence[int]]]:
+    """Cut rows, longest first, into groups of at most ``budget`` padded tokens."""
+    start = 0
+    while start < len(rows):
+        size = max(1, budget // max(1, len(rows[start])))
+        yield rows[start : start + size]
+        start += size
+
+
+def embed(
+    texts: Sequence[str],
+    encoder: str | os.PathLike[str] = DEFAULT_ENCODER,
+    *,
+    max_tokens: int = 128,
+    device: str | torch.device | None = "auto",
+    verbose: bool = False,
+) -> np.ndarray:
+    """Unit-length embeddings, one row for each text. Each distinct text is encoded once, then cached on disk."""
+    cache = TextCache("embeddings", {"encoder": identity(encoder), "max_tokens": max_tokens})
+    distinct = dict.fromkeys(texts)
+    known = cache.get(distinct)
+    missing = sorted((text for text in distinct if text not in known), key=len)
+    if missing:
+        model = SentenceEncoder(encoder, max_tokens).to(resolve_device(device))
+        with progress(None, "Embedding", verbose, total=len(missing), unit="text") as bar:
+            for start in range(0, len(missing), _TEXTS_PER_CACHE_WRITE):
+                chunk = missing[start : start + _TEXTS_PER_CACHE_WRITE]
+                vectors = {text: row.tobytes() for text, row in zip(chunk, model.encode(chunk), strict=True)}
+                cache.put(vectors)
+                known.update(vectors)
+                bar.update(len(chunk))
+    return np.stack([np.frombuffer(known[text], dtype=np.float32) for text in texts])

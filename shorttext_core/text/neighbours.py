@@ -1,0 +1,48 @@
+"""Nearest neighbours by cosine, found block by block so that no N × N array exists."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from scipy import sparse
+from sklearn.preprocessing import normalize
+
+Features = np.ndarray | sparse.csr_matrix
+
+_BLOCK_ENTRIES = 2**23
+
+
+def nearest_neighbours(
+    views: Features | Sequence[Features], n_neighbours: int, weights: Sequence[float] | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's most similar other rows, best first: their indices and their similarities.
+
+    Several views are combined as a weighted sum of cosines. A text is excluded from its own neighbours by
+    index, so its exact copies count. Where only sparse views are given, texts that share no word are not
+    neighbours, and the places left over hold -1; so do all the places of an all-zero row.
+    """
+    views = list(views) if isinstance(views, Sequence) else [views]
+    scaled = [
+        normalize(view.astype(np.float32)) * np.float32(np.sqrt(weight))
+        for view, weight in zip(views, weights or [1.0] * len(views), strict=True)
+        if view.shape[1] and weight
+    ]
+    n_texts = views[0].shape[0]
+    n_neighbours = min(n_neighbours, n_texts - 1)
+    dense = [view for view in scaled if not sparse.issparse(view)]
+    vectors = torch.from_numpy(np.hstack(dense or [np.zeros((n_texts, 0), np.float32)]))
+    words = [(view, view.T.tocsr()) for view in scaled if sparse.issparse(view)]
+
+    indices = np.empty((n_texts, n_neighbours), dtype=np.int64)
+    similarities = np.empty((n_texts, n_neighbours), dtype=np.float32)
+    block_size = max(1, _BLOCK_ENTRIES // n_texts)
+    for start in range(0, n_texts, block_size):
+        rows = slice(start, start + block_size)
+        block = vectors[rows] @ vectors.T
+        for view, transposed in words:
+            block += torch.from_numpy((view[rows] @ transposed).toarray())
+        block.diagonal(offset=start).fill_(-torch.inf)
+        best = block.topk(n_neighbours, dim=1)
+        indices[rows], similarities[rows] = best.indices.numpy(), best.values.numpy()
+    indices[similarities == 0] = -1
+    return indices, similarities

@@ -1,0 +1,100 @@
+"""Loading Hugging Face models quietly, with errors that say what to do."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+# The hub wants the publisher's name too; people and papers leave it out.
+_PUBLISHER_BY_PREFIX = {
+    "all-": "sentence-transformers",
+    "paraphrase-": "sentence-transformers",
+    "multi-qa-": "sentence-transformers",
+    "distilbert-base-nli": "sentence-transformers",
+    "distilbert-": "distilbert",
+    "distilgpt2": "distilbert",
+    "bert-": "google-bert",
+    "roberta-": "FacebookAI",
+    "gpt2": "openai-community",
+    "t5-": "google-t5",
+    "flan-t5-": "google",
+    "bart-": "facebook",
+    "SmolLM": "HuggingFaceTB",
+}
+
+
+def full_name(model: str | os.PathLike[str]) -> str:
+    """A folder's absolute path, or a hub name with its publisher."""
+    if not isinstance(model, str | os.PathLike) or not str(model).strip():
+        raise ValueError(f"A model must be given as a Hugging Face name or a folder; got {model!r}.")
+    name = os.fspath(model)
+    if Path(name).expanduser().is_dir():
+        return str(Path(name).expanduser().resolve())
+    publishers = [owner for prefix, owner in _PUBLISHER_BY_PREFIX.items() if name.startswith(prefix)]
+    return f"{publishers[0]}/{name}" if publishers and "/" not in name else name
+
+
+def identity(model: str | os.PathLike[str]) -> str:
+    """What names a model in a cache key. A folder's identity changes when its files do."""
+    name = full_name(model)
+    if not Path(name).is_dir():
+        return name
+    stats = {path.name: path.stat() for path in sorted(Path(name).iterdir()) if path.is_file()}
+    return repr([name, *((file, stat.st_size, stat.st_mtime_ns) for file, stat in stats.items())])
+
+
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    """Silence load reports, advice and weight-loading bars inside the block."""
+    from huggingface_hub.utils import logging as hub_logging
+    from transformers.utils import logging
+
+    level, hub_level = logging.get_verbosity(), hub_logging.get_verbosity()
+    had_bars = logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    hub_logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        hub_logging.set_verbosity(hub_level)
+        if had_bars:
+            logging.enable_progress_bar()
+
+
+def load_pretrained(auto_class: str, model: str | os.PathLike[str], **options: Any) -> Any:
+    """``transformers.<auto_class>.from_pretrained``, from disk if it is there. Never runs a model's own code."""
+    import transformers
+
+    name = full_name(model)
+    load = getattr(transformers, auto_class).from_pretrained
+    options["trust_remote_code"] = False
+    if auto_class.startswith("AutoModel"):
+        options["use_safetensors"] = True if Path(name).is_dir() else None
+    with quiet_transformers():
+        # The libraries below raise many unrelated types for a missing or damaged file.
+        try:
+            if not Path(name).is_dir() and not _is_downloaded(name, auto_class):
+                return load(name, **options)
+            try:
+                return load(name, local_files_only=True, **options)
+            except OSError:
+                return load(name, **options)
+        except Exception as error:
+            cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
+            raise OSError(
+                f"Could not load the model {os.fspath(model)!r}. Check its name on huggingface.co and your "
+                f"network connection, or pass a folder that holds an intact copy. Cause: {cause}"
+            ) from error
+
+
+def _is_downloaded(name: str, auto_class: str) -> bool:
+    # A tokenizer with no files on disk loads as an empty one instead of failing, so look first.
+    from huggingface_hub import try_to_load_from_cache
+
+    wanted = (
+        ["tokenizer.json", "vocab.txt", "spiece.model"] if auto_class == "AutoTokenizer" else ["config.json"]
+    )
+    return any(isinstance(try_to_load_from_cache(name, file), str) for file in wanted)
