@@ -1,0 +1,44 @@
+# Jupyter Book only renders. book/build.py runs the chapters, and adds the repository's address if there is one.
+title: Short Texts
+author: ""
+copyright: ""
+only_build_toc_files: true
+
+execute:
+  execute_notebooks: "off"
+
+parse:
+  myst_enable_extensions: [colon_fence, deflist, dollarmath, html_image]
+
+html:
+  extra_footer: Text and code are under the MIT licence. The corpora and the models belong to their makers.
+
+repository:
+  url: ""
+  branch: main
+
+bibtex_bibfiles: [references.bib]
+
+sphinx:
+  extra_extensions: [sphinx-mathjax-offline, sphinx.ext.autodoc, sphinx.ext.napoleon]
+  recursive_update: true
+  config:
+    language: en
+    html_extra_path: [_extra]
+    html_copy_source: false
+    html_show_copyright: false
+    html_theme_options:
+      use_download_button: false
+      use_fullscreen_button: false
+      footer_content_items: [extra-footer.html]
+    myst_heading_anchors: 3
+    nb_merge_streams: true
+    nb_render_markdown_format: myst
+    nb_render_image_options:
+      alt: A figure drawn by the code above
+    autodoc_typehints: none
+    autodoc_member_order: bysource
+    autodoc_inherit_docstrings: false
+    napoleon_use_ivar: true
+    napoleon_use_rtype: false
+    bibtex_default_style: plain

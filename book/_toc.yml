@@ -1,0 +1,32 @@
+format: jb-book
+root: index
+parts:
+  - caption: Foundations
+    chapters:
+      - file: notation
+      - file: notebooks/01_short_texts
+  - caption: Clustering with COTC
+    chapters:
+      - file: notebooks/02_derivation
+      - file: notebooks/03_optimal_transport
+      - file: notebooks/04_gmvae_bound
+      - file: notebooks/05_cotc
+      - file: notebooks/06_cotc_benchmarks
+  - caption: Topics with LCSNTM
+    chapters:
+      - file: notebooks/07_imagination
+      - file: notebooks/08_lcsntm
+  - caption: In practice
+    chapters:
+      - file: notebooks/11_your_own_texts
+  - caption: Manual
+    chapters:
+      - file: running
+      - file: your_files
+      - file: experiments
+      - file: formats
+      - file: api
+  - caption: Sources
+    chapters:
+      - file: corrections
+      - file: bibliography

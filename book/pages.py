@@ -1,0 +1,46 @@
+"""A chapter's page: today's prose around the outputs of its last run, with the noise taken out."""
+
+import re
+import sys
+
+from nbformat import NotebookNode
+from nbformat.v4 import new_markdown_cell
+
+from execution import Chapter, code_cells, read_notebook
+
+_WIDGET = "application/vnd.jupyter.widget-view+json"
+_PROGRESS_BAR = re.compile(r"\r(?!\n)[^\n]*\n?|\x1b\[A")
+_FOLDED_CELL_LABELS = {"google.colab": "the Colab set-up", "check_parameters(": "the parameter checks"}
+
+
+def chapter_page(chapter: Chapter, instructions: str) -> NotebookNode:
+    page = read_notebook(chapter.source)
+    for cell, ran in zip(code_cells(page), code_cells(read_notebook(chapter.last_run)), strict=True):
+        cell.execution_count = ran.execution_count
+        cell.outputs = _without_noise(ran.outputs, chapter.name)
+        for sign, label in _FOLDED_CELL_LABELS.items():
+            if sign in cell.source:
+                prompts = {"code_prompt_show": f"Show {label}", "code_prompt_hide": f"Hide {label}"}
+                cell.metadata["mystnb"] = prompts
+    # The number comes from the file's name, which is how the chapters refer to one another.
+    number = int(chapter.name.partition("_")[0])
+    opening = page.cells[0]
+    opening.source = re.sub(r"\A# (?!\d|Chapter )", f"# {number}. ", opening.source)
+    page.cells.insert(1, new_markdown_cell(instructions))
+    page.metadata.setdefault("language_info", {"name": "python", "pygments_lexer": "ipython3"})
+    return page
+
+
+def _without_noise(outputs: list[NotebookNode], chapter_name: str) -> list[NotebookNode]:
+    """Drop progress bars. Anything else on standard error goes to the terminal, not to the page."""
+    kept = []
+    for output in outputs:
+        if output.output_type == "stream":
+            output.text = _PROGRESS_BAR.sub("", output.text)
+            if output.name == "stdout" and output.text:
+                kept.append(output)
+            elif output.text.strip():
+                print(f"{chapter_name} wrote to standard error: {output.text.strip()}", file=sys.stderr)
+        elif _WIDGET not in output.get("data", {}):
+            kept.append(output)
+    return kept

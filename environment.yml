@@ -1,0 +1,13 @@
+# JupyterLab with the package. From the repository's root:
+#   conda env create -f environment.yml && conda activate shorttext && jupyter lab notebooks
+name: shorttext
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - jupyterlab>=4
+  - pip
+  - pip:
+      - --constraint constraints.txt
+      - --editable .[book]
