@@ -13,6 +13,9 @@ parse:
 html:
   extra_footer: Text and code are under the MIT licence. The corpora and the models belong to their makers.
 
+latex:
+  use_jupyterbook_latex: false
+
 repository:
   url: ""
   branch: main
@@ -20,14 +23,27 @@ repository:
 bibtex_bibfiles: [references.bib]
 
 sphinx:
-  extra_extensions: [sphinx-mathjax-offline, sphinx.ext.autodoc, sphinx.ext.napoleon]
   recursive_update: true
   config:
+    # Jupyter Book's own list, less Thebe, which loads a script from another host.
+    extensions:
+      - jupyter_book
+      - myst_nb
+      - sphinx-mathjax-offline
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
+      - sphinx_book_theme
+      - sphinx_comments
+      - sphinx_copybutton
+      - sphinx_design
+      - sphinx_external_toc
+      - sphinxcontrib.bibtex
     language: en
     html_extra_path: [_extra]
     html_copy_source: false
     html_show_copyright: false
     html_theme_options:
+      navbar_persistent: []
       use_download_button: false
       use_fullscreen_button: false
       footer_content_items: [extra-footer.html]
