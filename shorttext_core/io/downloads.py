@@ -1,5 +1,6 @@
 """The benchmark files: where each was published, and how to get a verified copy."""
 
+import contextlib
 import hashlib
 import os
 from http.client import HTTPException
@@ -82,7 +83,8 @@ def fetch(file_name: str) -> bytes:
         return hashlib.sha256(content).hexdigest() == checksum
 
     url = f"{BASE_URL}/{location}"
-    if (folder := os.environ.get("SHORTTEXT_DATA")) and (local := Path(folder) / file_name).is_file():
+    folder = os.environ.get("SHORTTEXT_DATA")
+    if folder and (local := Path(folder).expanduser() / file_name).is_file():
         if not is_intact(content := local.read_bytes()):
             raise ValueError(f"{local} does not match its checksum. Replace it with {url}, or remove it.")
         return content
@@ -92,6 +94,8 @@ def fetch(file_name: str) -> bytes:
         return content
 
     way_out = f"Try again, or save it as {file_name} in a folder and set SHORTTEXT_DATA to that folder."
+    if folder:
+        way_out += f" It now names {folder}, which has no such file."
     try:
         with urlopen(url, timeout=TIMEOUT_SECONDS) as response:
             content = response.read()
@@ -99,6 +103,7 @@ def fetch(file_name: str) -> bytes:
         raise CorpusUnavailableError(f"Could not download {url} ({error}). {way_out}") from error
     if not is_intact(content):
         raise CorpusUnavailableError(f"The download of {url} does not match its checksum. {way_out}")
-    with atomic_file(cached) as draft:
+    # A full or read-only cache costs another download later; it need not cost this one.
+    with contextlib.suppress(OSError), atomic_file(cached) as draft:
         draft.write_bytes(content)
     return content
