@@ -1,5 +1,6 @@
 """Gathering the pages in one folder, and rendering them with Jupyter Book."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -103,7 +104,8 @@ def _read_yaml(path: Path) -> Any:
 
 
 def _call(step: str, command: Sequence[str | Path]) -> None:
-    process = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, errors="replace")
+    plain = {**os.environ, "NO_COLOR": "1"}
+    process = subprocess.run(command, cwd=ROOT, env=plain, capture_output=True, text=True, errors="replace")
     if process.returncode:
         # After Sphinx's warnings, Jupyter Book adds a traceback of its own that says nothing more.
         warnings = process.stderr.partition("Traceback (most recent call last)")[0].strip()
