@@ -1,0 +1,841 @@
+# ---
+# jupyter:
+#   jupytext:
+#     notebook_metadata_filter: kernelspec,-jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Why short texts are hard
+#
+# *Run time: about 1 minute on two CPU cores.*
+#
+# You have a few thousand question titles, tweets or support tickets, and you want to know what they are about.
+# Nobody has labelled them. To group them you need a way to tell when two texts are alike, and a text of ten
+# words gives you little to go on.
+#
+# This chapter builds the two usual ways of turning a text into a vector. We call them **views**: one counts
+# words, and the other asks a pretrained transformer. We measure what shortness does to the first, and find
+# texts on which each view sees what the other misses. On the way we build ACC and NMI, the two scores that
+# judge every clustering in this book. You need NumPy, dot products and a little probability.
+
+# %% tags=["hide-cell"]
+# On Colab, install the package from the wheel that comes with the book.
+import importlib.util
+import sys
+
+if "google.colab" in sys.modules and not importlib.util.find_spec("shorttext_core"):
+    import glob
+    import subprocess
+
+    from google.colab import files
+
+    wheel = (glob.glob("shorttext_core-*.whl") or list(files.upload()))[0]
+    subprocess.run([sys.executable, "-m", "pip", "install", "-q", wheel], check=True)
+
+# %% tags=["parameters"]
+corpus_name = "stackoverflow"
+n_texts = 4000  # the size of the random sample that the chapter works on
+n_neighbours = 10
+seed = 0
+
+# %% tags=["hide-cell"]
+from shorttext_core._notebook import check_parameters, integer, one_of
+from shorttext_core.io.benchmarks import NAMES
+
+check_parameters(
+    globals(), corpus_name=one_of(*NAMES), n_texts=integer(200), n_neighbours=integer(1), seed=integer()
+)
+
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import seaborn as sns
+
+from shorttext_core._notebook import conclude, load_corpus, say
+from shorttext_core.report.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, use_style
+
+use_style()
+pd.set_option("display.max_colwidth", None)
+corpus = load_corpus(corpus_name)
+
+# %% [markdown]
+# ## The task
+#
+# We are given $N$ texts $x_1, \dots, x_N$ and a number $K$. To **cluster** them is to give each text one of $K$
+# labels, so that texts about the same thing get the same label.
+#
+# A benchmark corpus also records the true **class** $y_i$ of each text. In StackOverflow (Xu et al., 2015), the
+# default here, a text is the title of a programming question and its class is the question's tag. A clustering
+# method never sees the classes. We use them only to measure, after the fact, how well a view or a method does.
+#
+# Some benchmark files are sorted by class, so we shuffle before taking a sample.
+
+# %%
+rng = np.random.default_rng(seed)
+sample = rng.permutation(len(corpus.texts))[:n_texts]
+texts = [corpus.texts[row] for row in sample]
+
+present, y = np.unique(corpus.labels[sample], return_inverse=True)
+class_names = np.array(corpus.label_names)[present]
+N, K = len(texts), len(class_names)
+
+say(f"The sample holds {N:,} texts of `{corpus.name}` in {K} classes. Here are the first five.")
+pd.DataFrame({"text": texts[:5], "class": class_names[y[:5]]})
+
+# %% [markdown]
+# ## The first view: count the words
+#
+# Fix a **vocabulary** of $V$ words, and let $c_{iw}$ be the number of times that word $w$ occurs in text $x_i$.
+# The row of counts $(c_{i1}, \dots, c_{iV})$ is the text's **bag of words**: it keeps which words occur and
+# forgets their order.
+#
+# Raw counts mislead in three ways, and TF-IDF (term frequency times inverse document frequency) mends each.
+#
+# **A repeated word is not twice the evidence.** So we damp the count with a logarithm:
+#
+# $$
+# \mathrm{tf}_{iw} = \begin{cases} 1 + \log c_{iw} & \text{if } c_{iw} > 0, \\ 0 & \text{otherwise.} \end{cases}
+# $$
+#
+# **A word that occurs everywhere says little.** Let $d_w$ be the number of texts that hold word $w$. Finding it
+# in a text picked at random has probability $d_w / N$, and the surprise of that event is $\log(N / d_w)$. We use
+# a smoothed form, in which the ones inside the logarithm prevent a division by zero and the one outside keeps
+# the weight positive:
+#
+# $$
+# \mathrm{idf}_w = 1 + \log \frac{1 + N}{1 + d_w}.
+# $$
+#
+# **A longer text has larger counts, whatever its subject.** So we scale the products to unit length. The result
+# is the **TF-IDF vector** $t_i$, with entries
+#
+# $$
+# t_{iw} = \frac{\mathrm{tf}_{iw} \, \mathrm{idf}_w}{\sqrt{\sum_{v=1}^{V} (\mathrm{tf}_{iv} \, \mathrm{idf}_v)^2}}.
+# $$
+
+# %%
+from shorttext_core.text.words import Vocabulary, tokenize
+
+
+def tfidf_by_hand(texts, words):
+    column_of = {word: column for column, word in enumerate(words)}
+    counts = np.zeros((len(texts), len(words)))
+    for row, text in enumerate(texts):
+        for word in tokenize(text):
+            if word in column_of:
+                counts[row, column_of[word]] += 1
+
+    occurs = counts > 0
+    tf = occurs * (1 + np.log(counts.clip(min=1)))
+    idf = 1 + np.log((1 + len(texts)) / (1 + occurs.sum(axis=0)))
+    length = np.linalg.norm(tf * idf, axis=1, keepdims=True)
+    return tf * idf / np.where(length > 0, length, 1)  # a text with no known word stays zero
+
+
+# %% [markdown]
+# `tokenize` lower-cases a text and splits it into words. `Vocabulary` chooses the words to count, and leaves
+# out **stop words** such as "the" and "is". Four made-up titles are enough to see the whole matrix.
+
+# %%
+titles = {
+    "A": "Magento checkout page is slow",
+    "B": "Speed up a sluggish shopping cart",
+    "C": "Magento cron job fails",
+    "D": "Drupal cron job fails",
+}
+toy_texts = list(titles.values())
+toy_words = Vocabulary.from_texts(toy_texts, min_texts=1).words
+toy_t = tfidf_by_hand(toy_texts, toy_words)
+
+# %% tags=["hide-input"]
+fig, ax = plt.subplots(figsize=(7, 2.5))
+sns.heatmap(
+    pd.DataFrame(toy_t, index=list(titles), columns=toy_words),
+    mask=toy_t == 0, annot=True, fmt=".2f", annot_kws={"size": 8}, cmap="Blues", vmin=0, vmax=1,
+    cbar=False, linewidths=0.5, linecolor="0.85", ax=ax,
+)  # fmt: skip
+ax.set(xlabel="Word", ylabel="Title", title="TF-IDF vectors of the four titles (blank is zero)")
+ax.tick_params(axis="y", rotation=0)
+plt.setp(ax.get_xticklabels(), rotation=40, ha="right")
+plt.show()
+
+# %% [markdown]
+# Each row is one $t_i$. In row D, "drupal" weighs more than "cron", because it occurs in one title and "cron"
+# in two. Now look at rows A and B. The two titles describe the same trouble, yet no column is filled in both.
+#
+# That matters because of how we compare texts. For unit vectors the dot product is the **cosine** of the angle
+# between them, and it is our measure of similarity:
+#
+# $$
+# t_i^\top t_j = \sum_{w=1}^{V} t_{iw} \, t_{jw}.
+# $$
+#
+# A term of this sum is zero unless both texts hold word $w$. Texts with no word in common have similarity
+# exactly zero, however close their meanings.
+#
+# For the real sample, the vocabulary keeps the words that occur in two texts or more, up to the 2,048 most
+# frequent. A word of one text alone could not link it to any other. The package stores only the entries that
+# are not zero; we check that it computes the same numbers as we do.
+
+# %%
+vocabulary = Vocabulary.from_texts(texts)
+t = tfidf_by_hand(texts, vocabulary.words)
+t_sparse = vocabulary.tfidf(texts)
+assert np.allclose(t, t_sparse.toarray(), atol=1e-6)
+
+words_per_text = (t > 0).sum(axis=1)
+say(
+    f"The vocabulary has $V$ = {t.shape[1]:,} words. The median text holds {np.median(words_per_text):.0f} "
+    f"of them, so {(t == 0).mean():.1%} of the matrix is zero. "
+    f"The number of texts that hold none at all is {(words_per_text == 0).sum()}."
+)
+
+# %% [markdown]
+# ## What shortness does
+#
+# A matrix that is mostly zero is called **sparse**. Long documents give sparse matrices too, so why should short
+# ones be worse? A small model shows why.
+#
+# Suppose that a class has a distribution $\phi$ over words, and that each of its texts is $n$ independent draws
+# from $\phi$. Take two such texts. One position in the first and one in the second hold the same word with
+# probability $\kappa = \sum_w \phi_w^2$, since both must draw $w$, for some $w$. There are $n^2$ such pairs of
+# positions. The probability that at least one of several events happens is at most the sum of their
+# probabilities, so
+#
+# $$
+# \Pr(\text{the texts share a word}) \le n^2 \kappa .
+# $$
+#
+# The evidence shrinks with the *square* of the length. If a class uses 500 words equally often, then
+# $\kappa = 1/500$. Two documents of 100 words can expect $n^2 \kappa = 20$ matches, while two titles of 5 words
+# share a word at most one time in twenty. Most titles of this class look unrelated to one another.
+#
+# Real words are not independent draws, so let us measure the effect. We set TF-IDF the simplest test there is.
+# It gets a text, a second text of the same class and a third of another class, and it should find the second
+# more similar to the first than the third is. To see the effect of length alone, we repeat the test on longer
+# documents, each made by joining several texts of one class.
+
+# %%
+members = [np.flatnonzero(y == k) for k in range(K)]
+testable = y[np.bincount(y)[y] >= 2]  # the class of each text that has a classmate
+
+
+def random_triple(n_joined):
+    """Two documents of one class, made from different texts, and one of another class."""
+    k = rng.choice(testable)
+    pools = [*np.array_split(rng.permutation(members[k]), 2), members[rng.choice(y[y != k])]]
+    return [" ".join(texts[row] for row in rng.choice(pool, n_joined)) for pool in pools]
+
+
+def outcomes(n_joined, n_trials=500):
+    triples = [random_triple(n_joined) for _ in range(n_trials)]
+    first, same, other = (vocabulary.tfidf(documents) for documents in zip(*triples, strict=True))
+    margin = first.multiply(same - other).sum(axis=1)  # cosine to `same`, less cosine to `other`
+    return {"right": (margin > 0).mean(), "tie": (margin == 0).mean(), "wrong": (margin < 0).mean()}
+
+
+by_length = pd.DataFrame({n_joined: outcomes(n_joined) for n_joined in (1, 2, 4, 8, 16)}).T
+
+# %% tags=["hide-input"]
+fig, (left, right) = plt.subplots(1, 2, figsize=(7.4, 3.1), width_ratios=(1, 1.15))
+sns.histplot(words_per_text, discrete=True, stat="percent", color=ORANGE, alpha=1, edgecolor="white", ax=left)
+left.set(xlabel="Vocabulary words in a text", ylabel="Texts (%)", title="How much a text says")
+left.xaxis.get_major_locator().set_params(integer=True)
+(100 * by_length).plot.bar(stacked=True, color=[GREEN, "0.8", RED], width=0.75, rot=0, ax=right)
+right.set(
+    xlabel="Texts joined into each document", ylabel="Trials (%)", title="Does TF-IDF find the classmate?"
+)
+right.legend(loc="upper left", bbox_to_anchor=(1, 1), reverse=True, handlelength=1)
+plt.show()
+
+single, joined = by_length.loc[1], by_length.loc[16]
+conclude(
+    corpus,
+    f"On single texts TF-IDF is right in {single['right']:.0%} of the trials and wrong in "
+    f"{single['wrong']:.0%}. The other {single['tie']:.0%} are ties. On documents of 16 texts it is right in "
+    f"{joined['right']:.0%}, with the same classes and the same vocabulary.",
+)
+
+# %% [markdown]
+# The left panel shows how few entries of a row are filled. On the right, watch the grey part of the bars. A tie
+# nearly always means that both cosines are zero: the view has no evidence either way. The usual failure of word
+# counts on short texts is this silence, and it goes away as the texts grow.
+#
+# There are two ways out, and the book follows both. We can make the texts longer, by having a language model
+# continue them; that is the subject of [chapter 7](07_imagination.ipynb) and [chapter 8](08_lcsntm.ipynb). Or we
+# can bring in outside knowledge of which words are related, as we do now.
+#
+# ## The second view: ask a pretrained encoder
+#
+# An **encoder** is a transformer network, such as BERT (Devlin et al., 2019), that has been trained on a large
+# body of text. It splits a text $x_i$ into **tokens**, which are words or pieces of words, and returns a vector
+# $s_{ij}$ for the token at each position $j$. That vector depends on the whole text, not only on its own token.
+#
+# We want one vector for the text, so we average over the tokens. This is **mean pooling**. There is one trap.
+# Texts are encoded in batches, padded to a common length $J$, and the padding must stay out of the average. Let
+# the **mask** $m_{ij}$ be 1 where position $j$ of text $i$ holds a real token and 0 where it holds padding. The
+# text's **embedding** $b_i$ is the masked mean, scaled to unit length:
+#
+# $$
+# \bar{s}_i = \frac{\sum_{j=1}^{J} m_{ij} \, s_{ij}}{\sum_{j=1}^{J} m_{ij}},
+# \qquad
+# b_i = \frac{\bar{s}_i}{\lVert \bar{s}_i \rVert}.
+# $$
+#
+# A *sentence* encoder (Reimers and Gurevych, 2019) has been trained further, on pairs of related texts, so that
+# related texts get embeddings with a high cosine. We use all-MiniLM-L6-v2, which is small enough for a laptop.
+
+# %%
+import torch
+
+from shorttext_core.text.encoders import DEFAULT_ENCODER, embed
+from shorttext_core.text.pretrained import load_pretrained
+
+tokenizer = load_pretrained("AutoTokenizer", DEFAULT_ENCODER)
+transformer = load_pretrained("AutoModel", DEFAULT_ENCODER)
+
+
+@torch.no_grad()
+def embed_by_hand(texts):
+    batch = tokenizer(texts, padding=True, truncation=True, max_length=128, return_tensors="pt")
+    s = transformer(**batch).last_hidden_state  # texts × positions × dimensions
+    m = batch["attention_mask"].unsqueeze(-1)  # texts × positions × 1
+    mean = (m * s).sum(dim=1) / m.sum(dim=1)
+    return (mean / mean.norm(dim=1, keepdim=True)).numpy()
+
+
+# %% [markdown]
+# The package's `embed` does the same for a whole corpus. It batches texts of similar length, to waste less
+# work on padding, and keeps its results on disk.
+
+# %%
+b = embed(texts)
+assert np.allclose(embed_by_hand(texts[:32]), b[:32], atol=1e-4)
+say(f"Each text is now a **dense** vector of {b.shape[1]} numbers. No entry stands for any one word.")
+
+# %% [markdown]
+# Here are the cosines between the four made-up titles, in both views.
+
+# %% tags=["hide-input"]
+toy_b = embed_by_hand(toy_texts)
+fig, axes = plt.subplots(1, 2, figsize=(7.4, 2.7), sharey=True)
+for ax, name, vectors, colours in zip(
+    axes, ("TF-IDF", "Embedding"), (toy_t, toy_b), ("Oranges", "Blues"), strict=True
+):
+    sns.heatmap(
+        vectors @ vectors.T, annot=True, fmt=".2f", cmap=colours, vmin=0, vmax=1, cbar=False, linewidths=1,
+        xticklabels=list(titles), yticklabels=[f"{text}   {key}" for key, text in titles.items()], ax=ax,
+    )  # fmt: skip
+    ax.set(title=f"{name} cosine", xlabel="Title")
+    ax.tick_params(length=0)
+plt.show()
+
+cosine = pd.DataFrame(toy_b @ toy_b.T, index=list(titles), columns=list(titles))
+say(
+    f"A and B, with no word in common, have an embedding cosine of {cosine.loc['A', 'B']:.2f}. "
+    f"The embedding cosine of A is {cosine.loc['A', 'C']:.2f} with C, which names the same product, "
+    f"and {cosine.loc['A', 'D']:.2f} with D, which names another."
+)
+
+# %% [markdown]
+# Read the first row of each panel. The encoder sees that B is a paraphrase of A, where TF-IDF sees nothing. Now
+# go on to C and D, which differ in one word. Magento and Drupal are different products, filed under different
+# tags, so that word decides the class. TF-IDF links A to C and not to D. To the encoder, C and D are nearly the
+# same text, and it hardly matters which product they name.
+#
+# Why should that be? In TF-IDF a name owns a column, however obscure it is. But the
+# encoder has a fixed list of tokens, chosen on general text, and must spell a specialist's word from pieces
+# (`##` marks a piece that continues a word). These are the most frequent words of our sample that it lacks:
+
+# %%
+pieces = {word: tokenizer.tokenize(word) for word in vocabulary.words}
+split_words = [word for word in vocabulary.words if len(pieces[word]) > 1][:6]
+pd.DataFrame({"word": split_words, "the encoder's tokens": [" ".join(pieces[word]) for word in split_words]})
+
+# %% [markdown]
+# Being split is no fault in itself: an encoder learns what a run of pieces means if its training demands it.
+# But it often represents rare words poorly (Schick and Schütze, 2020), and in a specialised corpus those may be
+# the very words that name the topics. This is the observation from which Li et al. (2024) start. Our encoder is
+# a hard case for it, because StackExchange questions were among its training texts. Let us see if it holds.
+#
+# ## What each view sees
+#
+# A view is useful for clustering if the texts that it puts close together belong together. Let
+# $\mathcal{N}_i$ be the $L$ **nearest neighbours** of text $i$: the other texts with the highest cosine to it.
+# The text's **neighbour precision** is the share of them that are of its class:
+#
+# $$
+# \mathrm{precision}_i = \frac{1}{L} \sum_{j \in \mathcal{N}_i} \mathbf{1}[y_j = y_i],
+# $$
+#
+# where $\mathbf{1}[\cdot]$ is 1 if the statement in the brackets is true and 0 if not. The measure needs no
+# clustering algorithm, so it judges the view alone.
+
+# %%
+from shorttext_core.text.neighbours import nearest_neighbours
+
+L = min(n_neighbours, N - 1)
+
+
+def neighbour_cosines_by_hand(vectors, i):
+    cosines = np.delete(vectors @ vectors[i], i)  # a text is not its own neighbour
+    return np.sort(cosines)[::-1][:L]
+
+
+neighbours_t, cosines_t = nearest_neighbours(t_sparse, L)
+neighbours_b, cosines_b = nearest_neighbours(b, L)
+for i in range(20):
+    assert np.allclose(neighbour_cosines_by_hand(t, i), cosines_t[i], atol=1e-5)
+    assert np.allclose(neighbour_cosines_by_hand(b, i), cosines_b[i], atol=1e-5)
+
+# %% [markdown]
+# The package returns the neighbours' row numbers, best first. Where fewer than $L$ texts share a word with text
+# $i$, it fills the remaining places with $-1$, and we count those as misses.
+
+
+# %%
+def precision(neighbours):
+    return ((y[neighbours] == y[:, None]) & (neighbours >= 0)).mean(axis=1)
+
+
+precision_t, precision_b = precision(neighbours_t), precision(neighbours_b)
+chance = (np.bincount(y)[y] - 1).mean() / (N - 1)
+conclude(
+    corpus,
+    f"With $L$ = {L}, the mean precision is **{precision_t.mean():.0%}** for TF-IDF and "
+    f"**{precision_b.mean():.0%}** for the embedding. Neighbours picked at random would score {chance:.0%}.",
+)
+
+# %% [markdown]
+# If we had to keep one view, these two means would settle the matter. But a mean can hide a good deal. Let us
+# split it by class.
+
+# %% tags=["hide-input"]
+per_text = pd.DataFrame({"TF-IDF": precision_t, "Embedding": precision_b})
+largest = np.argsort(-np.bincount(y), kind="stable")[:20]
+by_class = 100 * per_text.groupby(y).mean().loc[largest]
+lead_of_tfidf = (by_class["TF-IDF"] - by_class["Embedding"]).sort_values()
+by_class = by_class.loc[lead_of_tfidf.index]
+
+fig, ax = plt.subplots(figsize=(6.4, 1.1 + 0.2 * len(by_class)))
+rows = class_names[by_class.index]
+ax.hlines(rows, by_class["TF-IDF"], by_class["Embedding"], color="0.8", zorder=0)
+ax.scatter(by_class["TF-IDF"], rows, color=ORANGE, marker="s", label="TF-IDF", clip_on=False)
+ax.scatter(by_class["Embedding"], rows, color=BLUE, label="Embedding", clip_on=False)
+ax.set(xlim=(0, 100), xlabel="Mean neighbour precision (%)", ylabel="Class")
+ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+plt.show()
+
+won = [f"`{name}`" for name in class_names[lead_of_tfidf.index[lead_of_tfidf > 0]][::-1]]
+conclude(
+    corpus,
+    f"Of the {len(by_class)} largest classes, the embedding is ahead in {(lead_of_tfidf < 0).sum()} and TF-IDF "
+    f"in {len(won)}{': ' if won else ''}{', '.join(won)}. Across these classes the embedding's precision runs from "
+    f"{by_class['Embedding'].min():.0f}% to {by_class['Embedding'].max():.0f}%, and that of TF-IDF from "
+    f"{by_class['TF-IDF'].min():.0f}% to {by_class['TF-IDF'].max():.0f}%.",
+)
+
+# %% [markdown]
+# The classes are sorted by how much TF-IDF gains on the embedding. Look at the top rows: wherever the square
+# lies to the right of the circle, counting words beats the transformer. Note too how widely each kind of mark
+# is spread. Counting treats all words alike, whereas an encoder knows some subjects far better than others.
+#
+# Single texts show the reasons. Among the texts whose nearest neighbour is of the right class in one view only,
+# we take those with the largest gap in precision, at most one from each class. Each is printed with its class
+# in brackets. These are extreme cases, chosen to make the mechanism visible.
+
+
+# %%
+def describe(row):
+    return f"{texts[row]} [{class_names[y[row]]}]" if row >= 0 else "(no text shares a word with it)"
+
+
+def clearest_wins(winner, loser):
+    decided = np.flatnonzero(precision(winner[:, :1]) > precision(loser[:, :1]))
+    gap = precision(winner) - precision(loser)
+    ranked = decided[np.argsort(-gap[decided], kind="stable")]
+    chosen = pd.Series(y)[ranked].drop_duplicates().index[:3]
+    examples = [(i, neighbours_t[i, 0], neighbours_b[i, 0]) for i in chosen]
+    columns = ["text", "nearest by TF-IDF", "nearest by embedding"]
+    return pd.DataFrame(examples, columns=columns).map(describe)
+
+
+# %% [markdown]
+# ### Where the embedding wins
+
+# %%
+clearest_wins(neighbours_b, neighbours_t)
+
+# %% [markdown]
+# Look for the word that a text shares with its TF-IDF neighbour. It tends to be an incidental one, if there is
+# any. The telling word is too rare to be in the vocabulary, or is one of several ways to say the same thing, and
+# the encoder makes the connection that exact matching cannot.
+#
+# ### Where TF-IDF wins
+
+# %%
+clearest_wins(neighbours_t, neighbours_b)
+
+# %% [markdown]
+# Here one keyword tends to settle the class, and TF-IDF follows it. The encoder blends that keyword with all the
+# other tokens, and can end up near texts that ask a similar question about something else.
+#
+# ### Both views at once
+#
+# If the views fail on different texts, why not add them? Give TF-IDF a weight $\alpha$ between 0 and 1, and join
+# the two vectors end to end:
+#
+# $$
+# u_i = \big(\sqrt{1 - \alpha} \; b_i, \ \sqrt{\alpha} \; t_i\big).
+# $$
+#
+# A dot product of joined vectors is the sum of the dot products of their parts, so this mixes the two cosines:
+#
+# $$
+# u_i^\top u_j = (1 - \alpha) \, b_i^\top b_j + \alpha \, t_i^\top t_j .
+# $$
+#
+# For comparison we also compute the precision of an *oracle* that looks at the true classes and picks, for each
+# text, the better of the two views. No method can do that. It shows how much the views know between them.
+
+# %%
+alphas = np.linspace(0, 1, 11)
+mixed = np.array([precision(nearest_neighbours([b, t_sparse], L, [1 - a, a])[0]).mean() for a in alphas])
+oracle = np.maximum(precision_t, precision_b).mean()
+
+# %% tags=["hide-input"]
+fig, ax = plt.subplots(figsize=(6.4, 3.2))
+ax.axhline(100 * oracle, color=GREY, linestyle="--", label="Oracle: the better view for each text")
+ax.plot(alphas, 100 * mixed, color=GREEN, marker=".", label="Mixed cosine")
+ax.plot(0, 100 * mixed[0], "o", color=BLUE, markersize=8, label="Embedding alone")
+ax.plot(1, 100 * mixed[-1], "s", color=ORANGE, markersize=8, label="TF-IDF alone")
+ax.set(xlabel=r"Weight of TF-IDF, $\alpha$", ylabel="Mean neighbour precision (%)")
+ax.legend()
+plt.show()
+
+conclude(
+    corpus,
+    f"The better single view scores {max(mixed[0], mixed[-1]):.1%}, and equal weights score {mixed[5]:.1%}. "
+    f"The peak of the curve is {mixed.max():.1%}, at $\\alpha$ = {alphas[mixed.argmax()]:.1f}. "
+    f"The oracle scores {oracle:.1%}.",
+)
+
+# %% [markdown]
+# Compare the peak with the higher end of the curve: that is all that mixing can buy. Even this is optimistic,
+# because we needed the true classes to find the peak, and so we will not use it to choose $\alpha$. One weight
+# serves all texts, so what it gains on the texts that need TF-IDF it tends to lose on the others.
+#
+# ## Scoring a clustering
+#
+# Neighbours judge a view. To judge a finished clustering we compare each text's cluster $\hat{y}_i$ with its
+# class $y_i$. The catch is that cluster numbers are arbitrary: swap the names of two clusters and the clustering
+# is the same. Both of our scores therefore start from the **contingency table**, whose entry $n_{kl}$ counts the
+# texts of class $k$ in cluster $l$. Here is the table of a made-up clustering of ten texts.
+
+
+# %%
+def contingency(classes, clusters):
+    table = np.zeros((max(classes) + 1, max(clusters) + 1), dtype=int)
+    np.add.at(table, (classes, clusters), 1)
+    return table
+
+
+toy_classes = [0, 0, 0, 0, 1, 1, 1, 2, 2, 2]
+toy_clusters = [2, 2, 2, 0, 0, 0, 0, 1, 1, 2]
+toy_table = contingency(toy_classes, toy_clusters)
+pd.DataFrame(toy_table).add_prefix("cluster ").add_prefix("class ", axis=0)
+
+# %% [markdown]
+# ### Accuracy
+#
+# Cluster 2 is evidently class 0 under another name. **Clustering accuracy** (ACC) pairs each class $k$ with a
+# cluster $\sigma(k)$ of its own, in the most favourable way, and then counts the texts that are where they
+# should be:
+#
+# $$
+# \mathrm{ACC} = \max_{\sigma} \frac{1}{N} \sum_{k=1}^{K} n_{k \sigma(k)} .
+# $$
+#
+# The maximum runs over all $K!$ one-to-one pairings $\sigma$. With three classes we can try all six. With twenty
+# we cannot, but this is the *assignment problem*, which can be solved exactly in about $K^3$ steps. The package
+# calls SciPy's solver for it.
+
+# %%
+from itertools import permutations
+
+from shorttext_core.metrics import clustering_accuracy, nmi
+
+
+def accuracy_by_hand(table):
+    classes = range(len(table))
+    return max(table[classes, sigma].sum() for sigma in permutations(classes)) / table.sum()
+
+
+assert np.isclose(accuracy_by_hand(toy_table), clustering_accuracy(toy_classes, toy_clusters))
+say(f"The made-up clustering has an ACC of {accuracy_by_hand(toy_table):.2f}.")
+
+# %% [markdown]
+# ### Normalised mutual information
+#
+# ACC is strict: split a class into two perfectly pure halves, and one half counts as wrong. The second score
+# asks a gentler question. How much does a text's cluster tell us about its class?
+#
+# Pick a text at random, and call its class $Y$ and its cluster $\hat{Y}$. Their joint distribution is
+# $P_{kl} = n_{kl} / N$. Its row sums $P_{k \cdot}$ are the distribution of $Y$, and its column sums
+# $P_{\cdot l}$ that of $\hat{Y}$. The **entropy** of a distribution measures how uncertain the outcome is (with
+# $0 \log 0 = 0$):
+#
+# $$
+# \begin{aligned}
+# H(Y) &= -\textstyle\sum_k P_{k \cdot} \log P_{k \cdot}, \\
+# H(\hat{Y}) &= -\textstyle\sum_l P_{\cdot l} \log P_{\cdot l}, \\
+# H(Y, \hat{Y}) &= -\textstyle\sum_{k, l} P_{kl} \log P_{kl}.
+# \end{aligned}
+# $$
+#
+# Once we are told the cluster, the uncertainty that is left about the class is $H(Y, \hat{Y}) - H(\hat{Y})$.
+# The **mutual information** is how much the uncertainty has dropped from $H(Y)$:
+#
+# $$
+# I(Y; \hat{Y}) = H(Y) + H(\hat{Y}) - H(Y, \hat{Y}).
+# $$
+#
+# It is zero when cluster and class are independent, and it cannot exceed either entropy. On its own it would
+# reward a cheat: put every text in a cluster of its own, and the cluster gives the class away. Dividing by the
+# mean of the two entropies charges for needless clusters, and gives a score between 0 and 1:
+#
+# $$
+# \mathrm{NMI} = \frac{2 \, I(Y; \hat{Y})}{H(Y) + H(\hat{Y})}.
+# $$
+
+
+# %%
+def entropy(p):
+    return -(p[p > 0] * np.log(p[p > 0])).sum()
+
+
+def nmi_by_hand(table):
+    joint = table / table.sum()
+    h_class, h_cluster = entropy(joint.sum(axis=1)), entropy(joint.sum(axis=0))
+    return 2 * (h_class + h_cluster - entropy(joint)) / (h_class + h_cluster)
+
+
+assert np.isclose(nmi_by_hand(toy_table), nmi(toy_classes, toy_clusters))
+say(f"The made-up clustering has an NMI of {nmi_by_hand(toy_table):.2f}.")
+
+# %% [markdown]
+# ### A first baseline
+#
+# Now we can cluster and score. **K-Means** places $K$ centres and repeats two steps: give each text to its
+# nearest centre, then move each centre to the mean of its texts. For unit vectors,
+# $\lVert b_i - b_j \rVert^2 = 2 - 2 \, b_i^\top b_j$, so distance and cosine agree about which texts are close.
+# The result depends on where the centres start, so we run it from five starts and report the mean and the
+# standard deviation (sd). Two meaningless clusterings show what the scores give away for free.
+
+# %%
+from sklearn.cluster import KMeans
+
+both = np.hstack([b, t], dtype=np.float32) * 0.5**0.5  # the joined vectors, with equal weights
+views = {"TF-IDF": t_sparse, "Embedding": b, "Both views": both}
+clusterings = {
+    name: [KMeans(K, n_init=1, random_state=seed + start).fit_predict(vectors) for start in range(5)]
+    for name, vectors in views.items()
+}
+clusterings["Random clusters"] = [rng.integers(K, size=N) for _ in range(5)]
+clusterings["One cluster for each text"] = [np.arange(N)]
+
+# %% tags=["hide-input"]
+from IPython.display import display
+
+
+def mean_and_sd(score, runs):
+    values = [100 * score(y, clusters) for clusters in runs]
+    return np.mean(values), np.std(values)
+
+
+scores = pd.DataFrame(
+    [(*mean_and_sd(clustering_accuracy, runs), *mean_and_sd(nmi, runs)) for runs in clusterings.values()],
+    index=list(clusterings),
+    columns=["ACC (%)", "ACC sd", "NMI (%)", "NMI sd"],
+)
+display(scores.round(1))
+accuracy = scores["ACC (%)"]
+conclude(
+    corpus,
+    f"Joining the views changes the mean ACC by {accuracy['Both views'] - accuracy['Embedding']:+.1f} points "
+    f"against the embedding alone, and by {accuracy['Both views'] - accuracy['TF-IDF']:+.1f} against TF-IDF "
+    f"alone. Weigh that against the spread between starts, an sd of up to {scores['ACC sd'][list(views)].max():.1f}.",
+)
+
+# %% [markdown]
+# Joining the vectors is the obvious way to use both views, and it is the baseline that a cleverer way has to beat.
+#
+# The last row is a warning. A clustering that has learned nothing can still earn a respectable NMI, so compare
+# NMI only between clusterings with similar numbers of clusters, and read it together with ACC.
+#
+# A score says how much went wrong, and the contingency table says what. Here are the tables of the first start,
+# with the clusters put in the order of ACC's pairing, so that a perfect clustering would fill only the diagonal.
+
+# %% tags=["hide-input"]
+from scipy.optimize import linear_sum_assignment
+
+fig, axes = plt.subplots(1, 2, figsize=(7.4, 4.1), sharey=True)
+shown = lead_of_tfidf.index[::-1]
+for ax, name, colours in zip(axes, ("TF-IDF", "Embedding"), ("Oranges", "Blues"), strict=True):
+    table = contingency(y, clusterings[name][0])
+    table = np.pad(table, ((0, 0), (0, K - table.shape[1])))
+    _, sigma = linear_sum_assignment(table, maximize=True)
+    shares = 100 * table / table.sum(axis=1, keepdims=True)
+    image = ax.imshow(shares[np.ix_(shown, sigma[shown])], cmap=colours, vmin=0, vmax=100, aspect="auto")
+    ax.set(title=name, xlabel="Cluster, in the order of the classes", xticks=[])
+    ax.set_yticks(range(len(shown)), class_names[shown], fontsize=8)
+    fig.colorbar(image, ax=ax, location="bottom", shrink=0.8, label="Share of the class (%)")
+axes[0].set_ylabel("Class")
+plt.show()
+
+biggest = {name: np.bincount(clusterings[name][0]).max() / N for name in views}
+conclude(
+    corpus,
+    f"The largest cluster holds {biggest['TF-IDF']:.0%} of the texts under TF-IDF and "
+    f"{biggest['Embedding']:.0%} under the embedding. The largest class holds {np.bincount(y).max() / N:.0%}.",
+)
+
+# %% [markdown]
+# Two kinds of error leave two different marks. A vertical stripe is a catch-all cluster: it collects, from every
+# class, the texts that lack the keyword of any other cluster. That is the silence of TF-IDF again. A smudged
+# block is a group of classes that the view cannot tell apart, and so cuts along other lines.
+#
+# ## A map
+#
+# Finally, let us look at the views. **t-SNE** places each text on a plane so that its nearest neighbours stay
+# near. Trust it only for that: the axes, the sizes of the islands and the gaps between them mean nothing. We
+# colour the three classes on which TF-IDF did best against the embedding, and the two on which it did worst.
+
+# %%
+from sklearn.manifold import TSNE
+
+mapped = np.flatnonzero(words_per_text > 0)[:1500]  # a zero vector has no cosine
+tsne = TSNE(metric="cosine", init="random", max_iter=750, random_state=seed)
+maps = {"TF-IDF": tsne.fit_transform(t[mapped]), "Embedding": tsne.fit_transform(b[mapped])}
+
+# %% tags=["hide-input"]
+coloured = list(dict.fromkeys([*shown[:3], *shown[-2:]]))
+fig, axes = plt.subplots(1, 2, figsize=(7.4, 4.1))
+for ax, (name, points) in zip(axes, maps.items(), strict=True):
+    ax.scatter(*points.T, s=5, color="0.85", linewidths=0, label="other classes")
+    for k, colour, marker in zip(coloured, (RED, BLUE, GREEN, PURPLE, ORANGE), "os^Dv", strict=False):
+        ax.scatter(*points[y[mapped] == k].T, s=12, color=colour, marker=marker, lw=0, label=class_names[k])
+    ax.set(title=name, xlabel="t-SNE 1", ylabel="t-SNE 2", xticks=[], yticks=[])
+fig.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=3, markerscale=1.8)
+plt.show()
+
+# %% [markdown]
+# Follow one colour from panel to panel. Under TF-IDF, look for a knot of the texts that hold the class's keyword,
+# and for the rest of the class strewn among the grey. Under the embedding, look for two things: classes that form
+# an island of their own, keyword or not, and classes whose colours run together on one shared island. A knot on
+# the left can separate classes that are mixed on the right, and an island on the right can gather texts that are
+# strewn on the left.
+#
+# That is the idea of COTC (Li et al., 2024). It keeps one model for each view and lets each teach the other,
+# through its neighbours and its clusters. [Chapter 2](02_derivation.ipynb) turns the idea into an objective.
+#
+# ## Summary
+#
+# - TF-IDF gives each word a column. It keeps rare keywords intact, but two texts with no word in common have a
+#   cosine of zero.
+# - The expected number of matching words falls with the square of the length, so on short texts word counts are
+#   often silent.
+# - A sentence embedding is the masked mean of a transformer's token vectors. It relates texts that share no word,
+#   but it can blur the names that define a specialised topic.
+# - Neighbour precision compares views without clustering. Split by class or by text, it shows where each fails.
+# - ACC counts the texts that are right under the best pairing of clusters with classes. NMI measures the
+#   information that the two share. True classes serve for such scores and for nothing else.
+#
+# ## Exercises
+#
+# **1.** A class has one keyword, which makes up a tenth of its words, and 900 other words that share the rest
+# equally. Compute $\kappa$. How much of it comes from the keyword? For texts of five words, compare the bound
+# $n^2 \kappa$ with the probability that both texts hold the keyword.
+#
+# <details><summary>Solution</summary>
+#
+# Each other word has probability $0.9 / 900 = 0.001$, so
+# $\kappa = 0.1^2 + 900 \cdot 0.001^2 = 0.0109$. The keyword gives $0.01$ of that, about 92%. The bound is
+# $25 \kappa \approx 0.27$. One text holds the keyword with probability $1 - 0.9^5 \approx 0.41$, and both do with
+# probability $0.41^2 \approx 0.17$. So the texts with the keyword are all linked to one another, and the other
+# 59% are linked to almost nothing: a knot and a cloud, as on the map.
+#
+# </details>
+#
+# **2.** In `embed_by_hand`, replace the masked mean by `s.mean(dim=1)`. Embed title A alone, and then in a batch
+# with a much longer text. What goes wrong? And why can the package skip the division by $\sum_j m_{ij}$?
+#
+# <details><summary>Solution</summary>
+#
+# Alone, the title has no padding and its embedding is unchanged. In the batch, the vectors at the padded
+# positions, which are not zero, enter the mean. The embedding of a text then depends on which texts happen to be
+# encoded with it. The division can be skipped because it multiplies $\bar{s}_i$ by a positive number, which the
+# scaling to unit length removes again.
+#
+# </details>
+#
+# **3.** There are $K$ classes of equal size. A method splits each into two pure clusters of equal size. Find ACC
+# and NMI, and evaluate them for $K = 20$.
+#
+# <details><summary>Solution</summary>
+#
+# Each class is paired with only one of its halves, so ACC is $1/2$. The entropies are $H(Y) = \log K$ and
+# $H(\hat{Y}) = \log 2K$. The cluster determines the class, so $H(Y, \hat{Y}) = H(\hat{Y})$ and
+# $I(Y; \hat{Y}) = \log K$. Hence
+#
+# $$
+# \mathrm{NMI} = \frac{2 \log K}{\log K + \log 2K},
+# $$
+#
+# which is about 0.90 for $K = 20$. When NMI is high and ACC is low, suspect classes that were split or merged
+# whole.
+#
+# </details>
+#
+# **4.** Show that giving each text a cluster of its own scores $\mathrm{NMI} = 2 H(Y) / (H(Y) + \log N)$, and
+# check the last row of the table of scores.
+#
+# <details><summary>Solution</summary>
+#
+# There are $N$ equally likely clusters, so $H(\hat{Y}) = \log N$. As in the last exercise the cluster determines
+# the class, so $I(Y; \hat{Y}) = H(Y)$. Put both into the definition of NMI. To check:
+#
+# ```python
+# h = entropy(np.bincount(y) / N)
+# assert np.isclose(2 * h / (h + np.log(N)), nmi(y, np.arange(N)))
+# ```
+#
+# </details>
+#
+# **5.** Rerun the chapter with `corpus_name = "googlenews_t"`, which holds news titles, and then with
+# `"googlenews_ts"`, which adds a snippet to each title. Before you do, predict what happens to the ties in the
+# test of length, and to the gap between the two views.
+#
+# <details><summary>Solution</summary>
+#
+# Change the parameters cell, or run
+#
+# ```bash
+# papermill notebooks/01_short_texts.ipynb out.ipynb -p corpus_name googlenews_ts
+# ```
+#
+# The bound $n^2 \kappa$ predicts far fewer ties with the snippets, since $n$ is several times larger. A class
+# here is one news story, whose texts repeat the same few names, so $\kappa$ is large as well. Both effects favour
+# TF-IDF, so expect the gap to be narrower than on StackOverflow. How much a view is worth depends on the corpus,
+# which is why a method should not fix it in advance.
+#
+# </details>
