@@ -1,0 +1,32 @@
+"""From a file's bytes to its text."""
+
+import warnings
+from pathlib import Path
+
+import chardet
+
+from ..._inputs import TextWarning
+from ..limits import UnreadableError
+
+_CERTAIN = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
+_WAY_OUT = "Save it as UTF-8, or pass its encoding, such as encoding='cp1252'."
+
+
+def read_text(path: Path, encoding: str | None) -> str:
+    content = path.read_bytes()
+    name = encoding or chardet.detect(
+        content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(content), prefer_superset=True
+    ).get("encoding")
+    if not name:
+        raise UnreadableError(f"it does not look like text. {_WAY_OUT}")
+    try:
+        text = content.decode(name).removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise UnreadableError(f"line {line:,} is not valid {name}. {_WAY_OUT}") from error
+    except LookupError as error:
+        raise UnreadableError(f"encoding={name!r} is unknown. {_WAY_OUT}") from error
+    if not encoding and not content.isascii() and name.lower() not in _CERTAIN:
+        message = f"{path.name} is not UTF-8 and was read as {name}. If letters look wrong, set encoding."
+        warnings.warn(message, TextWarning, stacklevel=2)
+    return text
