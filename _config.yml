@@ -55,6 +55,11 @@ sphinx:
     autodoc_typehints: none
     autodoc_member_order: bysource
     autodoc_inherit_docstrings: false
+    autodoc_default_options:
+      # scikit-learn adds these to every estimator.
+      exclude-members: >-
+        set_fit_request, set_predict_request, set_predict_proba_request, set_transform_request
+    toc_object_entries_show_parents: hide
     napoleon_use_ivar: true
     napoleon_use_rtype: false
     bibtex_default_style: plain
