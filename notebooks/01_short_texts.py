@@ -292,7 +292,8 @@ conclude(
 # $$
 #
 # A *sentence* encoder (Reimers and Gurevych, 2019) has been trained further, on pairs of related texts, so that
-# related texts get embeddings with a high cosine. We use all-MiniLM-L6-v2, which is small enough for a laptop.
+# related texts get embeddings with a high cosine. We use all-MiniLM-L6-v2, a MiniLM (Wang et al., 2020),
+# which is small enough for a laptop.
 
 # %%
 import torch
@@ -365,7 +366,7 @@ pd.DataFrame({"word": split_words, "the encoder's tokens": [" ".join(pieces[word
 # Being split is no fault in itself: an encoder learns what a run of pieces means if its training demands it.
 # But it often represents rare words poorly (Schick and Schütze, 2020), and in a specialised corpus those may be
 # the very words that name the topics. This is the observation from which Li et al. (2024) start. Our encoder is
-# a hard case for it, because StackExchange questions were among its training texts. Let us see if it holds.
+# a severe test of it, because StackExchange questions were among its training texts. Let us see whether it holds.
 #
 # ## What each view sees
 #
@@ -677,7 +678,7 @@ conclude(
 )
 
 # %% [markdown]
-# Joining the vectors is the obvious way to use both views, and it is the baseline that a cleverer way has to beat.
+# The third row is the obvious way to use both views, and so the baseline that a cleverer way has to beat.
 #
 # The last row is a warning. A clustering that has learned nothing can still earn a respectable NMI, so compare
 # NMI only between clusterings with similar numbers of clusters, and read it together with ACC.
@@ -711,12 +712,14 @@ conclude(
 
 # %% [markdown]
 # Two kinds of error leave two different marks. A vertical stripe is a catch-all cluster: it collects, from every
-# class, the texts that lack the keyword of any other cluster. That is the silence of TF-IDF again. A smudged
+# class, the texts that lack the keyword of any other cluster, and whole classes that got no centre of their own.
+# That is the silence of TF-IDF again. A smudged
 # block is a group of classes that the view cannot tell apart, and so cuts along other lines.
 #
 # ## A map
 #
-# Finally, let us look at the views. **t-SNE** places each text on a plane so that its nearest neighbours stay
+# Finally, let us look at the views. **t-SNE** (van der Maaten and Hinton, 2008)
+# places each text on a plane so that its nearest neighbours stay
 # near. Trust it only for that: the axes, the sizes of the islands and the gaps between them mean nothing. We
 # colour the three classes on which TF-IDF did best against the embedding, and the two on which it did worst.
 
@@ -745,7 +748,8 @@ plt.show()
 # the left can separate classes that are mixed on the right, and an island on the right can gather texts that are
 # strewn on the left.
 #
-# That is the idea of COTC (Li et al., 2024). It keeps one model for each view and lets each teach the other,
+# This exchange is the idea behind COTC, the co-training clustering of Li et al. (2024).
+# It keeps one model for each view and lets each teach the other,
 # through its neighbours and its clusters. [Chapter 2](02_derivation.ipynb) turns the idea into an objective.
 #
 # ## Summary
@@ -811,7 +815,7 @@ plt.show()
 #
 # <details><summary>Solution</summary>
 #
-# There are $N$ equally likely clusters, so $H(\hat{Y}) = \log N$. As in the last exercise the cluster determines
+# There are $N$ equally likely clusters, so $H(\hat{Y}) = \log N$. As in exercise 3 the cluster determines
 # the class, so $I(Y; \hat{Y}) = H(Y)$. Put both into the definition of NMI. To check:
 #
 # ```python
