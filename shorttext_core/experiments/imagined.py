@@ -1,0 +1,112 @@
+"""The imagined texts that ship with the package, so that no chapter has to wait for a whole corpus.
+
+They are model-written. A file holds continuations only, keyed by the hash of their short texts, so it holds
+no corpus. To remake them::
+
+    python -m shorttext_core.experiments.imagined tagmynews support
+"""
+
+import argparse
+import json
+import lzma
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from .._inputs import as_texts, distinct_texts
+from ..imagination import Imaginer, _extend
+from ..io.atomic import atomic_file
+from ..io.benchmarks import NAMES, Corpus, load_benchmark
+from ..io.cache import settings_hash, text_hash
+from ..text.generation import ENGINE
+from ..text.pretrained import full_name
+
+FORMAT_VERSION = 1
+FOLDER = Path(__file__).parent / "imagined"
+
+_NOTICE = "Model-written continuations of short texts. They are invented, and state no facts."
+
+
+def imagination_settings(imaginer: Imaginer) -> dict[str, Any]:
+    """The arguments with which ``Imaginer`` writes these very texts, with every "auto" resolved."""
+    imaginer._check_arguments()
+    settings = {"model": full_name(imaginer.model), **asdict(imaginer._decoding())}
+    settings["random_state"] = settings.pop("seed")
+    return settings
+
+
+def _path(folder: Path, corpus: Corpus, settings: dict[str, Any]) -> Path:
+    return folder / f"{corpus.name}-{Path(settings['model']).name}-{settings_hash(settings)[:8]}.json.xz"
+
+
+def _read(path: Path) -> dict[str, str]:
+    if not path.is_file():
+        return {}
+    try:
+        content = json.loads(lzma.decompress(path.read_bytes()))
+        version, continuations = content["format_version"], content["continuations"]
+    except (lzma.LZMAError, ValueError, KeyError, TypeError) as error:
+        raise ValueError(
+            f"{path} is damaged. Reinstall the package, or remake it with {__name__}."
+        ) from error
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"{path} is in format version {version}, and this release reads up to version {FORMAT_VERSION}."
+        )
+    return continuations
+
+
+def load_continuations(corpus: Corpus, imaginer: Imaginer | None = None, folder: Path = FOLDER) -> list[str]:
+    """One continuation for each text: the stored one, or else one imagined now with the same settings."""
+    imaginer = imaginer or Imaginer(verbose=False)
+    stored = _read(_path(folder, corpus, imagination_settings(imaginer)))
+    distinct = distinct_texts(corpus.texts, warn=False)
+    missing = [text for text in distinct.texts if text_hash(text) not in stored]
+    stored.update(zip(map(text_hash, missing), imaginer._continuations(missing), strict=True))
+    return [stored[text_hash(distinct.texts[place])] if place >= 0 else "" for place in distinct.positions]
+
+
+def load_extended(corpus: Corpus, imaginer: Imaginer | None = None, folder: Path = FOLDER) -> list[str]:
+    """What ``imaginer.transform(corpus.texts)`` gives, at once where the continuations are stored."""
+    distinct = distinct_texts(rows := as_texts(corpus.texts), warn=False)
+    texts = [
+        distinct.texts[place] if place >= 0 else row
+        for row, place in zip(rows, distinct.positions, strict=True)
+    ]
+    return list(map(_extend, texts, load_continuations(corpus, imaginer, folder)))
+
+
+def store_continuations(corpus: Corpus, imaginer: Imaginer, folder: Path = FOLDER) -> Path:
+    """Imagine a whole corpus, resuming from the cache, and write its file."""
+    settings, texts = imagination_settings(imaginer), distinct_texts(corpus.texts, warn=False).texts
+    content = {
+        "format_version": FORMAT_VERSION,
+        "notice": _NOTICE,
+        "corpus": corpus.name,
+        "engine": ENGINE,
+        "settings": settings,
+        "continuations": dict(
+            sorted(zip(map(text_hash, texts), imaginer._continuations(texts), strict=True))
+        ),
+    }
+    with atomic_file(path := _path(folder, corpus, settings)) as draft:
+        draft.write_bytes(lzma.compress(json.dumps(content, ensure_ascii=False, indent=0).encode()))
+    return path
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description="Imagine whole corpora and store the continuations.")
+    parser.add_argument("corpora", nargs="+", choices=NAMES, metavar="corpus", help=", ".join(NAMES))
+    parser.add_argument(
+        "--settings", type=json.loads, default={}, help="Imaginer's arguments, as a JSON object"
+    )
+    parser.add_argument("--folder", type=Path, default=FOLDER, help="where to write; by default, the package")
+    options = parser.parse_args(arguments)
+    imaginer = Imaginer().set_params(**options.settings).fit()
+    for name in options.corpora:
+        print(store_continuations(load_benchmark(name), imaginer, options.folder))
+
+
+if __name__ == "__main__":
+    main()

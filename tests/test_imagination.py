@@ -1,0 +1,255 @@
+import shutil
+import warnings
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+import tokenizers
+import torch
+import transformers
+from sklearn.base import clone
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.pipeline import make_pipeline
+
+from shorttext_core import Imaginer, imagination
+from shorttext_core._inputs import TextWarning
+from shorttext_core.text.generation import FAMILIES, Generator, family_of, without_echo
+
+TEXTS = ["my parcel is late", "refund", "the app crashes whenever I try to open my basket", "wrong size sent"]
+CHAT_TEMPLATE = "{% for turn in messages %}user {{ turn.content }}{% endfor %} assistant"
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory, support):
+    """For each family, the folder of a tiny random model whose tokens are whole words."""
+    words = tokenizers.Tokenizer(tokenizers.models.WordLevel(unk_token="unknown"))
+    words.pre_tokenizer = tokenizers.pre_tokenizers.WhitespaceSplit()
+    trainer = tokenizers.trainers.WordLevelTrainer(
+        vocab_size=300, special_tokens=["<end>"], show_progress=False
+    )
+    scaffolding = "unknown user assistant summarize: title: " * 1000
+    words.train_from_iterator([*support.texts, scaffolding], trainer)
+    shared = {"vocab_size": 300, "eos_token_id": 0, "bos_token_id": 0, "pad_token_id": 0}
+    t5 = partial(
+        transformers.T5Config,
+        d_model=16,
+        d_kv=8,
+        d_ff=16,
+        num_layers=1,
+        num_heads=2,
+        decoder_start_token_id=0,
+        **shared,
+    )
+    gpt2 = transformers.GPT2Config(
+        n_embd=16, n_layer=1, n_head=2, n_positions=200, initializer_range=0.5, **shared
+    )
+    sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": 16}
+    halves = {f"{half}_{name}": size for half in ("encoder", "decoder") for name, size in sizes.items()}
+    bart = transformers.BartConfig(
+        d_model=16, init_std=0.5, decoder_start_token_id=0, forced_eos_token_id=None, **halves, **shared
+    )
+    builders = {
+        "gpt2": partial(transformers.GPT2LMHeadModel, gpt2),
+        "chat": partial(transformers.GPT2LMHeadModel, gpt2),
+        "t5": partial(transformers.T5ForConditionalGeneration, t5()),
+        "flan-t5": partial(transformers.T5ForConditionalGeneration, t5(feed_forward_proj="gated-gelu")),
+        "bart": partial(transformers.BartForConditionalGeneration, bart),
+    }
+    folders = {}
+    for family, build in builders.items():
+        folders[family] = str(tmp_path_factory.mktemp("generator"))
+        torch.manual_seed(0)
+        build().save_pretrained(folders[family])
+        tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=words, eos_token="<end>")
+        tokenizer.chat_template = CHAT_TEMPLATE if family == "chat" else None
+        tokenizer.save_pretrained(folders[family])
+    return folders
+
+
+@pytest.fixture
+def empty_cache(monkeypatch, tmp_path_factory):
+    def empty():
+        monkeypatch.setenv("SHORTTEXT_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+    empty()
+    return empty
+
+
+@pytest.fixture
+def tiny(models, empty_cache):
+    return partial(Imaginer, model=models["gpt2"], max_new_tokens=6, verbose=False)
+
+
+@pytest.fixture
+def batches(monkeypatch):
+    """Every batch that reaches a model."""
+    seen, original = [], Generator.continue_texts
+    monkeypatch.setattr(
+        Generator, "continue_texts", lambda self, texts: seen.append(texts) or original(self, texts)
+    )
+    return seen
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_each_family_extends_a_text_alike_in_any_batch(models, tiny, empty_cache, family):
+    assert family_of(models[family]) == family
+    together = tiny(model=models[family]).transform(TEXTS)
+    assert all(long.startswith(f"{short} ") for short, long in zip(TEXTS, together, strict=True))
+    empty_cache()
+    assert tiny(model=models[family], batch_size=1).transform(TEXTS[::-1]) == together[::-1]
+
+
+@pytest.mark.parametrize(
+    ("family", "start", "end", "beams"),
+    [
+        ("gpt2", "refund", "refund", 1),
+        ("bart", "refund", "refund", 2),
+        ("t5", "summarize:", "refund", 1),
+        ("chat", "user", "refund assistant", 1),
+    ],
+)
+def test_each_family_gets_its_prompt_and_decoding(models, family, start, end, beams):
+    generator = Generator(models[family], Imaginer(models[family])._decoding(), torch.device("cpu"))
+    short, long = (
+        generator.tokenizer.decode(generator.prompt_ids(text)) for text in ("refund", "refund " * 300)
+    )
+    assert short.startswith(start) and short.endswith(end) and long.endswith(end)
+    assert len(long.split()) - len(short.split()) == 127
+    assert generator.decoding.num_beams == beams
+
+
+@pytest.mark.parametrize("options", [{"top_k": 1}, {"num_beams": 3}])
+def test_greedy_and_beam_search_agree_with_transformers(models, tiny, options):
+    network = transformers.AutoModelForCausalLM.from_pretrained(models["gpt2"])
+    tokenizer = transformers.AutoTokenizer.from_pretrained(models["gpt2"])
+    ids = tokenizer(TEXTS[0], return_tensors="pt")["input_ids"]
+    beams = options.get("num_beams", 1)
+    output = network.generate(
+        ids, min_new_tokens=6, max_new_tokens=6, no_repeat_ngram_size=3, num_beams=beams
+    )
+    expected = without_echo(tokenizer.decode(output[0, ids.shape[1] :]), TEXTS[0])
+    assert tiny(**options).transform(TEXTS)[0] == f"{TEXTS[0]} {expected}"
+
+
+def test_an_interrupted_run_resumes_to_the_same_texts(tiny, empty_cache, batches, monkeypatch):
+    expected = tiny().transform(TEXTS)
+    empty_cache()
+    batches.clear()
+    working = Generator.continue_texts
+
+    def interrupted(self, texts):
+        if batches:
+            raise KeyboardInterrupt
+        return working(self, texts)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Generator, "continue_texts", interrupted)
+        tiny(batch_size=2).transform(TEXTS)
+    assert tiny().transform(TEXTS) == tiny().transform(TEXTS) == expected
+    assert batches == [[TEXTS[2], TEXTS[0]], [TEXTS[3], TEXTS[1]]]  # longest first, and none twice
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"random_state": 1},
+        {"prompt": "{braces} {text} is"},
+        {"top_k": 2},
+        {"temperature": 3.0},
+        {"max_new_tokens": 7},
+        {"num_beams": 2},
+    ],
+)
+def test_other_settings_give_other_texts_despite_the_cache(tiny, change):
+    assert tiny().transform(TEXTS) != tiny(**change).transform(TEXTS)
+
+
+def test_another_model_or_engine_does_not_read_the_cache(models, tiny, batches, monkeypatch):
+    tiny().transform(TEXTS)
+    tiny(model=models["chat"], prompt="{text}").transform(TEXTS)
+    monkeypatch.setattr(imagination, "ENGINE", "another")
+    tiny().transform(TEXTS)
+    assert len(batches) == 3
+
+
+def test_fit_settles_a_random_seed(tiny):
+    fitted = tiny(random_state=None).fit(TEXTS)
+    assert (
+        fitted.transform(TEXTS) == fitted.transform(TEXTS) == tiny(random_state=fitted.seed_).transform(TEXTS)
+    )
+    assert fitted.seed_ != tiny(random_state=None).fit(TEXTS).seed_
+
+
+def test_copies_blanks_non_answers_and_numbers_keep_their_rows(tiny, batches):
+    with pytest.warns(TextWarning, match="4 of 7") as caught:
+        rows = tiny().transform(["refund", None, "n/a", 404, "", float("nan"), " refund "])
+    assert len(caught) == 1 and sorted(batches[0]) == ["404", "refund"]
+    assert rows[0] == rows[6] and rows[3].startswith("404 ")
+    assert [rows[row] for row in (1, 2, 4, 5)] == ["", "n/a", "", ""]
+    assert tiny().transform([]) == []
+
+
+@pytest.mark.parametrize("container", [partial(pd.Series, index=[7, 2, 9, 0]), np.array, iter])
+def test_any_container_gives_the_same_texts(tiny, container):
+    assert tiny().fit_transform(container(TEXTS)) == tiny().transform(TEXTS)
+
+
+@pytest.mark.parametrize(
+    ("texts", "advice"), [("one text", "list of texts"), (pd.DataFrame({"a": TEXTS}), "text column")]
+)
+def test_a_bare_string_or_a_table_is_refused(tiny, texts, advice):
+    with pytest.raises(TypeError, match=advice):
+        tiny().transform(texts)
+
+
+def test_odd_texts_are_extended_and_a_huge_one_is_truncated(tiny):
+    odd = ["😀😀", "包裹还没有到", "the of and", "=1+1 <script> {text} $5"]
+    with pytest.warns(TextWarning, match="truncated") as caught:
+        *rows, huge = tiny().transform([*odd, "order " * 50_000])
+    assert len(caught) == 1 and len(huge) < 2_200
+    assert all(long.startswith(f"{short} ") for short, long in zip(odd, rows, strict=True))
+
+
+def test_an_english_model_advises_against_other_languages(models, tiny, tmp_path):
+    english = tiny(model=shutil.copytree(models["gpt2"], tmp_path / "gpt2"))
+    with pytest.warns(TextWarning, match="multilingual"):
+        english.transform(["包裹还没有到", "我想要退款"])
+    with warnings.catch_warnings(action="error", category=TextWarning):
+        english.transform(TEXTS)
+
+
+def test_clone_and_pipeline(tiny):
+    pipeline = clone(make_pipeline(tiny(), CountVectorizer()))
+    expected = CountVectorizer().fit_transform(tiny().transform(TEXTS))
+    assert (pipeline.fit(TEXTS).transform(TEXTS) != expected).nnz == 0
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"prompt": "no place"},
+        {"max_new_tokens": 0},
+        {"max_new_tokens": 500},
+        {"min_new_tokens": 7},
+        {"num_beams": "two"},
+        {"top_k": 0},
+        {"temperature": 0},
+        {"batch_size": 0},
+        {"device": "gpu"},
+        {"random_state": -1},
+    ],
+)
+def test_a_wrong_argument_is_named(tiny, wrong):
+    with pytest.raises(ValueError, match=f"{next(iter(wrong))} must"):
+        tiny(**wrong).transform(TEXTS)
+
+
+def test_a_missing_damaged_or_unsuitable_model_gets_a_clear_error(models, tiny, tiny_encoder, tmp_path):
+    damaged = shutil.copytree(models["gpt2"], tmp_path / "damaged")
+    (damaged / "model.safetensors").write_bytes(b"cut short")
+    for model in (tmp_path / "mistyped", damaged):
+        with pytest.raises(OSError, match="Could not load the model"):
+            tiny(model=model).transform(TEXTS)
+    with pytest.raises(ValueError, match="cannot write text"):
+        tiny(model=tiny_encoder).transform(TEXTS)
