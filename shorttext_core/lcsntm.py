@@ -1,0 +1,350 @@
+"""The long-text contextualised short-text neural topic model (Akash, Huang and Chang, 2023)."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy import sparse
+from scipy.special import rel_entr
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from ._checks import check_choice, check_integer
+from ._inputs import DistinctTexts, TextWarning, as_texts, distinct_texts
+from ._runtime import RandomState, resolve_device, resolve_seed, seeded
+from .imagination import Imaginer
+from .io.models import damaged_model_error, load_model, save_model
+from .text.encoders import embed
+from .text.languages import choose_encoder
+from .text.pretrained import full_name
+from .text.words import Vocabulary
+from .topic_training import TopicSettings, as_bags, auto_epochs, build_network, resolve_settings, train
+
+_MAX_TOKENS = {"LCSNTM": 512, "CTM": 128}
+_MAX_EXTENDED_CHARACTERS = 8_000  # well past 512 tokens; the tokenizer is spared the rest
+_MIN_WORDS_PER_TOPIC = 5
+_FEW_OCCURRENCES, _WEIGHT_WITH_FEW_WORDS = 10_000, 0.2
+_TEXTS_PER_BLOCK = 4096
+
+
+def _word_relevance(proportions: np.ndarray, counts: sparse.csr_matrix) -> np.ndarray:
+    """p(w | k) log(p(w | k) / p(w)), with each word of a text shared out among the text's topics."""
+    shared_out = np.asarray(counts.T @ proportions.astype(float)).T
+    if not shared_out.size:
+        return shared_out
+    overall = shared_out.sum(axis=0) / shared_out.sum()
+    return rel_entr(shared_out / shared_out.sum(axis=1, keepdims=True), overall)
+
+
+class LCSNTM(TransformerMixin, BaseEstimator):
+    """A topic model that reads an extended text and reconstructs the short one.
+
+    Its encoder takes the short text's bag of words and a sentence embedding of the extended text. Its
+    decoder, ProdLDA's, reconstructs the short text's words, so every keyword comes from the short texts,
+    however far the imagination drifts.
+
+    The extended texts come from ``extended=`` or else from ``imaginer``. With neither, the short text itself
+    is embedded. That is CTM (Bianchi et al., 2021), and a warning says so; ``extended=texts`` asks for CTM
+    without the warning.
+
+    Parameters
+    ----------
+    n_topics : int, default 20
+    preset : {"fast", "paper"}, default "fast"
+        ``"paper"`` has CombinedTM's network and training. ``"fast"`` has a smaller network, larger batches
+        and dropout on the encoder's inputs, and on a small corpus leans more on the embedding.
+    imaginer : Imaginer or None, default None
+        Extends the texts wherever ``extended`` is not passed, as in a ``Pipeline``.
+    encoder : str or path, default "auto"
+        A sentence encoder's Hugging Face name or folder. ``"auto"`` is all-MiniLM-L6-v2, or a multilingual
+        MiniLM if the texts are not in English. It reads the first 512 tokens of an extended text.
+    settings : dict or None, default None
+        Values that replace the preset's. In brackets are those of ``"fast"``, then of ``"paper"``.
+
+        - ``max_words`` (2048): the size of the vocabulary.
+        - ``hidden_size`` (100): the width of the encoder's two layers.
+        - ``project_embedding`` (False, True): first map the embedding to the vocabulary's size.
+        - ``dropout`` (0.2): on the hidden layer and on the topic proportions.
+        - ``word_dropout`` (0.3, 0) and ``embedding_dropout`` (0.5, 0): on the encoder's two inputs.
+        - ``embedding_weight`` ("auto", 0): the weight of reconstructing the embedding too. ``"auto"`` is 0,
+          or 0.2 where the words alone teach too little: where the texts hold fewer than 10,000 occurrences
+          of words that two of them share, or most texts hold none.
+        - ``epochs`` ("auto", 100): ``"auto"`` is 40, kept between about 400 and 2,000 steps.
+        - ``batch_size`` (256, 64), ``learning_rate`` (0.005, 0.002) and ``momentum`` (0.9, 0.99): for Adam.
+        - ``posterior_samples`` (0, 20): how many draws ``transform`` averages. 0 takes the centre.
+        - ``keyword_ranking`` ("relevance", "weight"): rank words by how much more a topic's texts use them
+          than the corpus does, or by the decoder's weights.
+    device : str, default "auto"
+        ``"cpu"``, ``"cuda"``, or ``"auto"`` for a GPU if there is one.
+    verbose : bool, default True
+        Show progress bars on long steps.
+    random_state : int, RandomState or None, default None
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (n_topics, n_words)
+        The decoder's weight of each word in each topic.
+    vocabulary_ : list of str
+        The words of the columns of ``components_``.
+    variant_ : str
+        ``"LCSNTM"``, or ``"CTM"`` if the model was fitted on the short texts alone.
+    encoder_ : str
+        The encoder that was used.
+    imaginer_ : Imaginer or None
+        A fitted copy of ``imaginer``.
+    settings_ : dict
+        Every setting that was used, with each ``"auto"`` resolved.
+    history_ : DataFrame
+        For each ``epoch``, the mean ``loss`` and its two terms, ``reconstruction`` and ``kl``.
+
+    Examples
+    --------
+    >>> topics = LCSNTM(n_topics=20, imaginer=Imaginer(), random_state=0)
+    >>> proportions = topics.fit_transform(texts)  # doctest: +SKIP
+    >>> topics.keywords(10)  # doctest: +SKIP
+    """
+
+    def __init__(
+        self,
+        n_topics: int = 20,
+        *,
+        preset: str = "fast",
+        imaginer: Imaginer | None = None,
+        encoder: str | os.PathLike[str] = "auto",
+        settings: Mapping[str, Any] | None = None,
+        device: str = "auto",
+        verbose: bool = True,
+        random_state: RandomState = None,
+    ) -> None:
+        self.n_topics = n_topics
+        self.preset = preset
+        self.imaginer = imaginer
+        self.encoder = encoder
+        self.settings = settings
+        self.device = device
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(self, X: Iterable[Any], y: Any = None, *, extended: Iterable[Any] | None = None) -> Self:
+        """Learn the topics. Copies of a text count once; blanks and non-answers are set aside.
+
+        Parameters
+        ----------
+        X : iterable of str
+            The short texts.
+        y : ignored
+        extended : iterable of str, optional
+            One longer text for each row of ``X``. A blank stands for the short text itself, and copies of a
+            short text all take the extension of the first.
+        """
+        self.fit_transform(X, extended=extended)
+        return self
+
+    def fit_transform(
+        self, X: Iterable[Any], y: Any = None, *, extended: Iterable[Any] | None = None
+    ) -> np.ndarray:
+        """Learn the topics, and return what ``transform`` would for the same texts."""
+        settings = self._checked_settings()
+        device, seed = resolve_device(self.device), resolve_seed(self.random_state)
+        distinct = distinct_texts(X)
+        if len(distinct.texts) < self.n_topics:
+            raise ValueError(
+                f"n_topics is {self.n_topics}, but there are only {len(distinct.texts)} distinct usable "
+                "texts. Ask for fewer topics, or pass more texts."
+            )
+        encoder = choose_encoder(self.encoder, distinct.texts)
+        imaginer = None if self.imaginer is None else clone(self.imaginer).fit()
+        if imaginer is not None and extended is None:
+            imaginer.set_params(verbose=imaginer.verbose and self.verbose)
+            # A mistyped encoder should fail now, not after hours of imagining.
+            embed(distinct.texts[:1], encoder, device=device)
+        if extended is None and imaginer is None:
+            _warn(
+                "With neither extended= nor an imaginer, the short texts themselves are embedded: this "
+                "model is CTM. Pass imaginer=Imaginer() for LCSNTM, or extended=texts to ask for CTM."
+            )
+        contexts = _contexts(distinct, extended, imaginer)
+        variant = "CTM" if contexts == distinct.texts else "LCSNTM"
+        embeddings = embed(
+            contexts, encoder, max_tokens=_MAX_TOKENS[variant], device=device, verbose=self.verbose
+        )
+        centre, spread = embeddings.mean(axis=0), embeddings.std(axis=0)
+        # Some dimensions of an encoder are dead, and their rounding noise must not be scaled up.
+        spread = np.maximum(spread, max(0.1 * float(spread.mean()), 1e-4))
+
+        vocabulary = self._learn_vocabulary(distinct.texts, settings)
+        counts = vocabulary.counts(distinct.texts)
+        settings = _without_auto(settings, counts)
+        with seeded(seed):
+            network = build_network(len(vocabulary.words), len(centre), self.n_topics, settings).to(device)
+            history = train(network, counts, (embeddings - centre) / spread, settings, self.verbose)
+            n_draws = settings.posterior_samples
+            draws = torch.randn(n_draws, self.n_topics) if n_draws else torch.zeros(1, self.n_topics)
+
+        # Only now, so that a fit that fails or is interrupted leaves an earlier one whole.
+        self._network, self._vocabulary = network.cpu(), vocabulary
+        self._centre, self._spread, self._draws = centre, spread, draws.numpy()
+        self.variant_, self.encoder_, self.imaginer_ = variant, full_name(encoder), imaginer
+        self.settings_, self.history_ = asdict(settings), history
+        proportions = self._proportions(counts, embeddings)
+        by_relevance = settings.keyword_ranking == "relevance"
+        self._word_scores = _word_relevance(proportions, counts) if by_relevance else self.components_
+        return distinct.expand(proportions)
+
+    def transform(self, X: Iterable[Any], *, extended: Iterable[Any] | None = None) -> np.ndarray:
+        """Topic proportions, of shape (texts, n_topics). A row sums to 1, or 0 for a blank or non-answer."""
+        check_is_fitted(self)
+        distinct = distinct_texts(X)
+        if extended is None and self.imaginer_ is None and self.variant_ == "LCSNTM":
+            _warn(
+                "This model was fitted on extended texts and now has none, so it embeds the short texts, "
+                "as CTM does. Pass extended= for proportions that compare with those of the fit."
+            )
+        contexts = _contexts(distinct, extended, self.imaginer_)
+        if not contexts:
+            return np.zeros((len(distinct.positions), len(self.components_)), dtype=np.float32)
+        max_tokens = _MAX_TOKENS[self.variant_]
+        embeddings = embed(
+            contexts, self.encoder_, max_tokens=max_tokens, device=self.device, verbose=self.verbose
+        )
+        return distinct.expand(self._proportions(self._vocabulary.counts(distinct.texts), embeddings))
+
+    def keywords(self, n: int = 10) -> list[list[str]]:
+        """For each topic, its ``n`` best words, best first; fewer if the vocabulary is smaller."""
+        check_is_fitted(self)
+        check_integer("n", n, 1)
+        best = np.argsort(-self._word_scores, axis=1, kind="stable")[:, :n]
+        return [[self._vocabulary.words[column] for column in row] for row in best]
+
+    @property
+    def vocabulary_(self) -> list[str]:
+        check_is_fitted(self)
+        return list(self._vocabulary.words)
+
+    @property
+    def components_(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self._network.beta.detach().numpy()[:, : len(self._vocabulary.words)].copy()
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the model atomically, as JSON and safetensors. It holds words of the texts, but no text.
+
+        The encoder and the imaginer's model are saved by name, so they must be at hand where it is loaded.
+        """
+        check_is_fitted(self)
+        imaginer = None
+        if self.imaginer_ is not None:
+            fixed = {"model": full_name(self.imaginer_.model), "random_state": self.imaginer_.seed_}
+            imaginer = {**self.imaginer_.get_params(), **fixed, "device": "auto"}
+        description = {
+            "parameters": {**self.get_params(deep=False), "imaginer": None, "device": "auto"},
+            "imaginer": imaginer,
+            "variant": self.variant_,
+            "encoder": self.encoder_,
+            "settings": self.settings_,
+            "vocabulary": self._vocabulary.to_json(),
+            "history": self.history_.to_dict("list"),
+        }
+        arrays = {f"network.{name}": value.numpy() for name, value in self._network.state_dict().items()}
+        arrays.update(
+            centre=self._centre, spread=self._spread, draws=self._draws, word_scores=self._word_scores
+        )
+        save_model(folder, "LCSNTM", description, arrays)
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> Self:
+        """Read a model that ``save`` wrote. Nothing in the folder is unpickled or run."""
+        description, arrays = load_model(folder, "LCSNTM")
+        try:
+            model = cls(**description["parameters"])
+            model._restore(description, arrays)
+        except (KeyError, TypeError, ValueError, RuntimeError) as error:
+            raise damaged_model_error(folder, f"{type(error).__name__}: {error}") from error
+        return model
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+    def _restore(self, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+        self.imaginer = None if description["imaginer"] is None else Imaginer(**description["imaginer"])
+        self.imaginer_ = None if self.imaginer is None else clone(self.imaginer).fit()
+        check_choice("variant", description["variant"], _MAX_TOKENS)
+        self.variant_, self.encoder_ = description["variant"], description["encoder"]
+        self.settings_, self.history_ = description["settings"], pd.DataFrame(description["history"])
+        self._vocabulary = Vocabulary.from_json(description["vocabulary"])
+        self._centre, self._spread = arrays["centre"], arrays["spread"]
+        self._draws, self._word_scores = arrays["draws"], arrays["word_scores"]
+        sizes = len(self._vocabulary.words), len(self._centre), len(self._word_scores)
+        with seeded(0):  # the caller's random stream is not spent on weights that are about to be replaced
+            self._network = build_network(*sizes, TopicSettings(**self.settings_)).eval()
+        names = self._network.state_dict()
+        self._network.load_state_dict({name: torch.tensor(arrays[f"network.{name}"]) for name in names})
+
+    def _checked_settings(self) -> TopicSettings:
+        check_integer("n_topics", self.n_topics, 2)
+        if not isinstance(self.imaginer, Imaginer | None):
+            raise ValueError(
+                f"imaginer must be an Imaginer, such as Imaginer('gpt2'), or None; got {self.imaginer!r}."
+            )
+        full_name(self.encoder)
+        return resolve_settings(self.preset, self.settings)
+
+    def _learn_vocabulary(self, texts: Sequence[str], settings: TopicSettings) -> Vocabulary:
+        vocabulary = Vocabulary.from_texts(texts, max_words=settings.max_words)
+        if len(vocabulary.words) < _MIN_WORDS_PER_TOPIC * self.n_topics:
+            return Vocabulary.from_texts(texts, max_words=settings.max_words, min_texts=1)
+        return vocabulary
+
+    @torch.no_grad()
+    def _proportions(self, counts: sparse.csr_matrix, embeddings: np.ndarray) -> np.ndarray:
+        if embeddings.shape[1] != len(self._centre):
+            raise ValueError(
+                f"The encoder {self.encoder_} now gives {embeddings.shape[1]} dimensions, and the model was "
+                f"fitted on {len(self._centre)}. Restore that encoder, or fit again."
+            )
+        blocks = []
+        for start in range(0, len(embeddings), _TEXTS_PER_BLOCK):
+            rows = slice(start, start + _TEXTS_PER_BLOCK)
+            context = torch.tensor((embeddings[rows] - self._centre) / self._spread)
+            blocks.append(
+                self._network.proportions(as_bags(counts[rows]), context, torch.tensor(self._draws))
+            )
+        return torch.cat(blocks).numpy()
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, TextWarning, stacklevel=4)
+
+
+def _contexts(
+    distinct: DistinctTexts, extended: Iterable[Any] | None, imaginer: Imaginer | None
+) -> list[str]:
+    """The text to embed for each distinct short text."""
+    if extended is None:
+        return distinct.texts if imaginer is None else imaginer.transform(distinct.texts)
+    rows = as_texts(extended, "extended")
+    if len(rows) != len(distinct.positions):
+        raise ValueError(
+            f"extended must hold one text for each of the {len(distinct.positions):,} rows of X; "
+            f"got {len(rows):,}."
+        )
+    tidy = (" ".join(rows[row][:_MAX_EXTENDED_CHARACTERS].split()) for row in distinct.first_rows)
+    return [context or text for context, text in zip(tidy, distinct.texts, strict=True)]
+
+
+def _without_auto(settings: TopicSettings, counts: sparse.csr_matrix) -> TopicSettings:
+    if settings.epochs == "auto":
+        settings = replace(settings, epochs=auto_epochs(counts.shape[0], settings.batch_size))
+    if settings.embedding_weight == "auto":
+        shared = counts[:, counts.getnnz(axis=0) > 1]
+        words_suffice = shared.nnz >= _FEW_OCCURRENCES and np.median(shared.getnnz(axis=1)) > 0
+        settings = replace(settings, embedding_weight=0.0 if words_suffice else _WEIGHT_WITH_FEW_WORDS)
+    return settings

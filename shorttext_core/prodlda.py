@@ -1,0 +1,126 @@
+"""ProdLDA with a contextual encoder: the network and the loss of CTM and LCSNTM. Tensors in, tensors out."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+_BATCH_NORM_EPSILON = 1e-5
+
+
+class Bags(NamedTuple):
+    """Bags of words, laid out as a CSR matrix: text i holds ``words[offsets[i]:offsets[i + 1]]``."""
+
+    words: Tensor
+    counts: Tensor
+    offsets: Tensor
+
+
+def laplace_prior(alpha: Tensor) -> tuple[Tensor, Tensor]:
+    r"""The mean and variance of the diagonal Gaussian whose softmax approximates Dirichlet(``alpha``).
+
+    :math:`m_k = \log\alpha_k - \frac1K \sum_j \log\alpha_j` and
+    :math:`v_k = \frac{1}{\alpha_k}(1 - \frac2K) + \frac{1}{K^2} \sum_j \frac{1}{\alpha_j}`.
+    """
+    n_topics = len(alpha)
+    return alpha.log() - alpha.log().mean(), (1 - 2 / n_topics) / alpha + (1 / alpha).sum() / n_topics**2
+
+
+def gaussian_kl(mean: Tensor, log_variance: Tensor, prior_mean: Tensor, prior_log_variance: Tensor) -> Tensor:
+    """KL(q ‖ p) between diagonal Gaussians, one value for each row of ``mean``."""
+    log_ratio = log_variance - prior_log_variance
+    return 0.5 * (log_ratio.exp() + (mean - prior_mean) ** 2 / prior_log_variance.exp() - 1 - log_ratio).sum(
+        dim=1
+    )
+
+
+def word_log_probabilities(theta: Tensor, beta: Tensor) -> Tensor:
+    """``log_softmax(batch_norm(theta @ beta))``: the product of experts, for a batch of texts.
+
+    The variance of a word's logit is a quadratic form in the K × K covariance of ``theta``, which spares
+    several passes over the texts × words matrix.
+    """
+    centred = theta - theta.mean(dim=0)
+    variance = ((centred.T @ centred / len(theta)) @ beta * beta).sum(dim=0).clamp(min=0)
+    return (centred @ (beta * (variance + _BATCH_NORM_EPSILON).rsqrt())).log_softmax(dim=1)
+
+
+def log_likelihood(log_probabilities: Tensor, bags: Bags) -> Tensor:
+    """The sum of count × log probability over each text's words."""
+    rows = torch.repeat_interleave(bags.offsets.diff())
+    terms = bags.counts * log_probabilities[rows, bags.words]
+    return log_probabilities.new_zeros(len(log_probabilities)).index_add(0, rows, terms)
+
+
+class TopicNetwork(nn.Module):
+    """Reads a bag of words and an embedding, and reconstructs the bag of words.
+
+    CombinedTM projects the embedding to the vocabulary's size before its first layer. Two linear maps in a
+    row are one, so ``project_embedding=False`` gives the same functions with far fewer weights.
+    """
+
+    def __init__(
+        self,
+        n_words: int,
+        embedding_size: int,
+        n_topics: int,
+        *,
+        hidden_size: int = 100,
+        project_embedding: bool = False,
+        dropout: float = 0.2,
+        word_dropout: float = 0.0,
+        embedding_dropout: float = 0.0,
+    ) -> None:
+        super().__init__()
+        self.dropout, self.word_dropout, self.embedding_dropout = dropout, word_dropout, embedding_dropout
+        width = max(1, n_words)
+        bound = (2 * width) ** -0.5  # as in a linear layer on the bag and the projection, side by side
+        self.word_weights = nn.Parameter(torch.empty(width, hidden_size).uniform_(-bound, bound))
+        sizes = [embedding_size, width, hidden_size] if project_embedding else [embedding_size, hidden_size]
+        self.embedding_layer = nn.Sequential(*map(nn.Linear, sizes, sizes[1:]))
+        self.hidden_layer = nn.Linear(hidden_size, hidden_size)
+        self.output_layer = nn.Linear(hidden_size, 2 * n_topics)
+        self.output_norm = nn.BatchNorm1d(2 * n_topics, affine=False)
+
+        self.beta = nn.Parameter(nn.init.xavier_uniform_(torch.empty(n_topics, width)))
+        self.topic_embeddings = nn.Parameter(torch.zeros(n_topics, embedding_size))
+        prior_mean, prior_variance = laplace_prior(torch.ones(n_topics))
+        self.prior_mean = nn.Parameter(prior_mean)
+        self.prior_log_variance = nn.Parameter(prior_variance.log())
+
+    def encode(self, bags: Bags, embeddings: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean and the log variance of q(z | text)."""
+        counts = functional.dropout(bags.counts, self.word_dropout, self.training)
+        from_words = functional.embedding_bag(
+            bags.words, self.word_weights, bags.offsets[:-1], mode="sum", per_sample_weights=counts
+        )
+        from_context = self.embedding_layer(
+            functional.dropout(embeddings, self.embedding_dropout, self.training)
+        )
+        hidden = functional.softplus(self.hidden_layer(functional.softplus(from_words + from_context)))
+        output = self.output_layer(functional.dropout(hidden, self.dropout, self.training))
+        mean, log_variance = self.output_norm(output).chunk(2, dim=1)
+        return mean, log_variance
+
+    def forward(
+        self, bags: Bags, embeddings: Tensor, noise: Tensor, embedding_weight: float = 0.0
+    ) -> tuple[Tensor, Tensor]:
+        """The two terms of each text's negative ELBO, reconstruction and KL, at one draw of ``noise``.
+
+        A positive ``embedding_weight`` also reconstructs the embedding, under a Gaussian of that precision.
+        """
+        mean, log_variance = self.encode(bags, embeddings)
+        theta = (mean + noise * (log_variance / 2).exp()).softmax(dim=1)
+        theta = functional.dropout(theta, self.dropout, self.training)
+        reconstruction = -log_likelihood(word_log_probabilities(theta, self.beta), bags)
+        if embedding_weight:
+            # The factor lets Adam's small steps reach the scale of a standardised embedding in time.
+            error = 10 * theta @ self.topic_embeddings - embeddings
+            reconstruction = reconstruction + embedding_weight / 2 * (error**2).sum(dim=1)
+        return reconstruction, gaussian_kl(mean, log_variance, self.prior_mean, self.prior_log_variance)
+
+    def proportions(self, bags: Bags, embeddings: Tensor, draws: Tensor) -> Tensor:
+        """The mean of softmax(z) over the rows of ``draws``, standard normal noise that all texts share."""
+        mean, log_variance = self.encode(bags, embeddings)
+        return (mean + draws[:, None] * (log_variance / 2).exp()).softmax(dim=2).mean(dim=0)
