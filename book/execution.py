@@ -27,7 +27,6 @@ PACKAGE = Path(shorttext_core.__file__).parent
 
 _RUN_TIME = re.compile(r"Run time:\D*(\d+(?:\.\d+)?)?.*?(second|minute|hour)")
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600}
-_ANSI_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 # One thread each, because processes that compete for cores run many times slower.
 _KERNEL_ENVIRONMENT = {
@@ -41,6 +40,10 @@ _KERNEL_ENVIRONMENT = {
 
 class BuildError(Exception):
     """A failure whose message is all that the reader needs."""
+
+
+def without_colour(log: str) -> str:
+    return re.sub(r"\x1b\[[\d;]*m", "", log)
 
 
 def read_notebook(path: Path) -> NotebookNode:
@@ -161,9 +164,9 @@ def _cause(attempt: Path, log: str) -> str:
     for number, cell in enumerate(cells, start=1):
         for error in (output for output in cell.outputs if output.output_type == "error"):
             code = textwrap.indent(cell.source, "    ")
-            message = _ANSI_COLOUR.sub("", f"{error.ename}: {error.evalue}")
+            message = without_colour(f"{error.ename}: {error.evalue}")
             return f"in code cell {number}:\n\n{code}\n\n{message}\n\nThe traceback is in {attempt}"
-    last_lines = "\n".join(_ANSI_COLOUR.sub("", log).strip().splitlines()[-3:])
+    last_lines = "\n".join(without_colour(log).strip().splitlines()[-3:])
     return f"outside its cells; the kernel may have run out of memory. Papermill said:\n\n{last_lines}"
 
 

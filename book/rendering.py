@@ -1,6 +1,5 @@
 """Gathering the pages in one folder, and rendering them with Jupyter Book."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -14,7 +13,7 @@ from bs4 import BeautifulSoup
 
 import colab
 from colab import ROOT
-from execution import BuildError, Chapter, read_notebook
+from execution import BuildError, Chapter, read_notebook, without_colour
 from pages import chapter_page
 from shorttext_core.io.atomic import atomic_folder
 
@@ -104,9 +103,9 @@ def _read_yaml(path: Path) -> Any:
 
 
 def _call(step: str, command: Sequence[str | Path]) -> None:
-    plain = {**os.environ, "NO_COLOR": "1"}
-    process = subprocess.run(command, cwd=ROOT, env=plain, capture_output=True, text=True, errors="replace")
+    process = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, errors="replace")
     if process.returncode:
+        log = without_colour(process.stderr)
         # After Sphinx's warnings, Jupyter Book adds a traceback of its own that says nothing more.
-        warnings = process.stderr.partition("Traceback (most recent call last)")[0].strip()
-        raise BuildError(f"{step} failed:\n\n{warnings if 'WARNING' in warnings else process.stderr}")
+        warnings = log.rpartition("Traceback (most recent call last)")[0].strip()
+        raise BuildError(f"{step} failed:\n\n{warnings if 'WARNING' in warnings else log}")
