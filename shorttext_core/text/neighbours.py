@@ -9,7 +9,21 @@ from sklearn.preprocessing import normalize
 
 Features = np.ndarray | sparse.csr_matrix
 
-_BLOCK_ENTRIES = 2**23
+_BLOCK_ENTRIES = 2**22
+_GROUP_SIZE = 16
+
+
+def _top_of_each_row(block: torch.Tensor, k: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """``block.topk(k)``, several times faster: the k best lie in the k groups of columns with the best maxima."""
+    n_groups = block.shape[1] // _GROUP_SIZE
+    if n_groups < 4 * k:
+        return block.topk(k, dim=1)
+    grouped = n_groups * _GROUP_SIZE
+    groups = block[:, :grouped].unflatten(1, (_GROUP_SIZE, n_groups)).amax(dim=1).topk(k, dim=1).indices
+    members = (groups[:, :, None] + n_groups * torch.arange(_GROUP_SIZE)).flatten(1)
+    columns = torch.cat([members, torch.arange(grouped, block.shape[1]).expand(len(block), -1)], dim=1)
+    values, places = block.gather(1, columns).topk(k, dim=1)
+    return values, columns.gather(1, places)
 
 
 def nearest_neighbours(
@@ -42,7 +56,6 @@ def nearest_neighbours(
         for view, transposed in words:
             block += torch.from_numpy((view[rows] @ transposed).toarray())
         block.diagonal(offset=start).fill_(-torch.inf)
-        best = block.topk(n_neighbours, dim=1)
-        indices[rows], similarities[rows] = best.indices.numpy(), best.values.numpy()
+        similarities[rows], indices[rows] = (part.numpy() for part in _top_of_each_row(block, n_neighbours))
     indices[similarities == 0] = -1
     return indices, similarities

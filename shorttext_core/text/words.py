@@ -100,10 +100,13 @@ class Vocabulary:
         counts = np.array([frequency[word] for word in words], dtype=float)
         return cls(words, np.log((1 + len(texts)) / (1 + counts)) + 1)
 
+    def most_frequent(self, n_words: int) -> "Vocabulary":
+        return Vocabulary(self.words[:n_words], self.idf[:n_words])
+
     def counts(self, texts: Sequence[str]) -> sparse.csr_matrix:
         """The bag of words: float32, of shape (texts, words)."""
-        if not self.words:
-            return sparse.csr_matrix((len(texts), 0), dtype=np.float32)
+        if not self.words or not len(texts):
+            return sparse.csr_matrix((len(texts), len(self.words)), dtype=np.float32)
         return CountVectorizer(analyzer=tokenize, vocabulary=self.words, dtype=np.float32).transform(texts)
 
     def tfidf(self, texts: Sequence[str]) -> sparse.csr_matrix:

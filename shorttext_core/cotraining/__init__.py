@@ -1,0 +1,1 @@
+"""The private parts of COTC: its settings, networks, start and training loop."""

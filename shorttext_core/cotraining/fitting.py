@@ -1,0 +1,124 @@
+"""The stages of a COTC fit, in order: views, start, pre-training, co-training, fine-tuning."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy.special import softmax
+
+from ..text.augmentation import contextual_views
+from ..text.encoders import SentenceEncoder
+from ..text.neighbours import nearest_neighbours
+from ..text.words import Vocabulary
+from ..transport import adaptive_transport
+from .choose_k import choose_n_clusters
+from .features import FineTunedFeatures, FrozenFeatures
+from .loop import CoTraining
+from .network import Network, Outputs
+from .readout import Readout, combined_logits
+from .settings import Settings
+from .start import Start, choose_start, paper_start
+from .views import Views
+
+_EPSILON2_CANDIDATES = (1.0, 0.1, 0.01, 0.001)
+_MOVED_BY_TRANSPORT = 0.01
+
+
+@dataclass
+class Fitted:
+    vocabulary: Vocabulary
+    network: Network
+    readout: Readout
+    tuned_encoder: SentenceEncoder | None
+    embeddings: np.ndarray
+    outputs: Outputs
+    choices: dict[str, Any]
+    k_criterion: pd.DataFrame | None
+    history: list[dict[str, Any]]
+
+
+def choose_epsilon2(logits: np.ndarray, epsilon1: float) -> float:
+    """The strongest push towards equal sizes that leaves all but 1% of the texts where the start put them."""
+    probabilities = softmax(logits.astype(np.float64), axis=1)
+    for epsilon2 in _EPSILON2_CANDIDATES[:-1]:
+        plan = adaptive_transport(probabilities, epsilon1, epsilon2, tolerance=1e-3).plan
+        if (plan.argmax(axis=1) != logits.argmax(axis=1)).mean() <= _MOVED_BY_TRANSPORT:
+            return epsilon2
+    return _EPSILON2_CANDIDATES[-1]
+
+
+def fit_modules(
+    texts: list[str],
+    embeddings: np.ndarray,
+    encoder: str | None,
+    n_clusters: int | str,
+    init: str | np.ndarray,
+    epsilon2: float | str,
+    settings: Settings,
+    device: torch.device,
+    seed: int,
+    verbose: bool,
+) -> Fitted:
+    views = Views(texts, embeddings, settings.n_neighbours, seed)
+    k_criterion = None
+    if isinstance(init, np.ndarray):
+        n_clusters = int(init.max()) + 1
+    elif n_clusters == "auto":
+        n_clusters, k_criterion = choose_n_clusters(views, verbose)
+    n_clusters = int(n_clusters)
+
+    vocabulary = views.vocabulary.most_frequent(settings.max_words)
+    tfidf = vocabulary.tfidf(texts)
+    network = Network(embeddings.shape[1], len(vocabulary.words), n_clusters, settings.architecture).to(
+        device
+    )
+    training = CoTraining(network, tfidf, settings, seed, verbose)
+    graph = (
+        views.joint_graph
+        if settings.vae_graph == "both"
+        else nearest_neighbours(tfidf, settings.n_neighbours)[0]
+    )
+    training.pretrain_vae(graph)
+
+    if isinstance(init, np.ndarray):
+        start = Start(init, "given")
+    elif init == "auto":
+        start = choose_start(views, n_clusters)
+    else:
+        means = network.read(embeddings, tfidf).tfidf_h if network.vae else embeddings
+        start = paper_start(means, init, n_clusters, seed)
+    word_weight = {"both": start.word_weight, "encoder": 0.0, "tfidf": 0.999}[settings.readout]
+    view_weights = np.array([1 - word_weight, word_weight], dtype=np.float32)
+    logits_of = partial(combined_logits, view_weights=view_weights)
+
+    frozen = FrozenFeatures(embeddings, device)
+    training.start_from(start.labels, frozen, graph)
+    if epsilon2 == "auto":
+        epsilon2 = choose_epsilon2(logits_of(network.read(embeddings, tfidf)), settings.epsilon1)
+    outputs = training.train("frozen", frozen, settings.frozen_epochs, float(epsilon2), logits_of)
+
+    tuned_encoder = None
+    if settings.fine_tune_epochs and encoder:
+        augmented = contextual_views(texts, settings.augmenter, device, verbose)
+        tuned_encoder = SentenceEncoder(encoder, settings.max_tokens).to(device)
+        features = FineTunedFeatures(tuned_encoder, texts, augmented)
+        outputs = training.train(
+            "fine-tuned", features, settings.fine_tune_epochs, float(epsilon2), logits_of
+        )
+        embeddings = features.corpus()
+
+    choices = {
+        "n_clusters": n_clusters,
+        "init": start.name,
+        "epsilon2": float(epsilon2),
+        "view_weights": {"encoder": 1 - word_weight, "tfidf": word_weight},
+        "evidence": start.evidence,
+    }
+    history = [{"epoch": 0, "stage": "start", "labels": start.labels}, *training.history]
+    readout = Readout.fit(outputs, embeddings, view_weights)
+    return Fitted(
+        vocabulary, network, readout, tuned_encoder, embeddings, outputs, choices, k_criterion, history
+    )

@@ -1,0 +1,240 @@
+"""The one training loop behind every preset and objective. Equation numbers are those of Li et al. (2024)."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+from scipy.special import softmax
+from torch import Tensor
+
+from .. import losses
+from .._runtime import progress
+from ..gmvae import GMVAE, Posterior, batch_graph_loss, negative_elbo, unified_negative_elbo
+from ..text.neighbours import nearest_neighbours
+from ..transport import adaptive_transport
+from .features import Features
+from .network import Network, Outputs, sparse_tensor
+from .settings import Settings
+
+_PRETRAINING_KL_WEIGHT = 0.1
+
+
+def refresh_steps(n_steps: int, n_refreshes: int) -> set[int]:
+    """When to refresh, on the paper's logarithmic schedule: at step 0, then ever more rarely."""
+    return {int(step) for step in n_steps * (np.geomspace(1, 10, n_refreshes, endpoint=False) - 1) / 9}
+
+
+class CoTraining:
+    """The state of one fit: the network, the pseudo-labels, both graphs and the history."""
+
+    def __init__(
+        self, network: Network, tfidf: sparse.csr_matrix, settings: Settings, seed: int, verbose: bool = False
+    ) -> None:
+        self.network, self.tfidf, self.settings, self.verbose = network, tfidf, settings, verbose
+        self.random = np.random.default_rng(seed)
+        self.n_texts = tfidf.shape[0]
+        self.has_words = tfidf.getnnz(axis=1) > 0
+        n_batches = math.ceil(self.n_texts / settings.batch_size)
+        self.steps_per_epoch = max(n_batches, settings.min_steps_per_epoch)
+        self.batches = self._endless_batches(n_batches)
+        self.pseudo_labels = np.zeros(self.n_texts, dtype=np.int64)
+        self.encoder_graph = self.tfidf_graph = np.full((self.n_texts, 1), -1)
+        self.potentials: np.ndarray | None = None
+        self.history: list[dict[str, Any]] = []
+
+    def _endless_batches(self, n_batches: int) -> Iterator[np.ndarray]:
+        # Equal parts, so that no last batch is too small to supply negatives.
+        while True:
+            yield from np.array_split(self.random.permutation(self.n_texts), n_batches)
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.network.device)
+
+    def _sample_neighbours(self, graph: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """One neighbour for each text. A text that has none stands in for its own."""
+        n_real = (graph[rows] >= 0).sum(axis=1)
+        picked = graph[rows, self.random.integers(np.maximum(n_real, 1))]
+        return np.where(picked >= 0, picked, rows)
+
+    def _reconstruct(
+        self, vae: GMVAE, rows: np.ndarray, graph: np.ndarray
+    ) -> tuple[Posterior, Tensor, Tensor]:
+        """The posterior, a sample from it, and the word and graph losses of that sample (eq 48 and 49)."""
+        neighbours = self._sample_neighbours(graph, rows)
+        words = sparse_tensor(self.tfidf[rows], self.network.device)
+        posterior = vae.encode(words)
+        h, neighbour_h = (
+            posterior.sample(),
+            vae.encode(sparse_tensor(self.tfidf[neighbours], words.device)).sample(),
+        )
+        edges = batch_graph_loss(h, neighbour_h, self.settings.temperature, self.settings.n_neighbours)
+        is_edge = self._tensor(self.has_words[neighbours] & (neighbours != rows))
+        return posterior, h, vae.word_loss(h, words) + edges * is_edge
+
+    def _encoder_terms(self, features: Features, rows: np.ndarray) -> tuple[dict[str, Tensor], Tensor]:
+        """Eq 4, 7 and 8, and the cluster logits of the unaltered texts."""
+        embeddings = features.batch(rows, self._sample_neighbours(self.tfidf_graph, rows))
+        dropout = self.settings.embedding_dropout
+        keep = (torch.rand_like(embeddings) >= dropout) / (1 - dropout)
+        keep[0] = 1
+        (_, *view_h), (logits, *view_logits) = self.network.heads(embeddings, keep)
+        terms = {
+            "contrastive": losses.contrastive_loss(view_h, self.settings.temperature),
+            "cross_entropy": losses.cross_entropy_loss(view_logits, self._tensor(self.pseudo_labels[rows])),
+            "consistency": losses.consistency_loss(logits, view_logits),
+        }
+        return terms, logits
+
+    def loss_terms(self, features: Features, rows: np.ndarray) -> dict[str, Tensor]:
+        """Every term of the objective on one batch, unweighted."""
+        terms, logits = self._encoder_terms(features, rows)
+        vae = self.network.vae
+        if not vae or not self.has_words[rows].any():
+            return terms
+        posterior, h, reconstruction = self._reconstruct(vae, rows, self.encoder_graph)
+        worded = self._tensor(self.has_words[rows])
+        if self.settings.objective == "unified":
+            temperature = self.settings.gumbel_temperature
+            elbo = unified_negative_elbo(
+                reconstruction, posterior, logits, vae.prior, gumbel_temperature=temperature
+            )
+        else:
+            elbo = negative_elbo(reconstruction, posterior, h, vae.prior)
+            terms["alignment"] = losses.alignment_loss(
+                logits[worded], vae.prior.log_responsibilities(h[worded])
+            )
+        terms["elbo"] = elbo[worded].mean()
+        return terms
+
+    def total_loss(self, terms: dict[str, Tensor]) -> Tensor:
+        """Eq 19, or eq 22 when there is no alignment term."""
+        tfidf_side = terms.get("elbo", 0) + self.settings.alignment_weight * terms.get("alignment", 0)
+        encoder_side = terms["contrastive"] + terms["cross_entropy"] + terms["consistency"]
+        return encoder_side + self.settings.elbo_weight * tfidf_side
+
+    def _optimisers(self, features: Features | None = None) -> list[torch.optim.Optimizer]:
+        """One for the encoder module and, if there is one, one for the TF-IDF module."""
+        settings, vae = self.settings, self.network.vae
+        modules = [
+            [
+                (list(self.network.heads.parameters()), settings.head_rate),
+                (features.parameters() if features else [], settings.encoder_rate),
+            ]
+        ]
+        if vae:
+            networks = [weight for name, weight in vae.named_parameters() if not name.startswith("prior.")]
+            modules.append(
+                [(networks, settings.vae_rate), (list(vae.prior.parameters()), settings.mixture_rate)]
+            )
+        return [
+            torch.optim.Adam(
+                [{"params": weights, "lr": rate} for weights, rate in groups if weights], fused=True
+            )
+            for groups in modules
+        ]
+
+    def _descend(self, loss: Tensor, optimisers: list[torch.optim.Optimizer]) -> None:
+        for optimiser in optimisers:
+            optimiser.zero_grad()
+        loss.backward()
+        for optimiser in optimisers:
+            optimiser.step()
+
+    def pretrain_vae(self, graph: np.ndarray) -> None:
+        """Learn the words and a fixed graph under a weak standard normal prior: there are no clusters yet."""
+        if not (vae := self.network.vae):
+            return
+        optimisers, n_steps = self._optimisers()[1:], self.settings.vae_epochs * self.steps_per_epoch
+        for rows in progress(
+            islice(self.batches, n_steps), "Learning the words", self.verbose, total=n_steps
+        ):
+            posterior, _, reconstruction = self._reconstruct(vae, rows, graph)
+            loss = reconstruction + _PRETRAINING_KL_WEIGHT * posterior.kl_to_standard_normal()
+            self._descend((loss * self._tensor(self.has_words[rows])).mean(), optimisers)
+
+    def start_from(self, labels: np.ndarray, features: Features, graph: np.ndarray) -> None:
+        """Fit the mixture prior and the heads to an initial partition, with neighbours from ``graph``."""
+        self.pseudo_labels, self.tfidf_graph = labels.astype(np.int64), graph
+        if vae := self.network.vae:
+            with torch.no_grad():
+                posterior = vae.encode(sparse_tensor(self.tfidf[self.has_words], self.network.device))
+            vae.prior.start_from(posterior, self._tensor(self.pseudo_labels[self.has_words]))
+        self.network.heads.standardise_to(self._tensor(features.corpus()))
+        self.network.train()
+        optimisers, n_steps = self._optimisers()[:1], self.settings.head_steps
+        for rows in progress(
+            islice(self.batches, n_steps), "Learning the start", self.verbose, total=n_steps
+        ):
+            self._descend(self.total_loss(self._encoder_terms(features, rows)[0]), optimisers)
+
+    def _refresh_graphs(self, outputs: Outputs) -> None:
+        """Eq 3 and 11."""
+        if self.network.vae:
+            self.encoder_graph = nearest_neighbours(outputs.encoder_h, self.settings.n_neighbours)[0]
+            self.tfidf_graph = nearest_neighbours(outputs.tfidf_h, self.settings.n_neighbours)[0]
+
+    def _refresh_pseudo_labels(self, logits: np.ndarray, epsilon2: float) -> None:
+        """Eq 23 and 38."""
+        probabilities = softmax(logits.astype(np.float64), axis=1)
+        solution = adaptive_transport(
+            probabilities, self.settings.epsilon1, epsilon2, warm_start=self.potentials, tolerance=1e-6
+        )
+        self.pseudo_labels, self.potentials = solution.plan.argmax(axis=1), solution.potentials
+
+    def train(
+        self,
+        stage: str,
+        features: Features,
+        n_epochs: int,
+        epsilon2: float,
+        readout: Callable[[Outputs], np.ndarray],
+    ) -> Outputs:
+        """Co-train until the clusters settle or ``n_epochs`` have passed. ``readout`` gives cluster logits."""
+        settings, optimisers = self.settings, self._optimisers(features)
+        n_steps = n_epochs * self.steps_per_epoch
+        label_steps = refresh_steps(n_steps, settings.label_refreshes)
+        graph_steps = refresh_steps(n_steps, settings.graph_refreshes)
+
+        outputs = self.network.read(features.corpus(), self.tfidf)
+        labels = readout(outputs).argmax(axis=1)
+        sums: Counter[str] = Counter()
+        for step in progress(range(n_steps), "Co-training", self.verbose):
+            if step % self.steps_per_epoch and step in label_steps | graph_steps:
+                outputs = self.network.read(features.corpus(), self.tfidf)
+            if step in graph_steps:
+                self._refresh_graphs(outputs)
+            if step in label_steps:
+                self._refresh_pseudo_labels(readout(outputs), epsilon2)
+
+            self.network.train()
+            rows = next(self.batches)
+            # Holding one module still while the other takes a step turns eq 19 into eq 10 and eq 18.
+            turns = [[one] for one in optimisers] if settings.objective == "alternating" else [optimisers]
+            for moving in turns:
+                terms = self.loss_terms(features, rows)
+                self._descend(loss := self.total_loss(terms), moving)
+            sums.update({name: term.detach() for name, term in {**terms, "loss": loss}.items()})
+
+            if (step + 1) % self.steps_per_epoch == 0:
+                outputs = self.network.read(features.corpus(), self.tfidf)
+                previous, labels = labels, readout(outputs).argmax(axis=1)
+                changed = float((labels != previous).mean())
+                means = {name: float(total) / self.steps_per_epoch for name, total in sums.items()}
+                self.history.append(
+                    {
+                        "epoch": len(self.history) + 1,
+                        "stage": stage,
+                        **means,
+                        "changed": changed,
+                        "labels": labels,
+                    }
+                )
+                sums.clear()
+                if changed < settings.tolerance:
+                    break
+        return outputs

@@ -1,0 +1,108 @@
+"""Every number in COTC's training, and the three presets."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from .._checks import check_choice, check_integer, check_number
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The defaults are the ``fast`` preset. Equation numbers are those of Li et al. (2024)."""
+
+    # The two views.
+    max_tokens: int = 128
+    max_words: int = 2048
+    n_neighbours: int = 10
+    augmenter: str = "distilbert/distilbert-base-uncased"
+
+    # The networks. "paper" is Tables 10 and 11; "small" has one shared layer on each side.
+    architecture: str = "small"
+    embedding_dropout: float = 0.2
+
+    # The objective.
+    objective: str = "unified"  # eq 22; or "joint" (eq 19), or "alternating" (eq 10 and 18)
+    elbo_weight: float = 0.1  # λ1
+    alignment_weight: float = 1.0  # λ2; the unified objective has none
+    temperature: float = 0.5
+    gumbel_temperature: float | None = None  # None takes the exact sum over clusters
+    epsilon1: float = 0.1
+
+    # Pre-training. The VAE learns its words and a fixed graph; the heads learn the start.
+    vae_epochs: int = 5
+    vae_graph: str = "both"  # or "tfidf"
+    head_steps: int = 200
+
+    # Co-training: first with the encoder frozen, then fine-tuning it. Each stage stops early once
+    # fewer than `tolerance` of the texts change cluster in an epoch.
+    frozen_epochs: int = 6
+    fine_tune_epochs: int = 0
+    min_steps_per_epoch: int = 20
+    tolerance: float = 0.01
+    label_refreshes: int = 10
+    graph_refreshes: int = 2
+    batch_size: int = 256
+    encoder_rate: float = 5e-6
+    head_rate: float = 1e-3
+    vae_rate: float = 2e-3
+    mixture_rate: float = 1e-3
+
+    # Which module names a text's cluster: "encoder", "tfidf", or "both".
+    readout: str = "both"
+
+
+PRESETS = {
+    "fast": Settings(),
+    "full": Settings(fine_tune_epochs=10),
+    "paper": Settings(
+        max_tokens=32,
+        architecture="paper",
+        embedding_dropout=0.0,
+        gumbel_temperature=0.5,
+        vae_epochs=50,
+        vae_graph="tfidf",
+        head_steps=100,
+        frozen_epochs=0,
+        fine_tune_epochs=25,
+        min_steps_per_epoch=1,
+        label_refreshes=100,
+        graph_refreshes=100,
+        batch_size=128,
+        head_rate=5e-4,
+        vae_rate=1e-3,
+        mixture_rate=1e-5,
+        readout="encoder",
+    ),
+}
+
+_CHOICES = {
+    "architecture": ("small", "paper"),
+    "objective": ("unified", "joint", "alternating"),
+    "vae_graph": ("both", "tfidf"),
+    "readout": ("both", "encoder", "tfidf"),
+}
+_MAY_BE_ZERO = {
+    "embedding_dropout", "elbo_weight", "alignment_weight", "tolerance",
+    "vae_epochs", "frozen_epochs", "fine_tune_epochs",
+}  # fmt: skip
+
+
+def resolve_settings(preset: str, overrides: Mapping[str, Any] | None) -> Settings:
+    """A preset with some of its values replaced, all checked."""
+    check_choice("preset", preset, PRESETS)
+    if not isinstance(overrides, Mapping | None):
+        raise ValueError(f"settings must be a dict or None; got {overrides!r}.")
+    types = {field.name: field.type for field in fields(Settings)}
+    for name, value in (overrides or {}).items():
+        check_choice("A key of settings", name, types)
+        if name in _CHOICES:
+            check_choice(name, value, _CHOICES[name])
+        elif types[name] is int:
+            check_integer(name, value, 0 if name in _MAY_BE_ZERO else 1)
+        elif name == "embedding_dropout":
+            check_number(name, value, allow_zero=True, below=1)
+        elif types[name] is not str:
+            may_be_none = [None] if name == "gumbel_temperature" else []
+            check_number(name, value, allow_zero=name in _MAY_BE_ZERO, also=may_be_none)
+    return replace(PRESETS[preset], **(overrides or {}))

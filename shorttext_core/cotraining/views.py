@@ -1,0 +1,131 @@
+"""The corpus as the start sees it: each view, smoothed over a graph of neighbours. Nothing here is trained."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import ArpackError, eigsh
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
+
+from ..text.neighbours import nearest_neighbours
+from ..text.words import Vocabulary
+from .partitions import small_groups
+
+_TFIDF_WEIGHT_IN_GRAPH = 0.5
+_LSA_SIZE = 128
+_MAX_WORDS = 30_000
+
+
+def centred(vectors: np.ndarray) -> np.ndarray:
+    return normalize(vectors - vectors.mean(axis=0)).astype(np.float32)
+
+
+def side_by_side(*views: np.ndarray) -> np.ndarray:
+    return normalize(np.hstack(views))
+
+
+def principal(vectors: np.ndarray, size: int, flatten: bool = False) -> np.ndarray:
+    """The leading principal directions, at unit length. ``flatten`` takes the root of each one's spread."""
+    vectors = vectors - vectors.mean(axis=0) if flatten else vectors
+    variances, directions = np.linalg.eigh(vectors.T @ vectors)
+    scale = np.maximum(variances[::-1][:size], 1e-6) ** -0.25 if flatten else 1
+    return normalize(vectors @ (directions[:, ::-1][:, :size] * scale))
+
+
+def adjacency(graph: np.ndarray) -> sparse.csr_matrix:
+    """The symmetric 0/1 matrix of a table of neighbours."""
+    rows, places = np.nonzero(graph >= 0)
+    links = sparse.csr_matrix(
+        (np.ones(len(rows), np.float32), (rows, graph[rows, places])), shape=(len(graph),) * 2
+    )
+    return links.maximum(links.T)
+
+
+def smooth(vectors: np.ndarray, graph: np.ndarray, rounds: int = 2) -> np.ndarray:
+    """Replace each vector by the mean of its own and its neighbours', which cancels what is peculiar to it."""
+    links = adjacency(graph) + sparse.identity(len(graph), dtype=np.float32)
+    for _ in range(rounds):
+        vectors = normalize(links @ vectors)
+    return vectors
+
+
+class Views:
+    """Several descriptions of the same texts, each made when first asked for."""
+
+    def __init__(self, texts: list[str], embeddings: np.ndarray, n_neighbours: int, seed: int) -> None:
+        self.seed, self.n_texts = seed, len(texts)
+        self.vocabulary = Vocabulary.from_texts(texts, max_words=_MAX_WORDS)
+        self.tfidf = self.vocabulary.tfidf(texts)
+        self.embeddings = centred(embeddings)
+        # In a small corpus, ten neighbours would reach across whole clusters.
+        self.n_neighbours = max(1, min(n_neighbours, round(len(texts) ** 0.5 / 2), len(texts) // 6))
+
+    @cached_property
+    def joint_graph(self) -> np.ndarray:
+        return nearest_neighbours(
+            [self.embeddings, self.tfidf], self.n_neighbours, [1, _TFIDF_WEIGHT_IN_GRAPH]
+        )[0]
+
+    @cached_property
+    def encoder_graph(self) -> np.ndarray:
+        return nearest_neighbours(self.embeddings, self.n_neighbours)[0]
+
+    @cached_property
+    def meaning(self) -> np.ndarray:
+        """The embeddings, smoothed over neighbours by both views."""
+        return smooth(self.embeddings, self.joint_graph)
+
+    @cached_property
+    def pure_meaning(self) -> np.ndarray:
+        """The embeddings, smoothed over their own neighbours."""
+        return smooth(self.embeddings, self.encoder_graph)
+
+    @cached_property
+    def context(self) -> np.ndarray:
+        """Each word stands for the mean embedding of the texts that use it, and each text for its words."""
+        if not self.vocabulary.words:
+            return self.meaning
+        return smooth(
+            self._centred_where_worded(self.tfidf @ normalize(self.tfidf.T @ self.embeddings)),
+            self.joint_graph,
+        )
+
+    @cached_property
+    def words(self) -> np.ndarray:
+        """TF-IDF, reduced by a singular value decomposition and smoothed."""
+        if not self.vocabulary.words:
+            return np.zeros((self.n_texts, 1), dtype=np.float32)
+        left, values, _ = randomized_svd(
+            self.tfidf, min(_LSA_SIZE, *self.tfidf.shape), n_iter=4, random_state=self.seed
+        )
+        return smooth(self._centred_where_worded(normalize(left * values)), self.joint_graph)
+
+    def _centred_where_worded(self, vectors: np.ndarray) -> np.ndarray:
+        # Texts with no known word must not come to look alike for that reason.
+        return centred(vectors) * (self.tfidf.getnnz(axis=1) > 0)[:, None]
+
+    @cached_property
+    def everything(self) -> np.ndarray:
+        return principal(side_by_side(self.meaning, self.context, self.words), 256)
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """Tight groups of a few texts: the leaves of every merge tree."""
+        return small_groups(self.everything, at_least=500)
+
+    def spectral(self, size: int) -> np.ndarray:
+        """The leading eigenvectors of the encoder's graph, which show its links and hide its distances."""
+        links = adjacency(self.encoder_graph)
+        degrees = np.asarray(links.sum(axis=1)).ravel()
+        # Without the added degree, each small island would claim an eigenvector.
+        scale = sparse.diags((degrees + 0.3 * degrees.mean() + 1e-6) ** -0.5)
+        guess = np.random.default_rng(self.seed).normal(size=self.n_texts).astype(np.float32)
+        if self.n_texts <= max(2 * size + 1, 500):
+            vectors = np.linalg.eigh((scale @ links @ scale).toarray())[1][:, -size:]
+        else:
+            try:
+                vectors = eigsh(scale @ links @ scale, size, which="LA", tol=1e-2, v0=guess)[1]
+            except ArpackError:
+                return self.pure_meaning
+        return smooth(normalize(vectors), self.encoder_graph)

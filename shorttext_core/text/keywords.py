@@ -1,0 +1,148 @@
+"""Keywords and names that read well: phrases where the texts have them, and no near-duplicates."""
+
+import math
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+import snowballstemmer
+
+from .languages import language_shares, stop_words
+from .words import is_word, tokens_with_gaps
+
+_WORDS_KEPT = 200
+_LONGEST_PHRASE = 3
+# A phrase stands in for a word when it accounts for this share of the word's texts.
+_PHRASE_SHARE = 0.4
+_NAME_LENGTH = 45
+_PARTICLES = {"up", "out", "in", "off"}
+_STEMMERS = {
+    "en": "english", "de": "german", "fr": "french", "es": "spanish", "it": "italian", "pt": "portuguese",
+    "nl": "dutch", "ru": "russian", "sv": "swedish", "da": "danish", "no": "norwegian", "fi": "finnish",
+}  # fmt: skip
+
+
+@dataclass
+class ClusterTerms:
+    """What is kept of a cluster's texts to describe it. Two of them add up, for a merged cluster."""
+
+    scores: Counter[str] = field(default_factory=Counter)  # for words
+    counts: Counter[str] = field(default_factory=Counter)  # texts that hold each word or phrase
+    phrases: dict[str, list[str]] = field(default_factory=dict)  # each phrase's words
+    language: str = "en"
+
+    def __add__(self, other: "ClusterTerms") -> "ClusterTerms":
+        scores, counts = (
+            Counter(self.scores) + Counter(other.scores),
+            Counter(self.counts) + Counter(other.counts),
+        )
+        return ClusterTerms(scores, counts, self.phrases | other.phrases, self.language)
+
+    def keywords(self, n_keywords: int, phrases: bool = True) -> list[str]:
+        chosen: list[str] = []
+        covered: set[str] = set()
+        for word in sorted(self.scores, key=lambda word: (-self.scores[word], word)):
+            if _stem(word, self.language) in covered:
+                continue
+            keyword = self._phrase_for(word, covered) if phrases else word
+            chosen.append(keyword)
+            covered.update(_stem(part, self.language) for part in self.phrases.get(keyword, [word]))
+            if len(chosen) == n_keywords:
+                break
+        return chosen
+
+    def _phrase_for(self, word: str, covered: set[str]) -> str:
+        """The word, or the phrase that it mostly occurs in, unless that repeats two words already shown."""
+        candidates = [
+            phrase
+            for phrase, words in self.phrases.items()
+            if word in words
+            and self.counts[phrase] >= _PHRASE_SHARE * self.counts[word]
+            and sum(_stem(part, self.language) in covered for part in words) < 2
+        ]
+        # A longer phrase wins if it is nearly as common.
+        return max(candidates, key=lambda p: (self.counts[p] * 1.3 ** len(self.phrases[p]), p), default=word)
+
+
+@lru_cache(maxsize=2**16)
+def _stem(word: str, language: str) -> str:
+    stem = snowballstemmer.stemmer(_STEMMERS.get(language, "english")).stemWord(word.lstrip("#@"))
+    # "cafe" and "café" are one word, but marks on other alphabets' letters tell words apart.
+    plain = "".join(
+        letter for letter in unicodedata.normalize("NFD", stem) if not unicodedata.combining(letter)
+    )
+    return plain if plain.isascii() else stem
+
+
+def _phrases(pairs: Sequence[tuple[str, str]], words: set[str]) -> Iterator[tuple[str, list[str]]]:
+    """Runs of adjacent tokens that start with a word and end with a word or a particle, as in "top up"."""
+    for start, (first, _) in enumerate(pairs):
+        if first not in words:
+            continue
+        phrase, parts = first, [first]
+        for token, gap in pairs[start + 1 : start + _LONGEST_PHRASE]:
+            if gap not in (" ", "-", "") or token in parts:
+                break
+            phrase += gap + token
+            if token in words:
+                parts = [*parts, token]
+                yield phrase, parts
+            elif token in _PARTICLES - {"in"} or (token == "in" and first in ("log", "sign", "check")):
+                yield phrase, parts
+
+
+def describe_clusters(
+    texts: Sequence[str], labels: np.ndarray, n_clusters: int, relevance: Sequence[Mapping[str, float]]
+) -> list[ClusterTerms]:
+    """Score each cluster's words by how common they are in it and how particular they are to it.
+
+    ``relevance`` gives, for each cluster, a model's log ratio of a word's probability there to its
+    probability overall. It is averaged with the observed ratio, which alone serves for other words.
+    """
+    tokenised = [tokens_with_gaps(text) for text in texts]
+    documents = [{token for token, _ in pairs} for pairs in tokenised]
+    overall = Counter(token for document in documents for token in document)
+    excluded, shares = stop_words(documents), language_shares(documents)
+    language = next((code for code, share in shares.items() if share > 0.5), "en")
+    words = {token for token in overall if token not in excluded and is_word(token)}
+    members = defaultdict(list)
+    for row, label in enumerate(labels):
+        members[label].append(row)
+
+    described = []
+    for cluster in range(n_clusters):
+        rows = members[cluster]
+        counts = Counter(token for row in rows for token in documents[row])
+        # A cluster of stop words or emoji is described by what it does have.
+        candidates = counts.keys() & words or counts.keys()
+        if not candidates:
+            counts = Counter(part for row in rows for part in set(texts[row].split()))
+            candidates = counts.keys()
+        scores = {}
+        for word in candidates:
+            observed = math.log(counts[word] * len(texts) / (len(rows) * (overall[word] or counts[word])))
+            ratio = (observed + relevance[cluster].get(word, observed)) / 2
+            scores[word] = counts[word] * max(ratio, 1e-3)
+        kept = sorted(scores, key=lambda word: (-scores[word], word))[:_WORDS_KEPT]
+
+        terms = ClusterTerms(Counter({word: scores[word] for word in kept}), language=language)
+        terms.counts.update({word: counts[word] for word in kept})
+        found = [dict(_phrases(tokenised[row], words)) for row in rows]
+        parts_of = {phrase: parts for phrases in found for phrase, parts in phrases.items()}
+        for phrase, count in Counter(phrase for phrases in found for phrase in phrases).items():
+            parts = parts_of[phrase]
+            if count >= 2 and any(0 < _PHRASE_SHARE * terms.counts[part] <= count for part in parts):
+                terms.phrases[phrase], terms.counts[phrase] = parts, count
+        described.append(terms)
+    return described
+
+
+def name_cluster(keywords: Sequence[str], taken: set[str]) -> str:
+    """The first two or three keywords, or more where another cluster already has that name."""
+    shortest = 3 if len(", ".join(keywords[:3])) <= _NAME_LENGTH else 2
+    names = [", ".join(keywords[:length]) or "empty" for length in range(shortest, shortest + 3)]
+    names += [f"{names[0]} ({number})" for number in range(2, len(taken) + 2)]
+    return next(name for name in names if name not in taken)
