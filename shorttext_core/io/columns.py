@@ -105,11 +105,14 @@ def _answers(column: pd.Series) -> list[str]:
     return [text for text in sample if len(_LETTER.findall(text)) > 0.65 * len(text)]
 
 
-def _is_prose(answers: list[str]) -> bool:
+def _is_varied(answers: list[str]) -> bool:
+    """Not a scale such as "Neither agree nor disagree", which has many words and few values."""
+    return len(set(answers)) > min(12, len(answers) / 2)
+
+
+def _is_wordy(answers: list[str]) -> bool:
     distinct = set(answers)
-    # A scale such as "Neither agree nor disagree" has many words too, and few values.
-    is_varied = len(distinct) > min(12, len(answers) / 2)
-    return is_varied and sum(map(count_words, distinct)) >= 3 * len(distinct)
+    return sum(map(count_words, distinct)) >= 3 * len(distinct)
 
 
 def find_text_column(frame: pd.DataFrame) -> int:
@@ -119,11 +122,11 @@ def find_text_column(frame: pd.DataFrame) -> int:
         return 0
     answers = [_answers(frame.iloc[:, position]) for position in range(len(names))]
     worded = [position for position in range(len(names)) if answers[position]]
-    prose = [position for position in worded if _is_prose(answers[position])]
+    wordy = [position for position in worded if _is_wordy(answers[position])]
     named = [position for position in worded if is_text_name(names[position])]
+    varied = [position for position in worded if _is_varied(answers[position])]
     # A column with a promising name and a handful of values is a category, unless there is nothing else.
-    varied = [position for position in named if len(set(answers[position])) > len(answers[position]) / 2]
-    candidates = sorted({*prose, *varied}) or named or worded
+    candidates = sorted({*wordy, *named} & set(varied)) or named or wordy or varied
     most = max((len(answers[position]) for position in candidates), default=0)
     candidates = [position for position in candidates if len(answers[position]) >= most / 10]
     if len(candidates) == 1:

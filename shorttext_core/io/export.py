@@ -115,9 +115,9 @@ class Outputs:
         self,
         folder: str | os.PathLike[str],
         table: TextTable,
-        *,
         input_path: str | os.PathLike[str] | None = None,
         model_path: str | os.PathLike[str] | None = None,
+        *,
         has_topics: bool = False,
     ) -> None:
         self.folder, self._table = Path(folder).expanduser(), table

@@ -40,6 +40,8 @@ def _first_table_row(rows: Sequence[Row], wanted: Sequence[str]) -> int:
         return next(index for index, row in enumerate(rows) if _filled(row))
 
     def spans_table(index: int) -> bool:
+        if len(filled[index]) == 1 and str(rows[index][0]).startswith("# "):
+            return False
         unnamed_index = {0} if 1 in filled[index] else set()  # as pandas writes it
         return len((filled[index] | unnamed_index) & used) > len(used) / 2
 

@@ -26,6 +26,7 @@ _SUFFIXES = (".csv", ".tsv", ".tab", ".txt", *_JSON, *_WORKBOOK, *_PARQUET)
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 # The NUL of a fixed-width export, a terminal's colours, and the first half of a Windows line end.
 _INVISIBLE = re.compile(r"\x00|\x1b\[[\d;]*m|\r(?=\n)")
+_CODE_FENCE = re.compile(r"\A```\w+(?=[\r\n])(.*[\r\n])```\s*\Z", re.DOTALL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +77,8 @@ def _read_frame(
 
         return read_parquet(path), None
     text = read_text(path, encoding)
+    if suffix != ".txt" and (copied_from_a_chat := _CODE_FENCE.match(text)):
+        text = copied_from_a_chat[1]
     if suffix in _JSON:
         return read_json(text, wanted, is_lines=suffix != ".json"), None
     if suffix != ".txt" or is_tabbed(text):

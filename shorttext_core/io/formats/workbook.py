@@ -66,7 +66,7 @@ def _choose_sheet(book: openpyxl.Workbook, sheet: object, wanted: Sequence[str])
     if rivals:
         raise UnreadableError(f"it has several sheets. Set sheet to one of {listed(rows)}.")
     if others := [other for other in rows if other != title]:
-        message = f"Only the sheet {title!r} was read. To read {listed(others)} instead, set sheet."
+        message = f"Only the sheet {title!r} was read, not {listed(others)}. To choose another, set sheet."
         warnings.warn(message, TextWarning, stacklevel=2)
     return title
 
