@@ -50,7 +50,7 @@ class LCSNTM(TransformerMixin, BaseEstimator):
     however far the imagination drifts.
 
     The extended texts come from ``extended=`` or else from ``imaginer``. With neither, the short text itself
-    is embedded. That is CTM (Bianchi et al., 2021), and a warning says so; ``extended=texts`` asks for CTM
+    is embedded. That is CTM (Bianchi et al., 2020), and a warning says so; ``extended=texts`` asks for CTM
     without the warning.
 
     Parameters

@@ -49,7 +49,7 @@ class TopicSettings:
 
 PRESETS = {
     "fast": TopicSettings(),
-    # The defaults of CombinedTM (Bianchi et al., 2021), on which the paper builds.
+    # The defaults of CombinedTM (Bianchi et al., 2020), on which the paper builds.
     "paper": TopicSettings(
         project_embedding=True,
         word_dropout=0.0,

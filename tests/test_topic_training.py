@@ -3,6 +3,7 @@ import pytest
 from scipy import sparse
 
 from shorttext_core._runtime import seeded
+from shorttext_core.metrics import clustering_accuracy
 from shorttext_core.topic_training import auto_epochs, build_network, resolve_settings, train
 
 
@@ -11,23 +12,22 @@ def planted(n_texts):
     random = np.random.default_rng(0)
     labels = np.arange(n_texts) % 3
     counts = random.poisson(0.8, (n_texts, 30)) * (np.arange(30) // 10 == labels[:, None])
-    return sparse.csr_matrix(counts.astype(np.float32)), np.zeros((n_texts, 4), np.float32), labels
+    return sparse.csr_matrix(counts.astype(np.float32)), np.zeros((n_texts, 4), np.float32)
 
 
 @pytest.mark.parametrize("preset", ["fast", "paper"])
 def test_planted_topics_are_recovered(preset):
-    counts, embeddings, _ = planted(192)
+    counts, embeddings = planted(192)
     settings = resolve_settings(preset, {"epochs": 50, "batch_size": 24, "embedding_weight": 0})
     with seeded(0):
         history = train(network := build_network(30, 4, 3, settings), counts, embeddings, settings, False)
-    blocks = network.beta.topk(5).indices // 10
-    assert sorted(blocks.tolist()) == [[0] * 5, [1] * 5, [2] * 5]
+    assert clustering_accuracy(np.arange(30) // 10, network.beta.argmax(dim=0)) >= 0.9
     assert history["loss"].iloc[-1] < history["loss"].iloc[0]
 
 
 @pytest.mark.parametrize(("n_texts", "batch_size"), [(129, 128), (3, 2), (2, 256)])
 def test_no_batch_holds_one_text(n_texts, batch_size):
-    counts, embeddings, _ = planted(n_texts)
+    counts, embeddings = planted(n_texts)
     settings = resolve_settings("fast", {"epochs": 1, "batch_size": batch_size, "embedding_weight": 0})
     assert np.isfinite(
         train(build_network(30, 4, 2, settings), counts, embeddings, settings, False)["loss"]
@@ -35,7 +35,7 @@ def test_no_batch_holds_one_text(n_texts, batch_size):
 
 
 def test_divergence_is_reported():
-    counts, embeddings, _ = planted(12)
+    counts, embeddings = planted(12)
     settings = resolve_settings("fast", {"epochs": 5, "learning_rate": 1e30, "embedding_weight": 0})
     with pytest.raises(FloatingPointError, match="learning_rate"):
         train(build_network(30, 4, 3, settings), counts, embeddings, settings, False)

@@ -1,0 +1,640 @@
+# ---
+# jupyter:
+#   jupytext:
+#     notebook_metadata_filter: kernelspec,-jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Imagination
+#
+# *Run time: about a minute and a half on one CPU core. The first run downloads four small language models, 1.4 GB in all.*
+#
+# Read the headline "no tsunami but fifa's corruption storm rages on". You know at once that it is about football,
+# although two of its words are about the weather and none is "football". You supplied the missing article yourself.
+# Akash et al. (2023), whose example this is, propose to let a pretrained language model do the same: *imagine* a
+# longer text around each short one, and hand that to a topic model.
+#
+# This chapter asks what the language model adds, and when it wanders off the subject. We write its decoding loop
+# ourselves, meet the prompts that different models need, and measure the wandering twice: without labels, as you can
+# on your own texts, and with them. [Chapter 8](08_lcsntm.ipynb) then builds the topic model.
+
+# %% tags=["hide-cell"]
+# On Colab, install the package from the wheel that comes with the book.
+import importlib.util
+import sys
+
+if "google.colab" in sys.modules and not importlib.util.find_spec("shorttext_core"):
+    import glob
+    import subprocess
+
+    from google.colab import files
+
+    wheel = (glob.glob("shorttext_core-*.whl") or list(files.upload()))[0]
+    subprocess.run([sys.executable, "-m", "pip", "install", "-q", wheel], check=True)
+
+# %% tags=["parameters"]
+corpus_name = "tagmynews"
+generator = "flan-t5-small"  # whose drift is measured; any but the default imagines the sample afresh
+n_texts = 800  # the size of the sample
+seed = 0  # draws the sample, and the texts that are generated live
+
+# %% tags=["hide-cell"]
+from shorttext_core._notebook import check_parameters, integer, one_of, string
+from shorttext_core.io.benchmarks import NAMES
+
+check_parameters(
+    globals(), corpus_name=one_of(*NAMES), generator=string, n_texts=integer(100), seed=integer()
+)
+
+# %%
+from dataclasses import replace
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import seaborn as sns
+import torch
+
+from shorttext_core import Imaginer
+from shorttext_core._inputs import distinct_texts
+from shorttext_core._notebook import conclude, load_corpus, say
+from shorttext_core.report.style import BLUE, GREEN, GREY, ORANGE, RED, use_style
+
+use_style()
+pd.set_option("display.max_colwidth", None, "display.html.use_mathjax", False)
+corpus = load_corpus(corpus_name)
+
+# %% [markdown]
+# ## What is missing from a short text
+#
+# A topic model learns that two words belong together by meeting them in one text. A text of $n$ different words shows
+# it $n(n-1)/2$ pairs: 10 pairs at five words, 190 at twenty. Making texts four times longer therefore gives about
+# twenty times the evidence, provided that the new words are on the same subject.
+#
+# Write $x_i$ for the $i$-th short text and $y_i$ for its imagined *continuation*. The two, joined, are the *extended
+# text*. Imagining a whole corpus takes minutes to hours, so the package ships the continuations that Flan-T5-small
+# (Chung et al., 2022) wrote for TagMyNews, a corpus of news headlines. We work with a random sample of them.
+# **Every continuation in this chapter is model-written: it is invented, and states no fact about anyone it names.**
+
+# %%
+from shorttext_core.experiments.imagined import load_continuations
+
+rng = np.random.default_rng(seed)
+rows = rng.permutation(distinct_texts(corpus.texts, warn=False).first_rows)[:n_texts]
+texts, labels = [corpus.texts[row] for row in rows], corpus.labels[rows]
+
+sample = replace(corpus, texts=texts, labels=labels)
+continuations = load_continuations(sample, Imaginer(generator, verbose=False))
+extended = [f"{x} {y}" for x, y in zip(texts, continuations, strict=True)]
+
+pd.DataFrame({"short text": texts, "continuation": continuations}).head(3)
+
+# %% [markdown]
+# Do the new words help? Count how often two texts have at least one word in common, stop words aside. We would like
+# that to become common for two texts of the same class, and to stay rare for two texts of different classes.
+
+# %%
+from shorttext_core.text.words import Vocabulary
+
+same_class = labels[:, None] == labels
+pairs = np.triu(np.ones_like(same_class), k=1)
+lengths, overlap = {}, {}
+for name, documents in {"short": texts, "extended": extended}.items():
+    counts = Vocabulary.from_texts(documents, max_words=None, min_texts=1).counts(documents)
+    share_a_word = (counts @ counts.T).toarray() > 0
+    lengths[name] = counts.getnnz(axis=1)
+    overlap[name] = [100 * share_a_word[pairs & kind].mean() for kind in (same_class, ~same_class)]
+overlap = pd.DataFrame(overlap, index=["same class", "different classes"])
+
+# %% tags=["hide-input"]
+figure, (left, right) = plt.subplots(1, 2, figsize=(8, 3))
+sns.histplot(lengths, discrete=True, palette=[BLUE, ORANGE], linewidth=0, ax=left)
+left.set(xlabel="different words in a text, stop words aside", ylabel="texts")
+overlap.plot.bar(color=[BLUE, ORANGE], rot=0, ax=right)
+right.set(xlabel="the two texts of a pair", ylabel="pairs that share a word (%)")
+plt.show()
+
+before, after = overlap["short"], overlap["extended"]
+say(
+    f"On the left, the mean text grows from {lengths['short'].mean():.1f} to {lengths['extended'].mean():.1f} "
+    f"different words. On the right, the share of same-class pairs that have a word in common goes from "
+    f"{before.iloc[0]:.1f}% to {after.iloc[0]:.1f}%. That is the benefit. The price stands beside it: for pairs of "
+    f"different classes the share goes from {before.iloc[1]:.1f}% to {after.iloc[1]:.1f}%, because the generator has "
+    "favourite words that it uses on any subject."
+)
+
+# %% [markdown]
+# ## How a language model writes
+#
+# ### The probability of a continuation
+#
+# Drop the index $i$ for a while. A language model cuts text into *tokens*, which are words or pieces of words from
+# a fixed list. Let the continuation be $m$ tokens, $y = (y_1, \dots, y_m)$, and write $y_{<j}$ for those before the
+# $j$-th. By the definition of conditional probability, the last token can be split off:
+#
+# $$
+# p(y_1, \dots, y_m \mid x) = p(y_m \mid y_{<m}, x)\; p(y_1, \dots, y_{m-1} \mid x).
+# $$
+#
+# The second factor has the form of the left side with one token fewer. Splitting it again and again leaves
+#
+# $$
+# p(y \mid x) = \prod_{j=1}^{m} p(y_j \mid y_{<j}, x),
+# \qquad
+# \log p(y \mid x) = \sum_{j=1}^{m} \log p(y_j \mid y_{<j}, x).
+# $$
+#
+# Nothing has been assumed so far. The model's job is to supply the factors. Given $x$ and $y_{<j}$, it computes a
+# score $s_v$, the *logit*, for each token $v$ of its list, and
+#
+# $$
+# p(y_j = v \mid y_{<j}, x) = \frac{\exp s_v}{\sum_{v'} \exp s_{v'}}.
+# $$
+#
+# Flan-T5 has an encoder, which reads a *prompt* that holds $x$, and a decoder, which writes $y$. Here are its logits.
+
+# %%
+from shorttext_core.text.pretrained import load_pretrained
+
+tokenizer = load_pretrained("AutoTokenizer", "flan-t5-small")
+model = load_pretrained("AutoModelForSeq2SeqLM", "flan-t5-small").requires_grad_(False)
+
+headline = "no tsunami but fifa's corruption storm rages on"
+prompt = tokenizer(f"Write an article with this title: {headline}", return_tensors="pt")
+encoded_prompt = model.encoder(**prompt)
+
+
+def next_logits(written):
+    """The logit of every token, given the headline and the tokens written so far."""
+    so_far = torch.tensor([[model.config.decoder_start_token_id, *written]])
+    return model(encoder_outputs=encoded_prompt, decoder_input_ids=so_far).logits[0, -1]
+
+
+# %% [markdown]
+# We score a continuation of our own, one factor at a time. The library gives an independent check: its training loss
+# is the mean of $-\log p(y_j \mid y_{<j}, x)$ over the $m$ tokens.
+
+# %%
+y = tokenizer("The president of the world football body is under pressure to resign.").input_ids
+factors = torch.stack([next_logits(y[:j]).softmax(dim=0)[y[j]] for j in range(len(y))]).double()
+
+loss = model(**prompt, labels=torch.tensor([y])).loss
+assert np.isclose(factors.log().sum(), -len(y) * loss, rtol=1e-4)
+say(f"The product of the {len(y)} factors is {factors.prod():.1e}. Their sum is {factors.sum():.2f}.")
+
+# %% [markdown]
+# **A correction to the paper.** Section 2.1 of Akash et al. (2023) prints the sum of the factors in place of their
+# product. The sum is no probability: it grows with every token, and soon passes 1. What adds up is the logarithms.
+#
+# ### Choosing the next token
+#
+# The formula scores a continuation; *decoding* has to find one, among far too many to list. There are three usual ways.
+#
+# - **Greedy decoding** takes the likeliest token at each step. It is short-sighted, and small models soon loop.
+# - **Beam search** keeps the $B$ likeliest unfinished continuations, extends each by every token, and again keeps the
+#   best $B$. It finds likelier texts at $B$ times the cost, and has no randomness.
+# - **Sampling** draws each token at random, which gives more varied words.
+#
+# Words are what we are after, so we sample, with two brakes. Only the $k$ tokens with the largest logits are
+# candidates; number them so that $s_1 \ge s_2 \ge \dots \ge s_k$. And their logits are divided by a *temperature* $T$:
+#
+# $$
+# \pi_v = \frac{\exp(s_v / T)}{\sum_{v'=1}^{k} \exp(s_{v'} / T)}, \qquad v = 1, \dots, k.
+# $$
+#
+# To draw from $\pi$, form the running totals $F_v = \pi_1 + \dots + \pi_v$, with $F_0 = 0$. Take a number $u$
+# uniformly from $[0, 1)$ and choose the first token with $F_v > u$. Token $v$ is chosen when $F_{v-1} \le u < F_v$,
+# an interval of length $\pi_v$, so it has the right probability.
+
+
+# %%
+def candidates(logits, k, temperature):
+    best = logits.topk(k)
+    return best.indices, (best.values.double() / temperature).softmax(dim=0)
+
+
+def draw(logits, u, k=20, temperature=0.7):
+    tokens, pi = candidates(logits, k, temperature)
+    return tokens[(pi.cumsum(dim=0)[:-1] <= u).sum()].item()
+
+
+# %% tags=["hide-input"]
+logits = next_logits(tokenizer("The", add_special_tokens=False).input_ids)
+figure, (left, right) = plt.subplots(1, 2, figsize=(8, 3.5))
+for temperature, colour in {0.3: GREEN, 0.7: BLUE, 1.5: ORANGE}.items():
+    tokens, pi = candidates(logits, 20, temperature)
+    left.plot(pi, "o-", markersize=3, color=colour, label=f"$T$ = {temperature}")
+left.set(ylabel=r"probability $\pi_v$")
+left.legend()
+
+totals, u = candidates(logits, 20, 0.7)[1].cumsum(dim=0), 0.8
+chosen = tokens.tolist().index(draw(logits, u))
+right.bar(range(20), totals, color=[RED if v == chosen else BLUE for v in range(20)])
+right.axhline(u, color="black", linestyle="--", linewidth=1)
+right.text(-0.4, u + 0.02, f"$u$ = {u}")
+right.set(ylabel="running total $F_v$ at $T$ = 0.7")
+for axis in (left, right):
+    axis.set_xticks(
+        range(20), [tokenizer.decode(token) or "(space)" for token in tokens], rotation=90, size=8
+    )
+    axis.set_xlabel('candidate for the token after "The"')
+plt.show()
+
+# %% [markdown]
+# On the left, a low temperature piles the probability on the first few candidates, and a high one spreads it. Read
+# the candidates themselves, too: words for the weather compete with words for football and politics. One draw, early
+# on, can settle what the whole continuation is about. On the right is such a draw: the red bar is the first to rise
+# above $u$.
+#
+# ### The loop
+#
+# A continuation needs one $u$ for each token. The usual source is one random stream for the whole run, but then a
+# text's continuation depends on how many numbers were drawn before it: on the order of the corpus, the size of the
+# batches, and whether the run was interrupted. So we give each text a stream of its own, seeded by the text's hash.
+#
+# Two bans complete the loop. The model may not write its end-of-text token, so that every continuation has the full
+# length. And no run of three tokens may occur twice, which breaks loops. A logit of $-\infty$ bans a token.
+
+# %%
+from shorttext_core.io.cache import text_hash
+
+stream = np.random.default_rng([seed, int(text_hash(headline), 16)])
+written = []
+for u in stream.random(32):
+    logits = next_logits(written)
+    repeats = [written[j + 2] for j in range(len(written) - 2) if written[j : j + 2] == written[-2:]]
+    logits[[tokenizer.eos_token_id, *repeats]] = -torch.inf
+    written.append(draw(logits, u))
+
+ours = tokenizer.decode(written, skip_special_tokens=True)
+pd.DataFrame({"short text": [headline], "our continuation": [ours]})
+
+# %% [markdown]
+# `Imaginer` is this loop, made fast: it sorts texts by length into batches, reuses the decoder's work on earlier
+# tokens, and keeps finished batches on disk. It also removes any *echo* of the short text from the continuation, so
+# that those words are not counted twice. We put the headline in the middle of a batch, and get the very same words.
+
+# %%
+from shorttext_core.text.generation import without_echo
+
+batch = [texts[0], headline, texts[1]]
+imagined = Imaginer("flan-t5-small", random_state=seed, verbose=False).transform(batch)
+assert imagined[1] == f"{headline} {without_echo(ours, headline)}"
+
+# %% [markdown]
+# ## Each family needs its own prompt
+#
+# A model does what it was trained to do, so we must phrase "write more" as that task.
+#
+# | Family | Trained to | So we ask by |
+# |---|---|---|
+# | GPT-2 (Radford et al., 2019) | continue web pages | giving it the text as the start of one |
+# | T5 (Raffel et al., 2020) | do the task that a prefix names | asking for a summary, and not letting it stop |
+# | BART-CNN (Lewis et al., 2019) | summarise news | the same, with no prefix, and with beam search |
+# | Flan-T5 (Chung et al., 2022) | follow an instruction | an instruction |
+# | Chat models | answer a user's turn | an instruction inside the model's chat template |
+#
+# The paper uses the first three. GPT-2 and chat models have a decoder only, and continue from the last position of
+# their input, so in a batch they must be padded on the left. `Imaginer` recognises the family from a model's files
+# and sees to all this. These are its defaults:
+
+# %%
+from shorttext_core.text.generation import FAMILIES
+
+pd.DataFrame({name: vars(family) for name, family in FAMILIES.items()}).T
+
+# %% [markdown]
+# Here is the headline in the hands of a small member of four families, and of T5 with its prefix withheld. BART has no
+# small member, and is left out to save time and a download.
+
+# %%
+writers = {
+    "GPT-2": Imaginer("gpt2"),
+    "T5-small": Imaginer("t5-small"),
+    "T5-small, no prefix": Imaginer("t5-small", prompt="{text}"),
+    "Flan-T5-small": Imaginer("flan-t5-small"),
+    "SmolLM2-135M (chat)": Imaginer("SmolLM2-135M-Instruct"),
+}
+outputs = {
+    name: writer.set_params(random_state=seed, verbose=False).transform([headline])[0].removeprefix(headline)
+    for name, writer in writers.items()
+}
+pd.Series(outputs, name="continuation").to_frame()
+
+# %% [markdown]
+# Look for two things in each row: words that the headline lacks, and whether they belong to football or to the sea.
+# A summariser is trained to add nothing, so T5 mostly stirs the words that it was given; without its prefix it has to
+# guess the task, and may well translate. The others add plenty, but a small model can take a metaphor at its word.
+#
+# The paper's generators have 400 to 800 million parameters, where these have 60 to 140 million, and write 100 to 200
+# tokens. On a GPU its settings are a few arguments away:
+#
+# ```python
+# length = {"min_new_tokens": 100, "max_new_tokens": 200}
+# Imaginer("bart-large-cnn", **length)
+# Imaginer("t5-large", top_k=50, temperature=1.0, **length)
+# Imaginer("gpt2-large", top_k=50, temperature=1.0, **length)
+# ```
+#
+# The paper says only that T5 and GPT-2 sample; `top_k=50` at temperature 1 is the default of the `transformers` library.
+#
+# ## Drift, without labels
+#
+# A continuation *drifts* when it leaves the subject of its short text. To measure that, let $b(\cdot)$ be the
+# unit-length sentence embedding of [chapter 1](01_short_texts.ipynb), and call
+#
+# $$
+# f_i = b(x_i)^\top b(y_i)
+# $$
+#
+# the *fidelity* of the $i$-th continuation. It is the cosine between the short text and the continuation alone.
+# The extended text would not do: it contains $x_i$, and so resembles it whatever follows.
+#
+# A cosine means little without a scale. Ours is the cosine between $x_i$ and the continuations of *other* texts,
+# which is what a generator that ignored its prompt would score. We say that a continuation has drifted if its fidelity
+# is below the 95th percentile of those mismatched cosines.
+
+# %%
+from shorttext_core.text.encoders import embed
+
+b_short, b_continuation = embed(texts), embed(continuations)
+cosines = b_short @ b_continuation.T
+fidelity, mismatched = cosines.diagonal(), cosines[pairs]
+threshold = np.quantile(mismatched, 0.95)
+drifted = fidelity < threshold
+
+# %% tags=["hide-input"]
+figure, axis = plt.subplots(figsize=(7, 3))
+bins = np.linspace(-0.2, 1, 49)
+axis.hist(mismatched, bins, density=True, color=GREY, alpha=0.6, label="another text's continuation")
+axis.hist(fidelity, bins, density=True, color=BLUE, alpha=0.7, label="its own continuation: the fidelity")
+axis.axvline(threshold, color=RED, linestyle="--", label="threshold of drift")
+axis.set(xlabel="cosine between a short text and a continuation", ylabel="density")
+axis.legend()
+plt.show()
+
+say(
+    f"The grey heap is chance, with a mean of {mismatched.mean():.2f}. The fidelities, in blue, have a mean of "
+    f"{fidelity.mean():.2f}. The {drifted.mean():.0%} of them that lie left of the dashed line cannot be told from "
+    "the continuation of another text. Here are examples from the top of the range to the bottom."
+)
+
+# %%
+by_fidelity = np.argsort(-fidelity)
+shown = by_fidelity[(np.array([0.02, 0.2, 0.5, 0.8, 0.95, 0.99]) * len(texts)).astype(int)]
+pd.DataFrame({"fidelity": fidelity, "short text": texts, "continuation": continuations}).iloc[shown].round(2)
+
+# %% [markdown]
+# Read from the bottom up. The last rows are fluent and could follow almost anything. The top row is faithful, but ask
+# how much it says that the short text did not. A generator that only paraphrased would have a high fidelity and be
+# useless. So we also need the *novelty*: the share of a continuation's words that are not in its short text.
+#
+# ### When does it drift?
+#
+# Two suspects are easy to question. One is distance: each token is conditioned on the tokens before it, so an early
+# slip is built upon. We cut every continuation into thirds and measure each. The other is temperature, for which we
+# generate a few texts live.
+
+# %%
+thirds = [[" ".join(part) for part in np.array_split(y.split(), 3)] for y in continuations]
+fidelity_by_third = np.stack([(b_short * embed(part)).sum(axis=1) for part in zip(*thirds, strict=True)])
+
+# %%
+from shorttext_core.text.languages import ENGLISH
+from shorttext_core.text.words import tokenize
+
+
+def novelty(x, y):
+    words = set(tokenize(y)) - ENGLISH
+    return len(words - set(tokenize(x))) / max(1, len(words))
+
+
+few, trials = texts[:32], []
+for temperature in (0.2, 0.7, 1.2, 2.5):
+    imaginer = Imaginer(generator, temperature=temperature, num_beams=1, random_state=seed, verbose=False)
+    ys = load_continuations(replace(corpus, texts=few), imaginer)
+    scores = {"fidelity": (embed(few) * embed(ys)).sum(axis=1), "novelty": list(map(novelty, few, ys))}
+    trials.append(pd.DataFrame(scores).assign(temperature=temperature))
+by_temperature = pd.concat(trials).groupby("temperature")
+
+# %% tags=["hide-input"]
+from scipy.stats import sem
+
+figure, (left, right) = plt.subplots(1, 2, figsize=(8, 3.2), sharey=True)
+along = fidelity_by_third.mean(axis=1)
+left.errorbar(["first", "second", "last"], along, sem(fidelity_by_third, axis=1), marker="o", capsize=3)
+left.set(xlabel="third of the continuation", ylabel="mean fidelity", xlim=(-0.4, 2.4))
+means, errors = by_temperature.mean(), by_temperature.sem()
+right.errorbar(means.novelty, means.fidelity, errors.fidelity, errors.novelty, marker="o", elinewidth=0.7)
+for temperature, point in means.iterrows():
+    right.annotate(
+        f"$T$ = {temperature}", (point.novelty, point.fidelity), (5, 6), textcoords="offset points", size=9
+    )
+right.set(xlabel="mean novelty")
+right.margins(x=0.15)
+for axis in (left, right):
+    axis.axhline(mismatched.mean(), color=GREY, linestyle=":", label="chance")
+left.legend(loc="upper right")
+plt.show()
+
+cold, hot = means.iloc[0], means.iloc[-1]
+say(
+    f"On the left, fidelity goes from {along[0]:.2f} in the first third to {along[-1]:.2f} in the last. On the right, "
+    f"raising the temperature from {cold.name} to {hot.name} takes novelty from {cold.novelty:.2f} to "
+    f"{hot.novelty:.2f}, and fidelity from {cold.fidelity:.2f} to {hot.fidelity:.2f}. The bars are standard errors, "
+    f"over {len(texts)} texts on the left and {len(few)} on the right."
+)
+if along[-1] < along[0] and hot.novelty > cold.novelty and hot.fidelity < cold.fidelity:
+    conclude(
+        corpus,
+        "Both ways of getting more new words, writing longer and sampling hotter, are paid for in fidelity.",
+    )
+
+# %% [markdown]
+# ## Drift, with labels
+#
+# Fidelity is the encoder's opinion. Labels let us ask what matters in the end: does the continuation still belong to
+# the class of its text? We train a classifier on the embeddings of short texts and show it the continuations of texts
+# that it has not seen, in five folds. The labels only score; they choose nothing.
+
+# %%
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold
+
+
+def held_out_predictions(train_on, test_on):
+    predictions = np.empty_like(labels)
+    for train, test in KFold(5, shuffle=True, random_state=seed).split(labels):
+        classifier = LogisticRegression(C=10, max_iter=1000).fit(train_on[train], labels[train])
+        predictions[test] = classifier.predict(test_on[test])
+    return predictions
+
+
+short_is_right = held_out_predictions(b_short, b_short) == labels
+class_of_continuation = held_out_predictions(b_short, b_continuation)
+left_its_class = class_of_continuation != labels
+
+# %% [markdown]
+# The generator is not to blame where the classifier fails on the short text too, so the next figure keeps only the
+# texts that it gets right.
+
+# %% tags=["hide-input"]
+kept = pd.DataFrame({"fidelity": fidelity, "left": 100.0 * left_its_class})[short_is_right]
+fifths = kept.groupby(pd.qcut(kept.fidelity.rank(method="first"), 5, labels=False))
+largest = pd.Series(labels[short_is_right]).value_counts().index[:8]
+moves = pd.crosstab(labels[short_is_right], class_of_continuation[short_is_right], normalize="index")
+moves = 100 * moves.reindex(index=largest, columns=largest, fill_value=0)
+names = [corpus.label_names[label] for label in largest]
+
+figure, (left, right) = plt.subplots(1, 2, figsize=(8.5, 3.8), width_ratios=[1, 1.15])
+left.errorbar(fifths.fidelity.mean(), fifths.left.mean(), fifths.left.sem(), marker="o", capsize=3)
+left.set(xlabel="mean fidelity, in five equal groups", ylabel="continuations that leave the class (%)")
+left.set_ylim(bottom=0)
+style = {"annot": True, "fmt": ".0f", "annot_kws": {"size": 8}, "cmap": "Blues", "cbar": False}
+sns.heatmap(moves, xticklabels=names, yticklabels=names, ax=right, **style)
+right.set(xlabel="class given to the continuation (% of the row)", ylabel="class of the short text")
+plt.setp(right.get_xticklabels(), rotation=40, ha="right")
+plt.show()
+
+rates, staying = fifths.left.mean(), pd.Series(np.diag(moves), names)
+say(
+    f"In all, {kept.left.mean():.0f}% of these continuations leave their class. On the left, it is {rates.iloc[0]:.0f}% "
+    f"of the least faithful fifth and {rates.iloc[-1]:.0f}% of the most faithful. On the right, the diagonal holds "
+    f"those that stay: {staying.max():.0f}% for `{staying.idxmax()}`, {staying.min():.0f}% for `{staying.idxmin()}`. "
+    "A column with large entries off the diagonal is a subject that the generator drifts towards."
+)
+if rates.iloc[0] > 2 * rates.iloc[-1]:
+    conclude(
+        corpus,
+        "Fidelity needs no labels, yet it foretells the loss of the class. It is a fair check for your own texts.",
+    )
+
+# %% [markdown]
+# ## What is gained?
+#
+# Finally, we train and test the classifier on each kind of text, in the two views of chapter 1: TF-IDF, which knows
+# only which words are shared, and the embedding, which brings its own knowledge of what words mean.
+
+# %%
+kinds = {"short": texts, "continuation": continuations, "extended": extended}
+views = {"TF-IDF": lambda documents: Vocabulary.from_texts(documents).tfidf(documents), "embedding": embed}
+correct = pd.DataFrame()
+for view, represent in views.items():
+    for kind, documents in kinds.items():
+        features = represent(documents)
+        correct[view, kind] = 100.0 * (held_out_predictions(features, features) == labels)
+correct.columns = pd.MultiIndex.from_tuples(correct.columns)
+
+# %% tags=["hide-input"]
+accuracy, errors = (
+    table.unstack().loc[list(views), list(kinds)] for table in (correct.mean(), correct.sem())
+)
+axis = accuracy.plot.bar(yerr=errors, capsize=3, color=[BLUE, GREY, ORANGE], rot=0, figsize=(7, 3))
+axis.set(xlabel="view", ylabel="five-fold accuracy (%)")
+axis.legend(title="text", loc="upper left", bbox_to_anchor=(1, 1))
+plt.show()
+
+verdicts = []
+for view in views:
+    change = correct[view, "extended"] - correct[view, "short"]
+    verdict = (
+        "no clear change"
+        if abs(change.mean()) <= 2 * change.sem()
+        else "a gain"
+        if change.mean() > 0
+        else "a loss"
+    )
+    verdicts.append(f"{change.mean():+.1f} ± {change.sem():.1f} points in the {view} view ({verdict})")
+say(
+    "Compare blue with orange in each view. The grey bar is what the continuation knows with no help from its text."
+)
+conclude(
+    corpus,
+    f"Extending the texts changes accuracy by {verdicts[0]}, and by {verdicts[1]}. After ± stands the standard "
+    "error of the paired difference, and a change counts as clear beyond two of them.",
+)
+
+# %% [markdown]
+# There is a limit to what we could have hoped for. The generator sees nothing but $x_i$ and random numbers, so $y_i$
+# holds no information about the class that $x_i$ does not (exercise 3). What it can do is to *spell out* what a reader
+# with its knowledge would infer: that FIFA means football. That is worth most to a method that knows nothing about
+# words, and least to an encoder that already knows as much as the generator.
+#
+# ## Summary
+#
+# - A language model gives a continuation the *product* of its next-token probabilities. We sample from the top $k$
+#   tokens at a temperature, with one random stream for each text, so that batches and interruptions change nothing.
+# - Each family of models needs the prompt that it was trained on. `Imaginer` chooses it.
+# - Imagination adds words that texts of one class share, and also words that all texts share.
+# - Drift can be measured without labels, as the cosine between a text and its continuation, against the cosines of
+#   mismatched pairs. Read it together with novelty.
+# - Imagined words are not evidence. A model should use them as context and still answer to the short text, which is
+#   the design of [chapter 8](08_lcsntm.ipynb).
+#
+# ## Exercises
+#
+# **1.** What does sampling become as $T \to 0$, and as $T \to \infty$? Assume $s_1 > s_2$. Why does the top-$k$ limit
+# matter more at a high temperature?
+#
+# <details>
+# <summary>Solution</summary>
+#
+# The ratio $\pi_v / \pi_1 = \exp((s_v - s_1)/T)$ has a negative exponent for $v > 1$. As $T \to 0$ it tends to 0, so
+# $\pi_1 \to 1$: greedy decoding. As $T \to \infty$ it tends to 1, so $\pi$ is uniform over the candidates. With
+# $k = 20$ these are still twenty plausible tokens; with no limit they would be the model's whole list.
+#
+# </details>
+#
+# **2.** A model writes two tokens. The first is A with probability 0.6 and B with 0.4. After A, three tokens are
+# equally likely; after B, one token has probability 0.9. What do greedy decoding and a beam of two return?
+#
+# <details>
+# <summary>Solution</summary>
+#
+# Greedy decoding takes A and ends with probability $0.6 / 3 = 0.2$. The beam keeps both A and B, and finds the
+# continuation through B, with $0.4 \times 0.9 = 0.36$. The likeliest first token need not begin the likeliest text.
+#
+# </details>
+#
+# **3.** Let $c$ be the class of a text. Show that $p(c \mid x, y) = p(c \mid x)$. How can a classifier still gain
+# from $y$?
+#
+# <details>
+# <summary>Solution</summary>
+#
+# The generator never sees the class, so $p(y \mid x, c) = p(y \mid x)$. By Bayes' rule,
+#
+# $$
+# p(c \mid x, y) = \frac{p(y \mid x, c)\, p(c \mid x)}{p(y \mid x)} = p(c \mid x).
+# $$
+#
+# The best possible classifier gains nothing. But one trained on a few hundred examples is far from the best possible.
+# It may never have met "fifa", while it has met "football". The continuation moves knowledge from the generator's
+# training data into features that the classifier can use.
+#
+# </details>
+#
+# **4.** Build a guard against drift: imagine each text three times, and keep the most faithful continuation. What does
+# it cost, and why must it not be judged by fidelity?
+#
+# <details>
+# <summary>Solution</summary>
+#
+# ```python
+# tries = np.array([load_continuations(sample, Imaginer(generator, random_state=s)) for s in range(3)])
+# scores = np.stack([(b_short * embed(ys.tolist())).sum(axis=1) for ys in tries])
+# guarded = tries[scores.argmax(axis=0), np.arange(len(texts))].tolist()
+# ```
+#
+# It triples the time. Fidelity must rise, since we chose by it, and the choice favours paraphrases. Judge the guard by
+# novelty and by the accuracy of the last section.
+#
+# </details>

@@ -1,0 +1,891 @@
+# ---
+# jupyter:
+#   jupytext:
+#     notebook_metadata_filter: kernelspec,-jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # LCSNTM: read the long text, reconstruct the short one
+#
+# *Run time: about four minutes on one CPU core.*
+#
+# A clustering puts each text in one group. A *topic model* describes it as a blend, say two parts sport to one part
+# law, and describes each ingredient by a list of words. It learns both from which words occur together, and that is
+# just what short texts fail to show.
+#
+# [Chapter 7](07_imagination.ipynb) made texts longer with a language model, and found that some of what it imagines is
+# off the subject. The *long-text contextualised short-text neural topic model*, LCSNTM (Akash et al., 2023), uses the
+# imagined text without trusting it. It is the last of four models, each of which changes one thing in the one before:
+#
+# | Model | What changes |
+# |---|---|
+# | LDA (Blei et al., 2003) | The starting point: a text is a mixture of topics. |
+# | ProdLDA (Srivastava and Sutton, 2017) | A network infers the blend, and topics multiply instead of adding. |
+# | CTM (Bianchi et al., 2020) | The network also reads an embedding of the text. |
+# | LCSNTM | That embedding is of the *extended* text. |
+#
+# We derive each step, build the model in thirty lines, and train all four on news headlines to see which step pays.
+
+# %% tags=["hide-cell"]
+# On Colab, install the package from the wheel that comes with the book.
+import importlib.util
+import sys
+
+if "google.colab" in sys.modules and not importlib.util.find_spec("shorttext_core"):
+    import glob
+    import subprocess
+
+    from google.colab import files
+
+    wheel = (glob.glob("shorttext_core-*.whl") or list(files.upload()))[0]
+    subprocess.run([sys.executable, "-m", "pip", "install", "-q", wheel], check=True)
+
+# %% tags=["parameters"]
+corpus_name = "tagmynews"  # another benchmark is imagined first, which takes two minutes for a thousand texts
+n_topics = 20
+n_seeds = 3  # runs of CTM and of LCSNTM
+seed = 0  # the first of their seeds
+
+# %% tags=["hide-cell"]
+from shorttext_core._notebook import check_parameters, integer, one_of
+from shorttext_core.io.benchmarks import NAMES
+
+check_parameters(
+    globals(), corpus_name=one_of(*NAMES), n_topics=integer(2), n_seeds=integer(2), seed=integer()
+)
+
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import seaborn as sns
+import torch
+from torch import nn
+
+from shorttext_core._notebook import conclude, load_corpus, say
+from shorttext_core.report.style import BLUE, GREEN, GREY, ORANGE, RED, use_style
+
+use_style()
+pd.set_option("display.max_colwidth", None, "display.html.use_mathjax", False)
+corpus = load_corpus(corpus_name)
+rng, _ = np.random.default_rng(seed), torch.manual_seed(seed)
+
+# %% [markdown]
+# ## Bags of words
+#
+# All four models ignore the order of words. With a vocabulary of $V$ words, a text becomes its *bag of words*
+# $w = (w_1, \dots, w_V)$, where $w_v$ counts the occurrences of word $v$. We lower-case the texts, keep runs of two or
+# more letters, and drop stop words and rare words. Every model gets this one vocabulary.
+
+# %%
+from shorttext_core.experiments.topics import prepare
+
+data = prepare(corpus)
+texts, labels, words = data.corpus.texts, data.corpus.labels, np.array(data.vocabulary.words)
+N, V, K = len(texts), len(words), n_topics
+
+present = (data.counts > 0).astype(float)
+together = (present.T @ present).toarray()  # how many texts hold both of two words
+say(
+    f"That leaves $N$ = {N:,} texts in {len(set(labels))} classes, and $V$ = {V:,} words, each in at least "
+    f"{data.min_texts} texts. The mean text has {data.counts.sum() / N:.1f} words. Of all pairs of words, "
+    f"{(together[np.triu_indices(V, 1)] == 0).mean():.1%} never meet in any text."
+)
+
+# %% [markdown]
+# ## LDA: a text is a mixture of topics
+#
+# There are $K$ topics. Topic $k$ is a distribution over words, $\phi_k = (\phi_{k1}, \dots, \phi_{kV})$. Each text has
+# *proportions* $\theta = (\theta_1, \dots, \theta_K)$, which are positive and sum to 1. Latent Dirichlet allocation
+# pretends that a text was written like this:
+#
+# 1. Draw $\theta$ from a Dirichlet distribution, whose density is $p(\theta) \propto \prod_k \theta_k^{\alpha_k - 1}$.
+#    The positive numbers $\alpha_k$ set how even the proportions tend to be; if all are 1, any $\theta$ is as likely
+#    as any other.
+# 2. For each word, draw a topic $k$ with probability $\theta_k$, and then the word $v$ with probability $\phi_{kv}$.
+#
+# Summing over the unseen topic gives the probability of one word. Given $\theta$ the words are independent, so their
+# logarithms add:
+#
+# $$
+# p(v \mid \theta) = \sum_{k=1}^K \theta_k \phi_{kv},
+# \qquad
+# \log p(w \mid \theta) = \sum_{v=1}^V w_v \log p(v \mid \theta).
+# $$
+#
+# (Strictly, this is the probability of the words in the order written. Counting the other orders adds a constant.)
+# To learn the topics we would maximise the *evidence* $p(w) = \int p(w \mid \theta)\, p(\theta)\, d\theta$ of every
+# text, and to describe a text we want the *posterior* $p(\theta \mid w)$. Both need an integral over $K - 1$ dimensions
+# that is too costly to compute exactly. LDA approximates the posterior of each text by a small optimisation of its
+# own, in which a text of four words has four words to go on.
+#
+# ## ProdLDA: let a network do the inference
+#
+# ### The evidence lower bound
+#
+# Write the proportions as $\theta = \operatorname{softmax}(z)$, that is $\theta_k = e^{z_k} / \sum_j e^{z_j}$, so that
+# $z$ may be any vector of $K$ numbers. Let $q(z)$ be any density that we like, our guess at the posterior. Bayes' rule
+# says $p(w) = p(w \mid z)\, p(z) / p(z \mid w)$ for every $z$. Take logarithms, and add and subtract $\log q(z)$:
+#
+# $$
+# \log p(w) = \log p(w \mid z) - \log \frac{q(z)}{p(z)} + \log \frac{q(z)}{p(z \mid w)}.
+# $$
+#
+# Now average over $z$ drawn from $q$, written $\mathbb{E}_q$. The left side does not depend on $z$, and stays. On the
+# right appear two Kullback-Leibler divergences, $\mathrm{KL}(q \,\|\, p) = \mathbb{E}_q \log (q / p)$:
+#
+# $$
+# \log p(w) =
+# \underbrace{\mathbb{E}_q \log p(w \mid z) - \mathrm{KL}\big(q(z) \,\|\, p(z)\big)}_{\text{ELBO}}
+# + \underbrace{\mathrm{KL}\big(q(z) \,\|\, p(z \mid w)\big)}_{\text{gap}}.
+# $$
+#
+# A divergence is never negative: $\log a \le a - 1$ gives
+# $-\mathrm{KL}(q \,\|\, p) = \mathbb{E}_q \log(p/q) \le \mathbb{E}_q (p/q) - 1 = 0$. So the first part, which does
+# not involve the posterior, is a lower bound on $\log p(w)$: the *evidence lower bound*. Summed over texts, it is
+# equation 1 of the paper. Raising it in $q$ closes the gap; raising it in the topics improves the model. Its first term
+# asks that $z$ *reconstruct* the words, and its second that $q$ stay near the prior.
+#
+# ProdLDA takes for $q$ a Gaussian with independent coordinates, $z_k \sim \mathcal{N}(\mu_k, \sigma_k^2)$, and lets one
+# network, the *inference network*, compute $\mu$ and $\log \sigma^2$ from the text. All texts share its weights, so
+# what it learns from one helps with the next. To train it, we need both terms in a form with gradients.
+#
+# **The reconstruction.** If $\varepsilon$ is a vector of standard normal numbers, $z = \mu + \sigma \odot \varepsilon$
+# has the distribution $q$, where $\odot$ multiplies entry by entry. So $\log p(w \mid z)$ at one fresh $\varepsilon$ is
+# an unbiased estimate of the first term, and an ordinary differentiable function of $\mu$ and $\sigma$ (Kingma and
+# Welling, 2013).
+#
+# **The divergence.** Suppose that the prior is such a Gaussian too, with means $m_k$ and variances $s_k^2$. The
+# logarithm of the ratio of the two densities is
+#
+# $$
+# \log \frac{q(z)}{p(z)} = \frac12 \sum_k \left[ \log \frac{s_k^2}{\sigma_k^2}
+# - \frac{(z_k - \mu_k)^2}{\sigma_k^2} + \frac{(z_k - m_k)^2}{s_k^2} \right].
+# $$
+#
+# Under $q$, the mean of $(z_k - \mu_k)^2$ is $\sigma_k^2$, and that of $(z_k - m_k)^2$ is
+# $\sigma_k^2 + (\mu_k - m_k)^2$. Therefore
+#
+# $$
+# \mathrm{KL}(q \,\|\, p) = \frac12 \sum_k \left[ \log \frac{s_k^2}{\sigma_k^2} - 1
+# + \frac{\sigma_k^2 + (\mu_k - m_k)^2}{s_k^2} \right].
+# $$
+
+
+# %%
+def kl(mu, sigma2, m, s2):
+    return 0.5 * ((s2 / sigma2).log() - 1 + (sigma2 + (mu - m) ** 2) / s2).sum(dim=-1)
+
+
+# %% [markdown]
+# With two topics, $z$ lies in a plane and we can do every integral on a grid. Take three words, a text that uses the
+# first of them three times and the second once, and a family of guesses $q$ that slide from one topic to the other.
+# The ELBO uses our formula, while the evidence and the gap come from the grid alone.
+
+# %%
+from torch.distributions import Normal
+
+steps = torch.linspace(-7, 7, 141, dtype=torch.float64)
+z, cell = torch.cartesian_prod(steps, steps), (steps[1] - steps[0]) ** 2
+phi, w = torch.tensor([[0.8, 0.15, 0.05], [0.05, 0.15, 0.8]]).double(), torch.tensor([3.0, 1, 0]).double()
+
+log_likelihood = (z.softmax(dim=1) @ phi).log() @ w
+log_joint = log_likelihood + Normal(0, 1).log_prob(z).sum(dim=1)
+log_evidence = (log_joint.exp().sum() * cell).log()
+
+shifts, elbos, sigma2 = np.linspace(-0.8, 1.8, 27), [], torch.tensor([0.7, 0.7])
+for shift in shifts:
+    mu = torch.tensor([shift, -shift])
+    log_q = Normal(mu, sigma2.sqrt()).log_prob(z).sum(dim=1)
+    elbos.append((log_q.exp() * log_likelihood).sum() * cell - kl(mu, sigma2, m=0, s2=1))
+    gap = (log_q.exp() * (log_q - (log_joint - log_evidence))).sum() * cell
+    assert gap > 0 and np.isclose(elbos[-1] + gap, log_evidence, atol=1e-5)
+
+# %% tags=["hide-input"]
+figure, axis = plt.subplots(figsize=(6.5, 2.9))
+axis.axhline(log_evidence, color="black", label=r"$\log p(w)$")
+axis.plot(shifts, elbos, color=BLUE, label="ELBO")
+axis.fill_between(
+    shifts, np.array(elbos), log_evidence.item(), color=ORANGE, alpha=0.25, linewidth=0, label="gap"
+)
+axis.set(xlabel=r"how far $q$ leans towards the first topic: $\mu_1 = -\mu_2$", ylabel="log probability")
+axis.legend(loc="lower center")
+plt.show()
+
+# %% [markdown]
+# The ELBO stays below the evidence, and comes closest when $q$ leans towards the first topic, as the words do. It does
+# not quite touch, because the true posterior is not a Gaussian with independent coordinates.
+#
+# ### A Gaussian in place of the Dirichlet
+#
+# We supposed a Gaussian prior on $z$, but LDA has a Dirichlet prior on $\theta$. The *Laplace approximation* turns one
+# into the other: it replaces a density by the Gaussian with the same peak and the same curvature of the logarithm there.
+#
+# **Step 1: the density of $z$.** Adding a constant to every $z_k$ leaves $\theta$ unchanged, so hold $z_K$ fixed for the
+# moment. The derivatives of the softmax are $\partial \theta_k / \partial z_j = \theta_k (\delta_{kj} - \theta_j)$, where
+# $\delta_{kj}$ is 1 if $k = j$ and otherwise 0. For $k, j < K$ they form a diagonal matrix $D$ minus an outer product
+# $a a^\top$, with $D_{kk} = a_k = \theta_k$. The identity $\det(D - a a^\top) = (1 - a^\top D^{-1} a) \det D$ gives
+#
+# $$
+# \det \frac{\partial \theta}{\partial z} = \Big(1 - \sum_{k<K} \theta_k\Big) \prod_{k<K} \theta_k = \prod_{k=1}^K \theta_k.
+# $$
+#
+# A change of variables multiplies the density by this determinant, which raises each exponent $\alpha_k - 1$ by one.
+# With $\alpha_0 = \sum_k \alpha_k$, and up to a constant,
+#
+# $$
+# \log p(z) = \sum_k \alpha_k \log \theta_k = \sum_k \alpha_k z_k - \alpha_0 \log \sum_j e^{z_j}.
+# $$
+#
+# This too ignores a constant added to every $z_k$, so we may trade "$z_K$ is fixed" for the symmetric "$z$ sums to zero".
+#
+# **Step 2: the peak.** The derivative in $z_k$ is $\alpha_k - \alpha_0 \theta_k$. It vanishes at
+# $\theta_k = \alpha_k / \alpha_0$, that is, where $z_k$ is $\log \alpha_k$ plus a constant. With the sum at zero,
+#
+# $$
+# m_k = \log \alpha_k - \frac1K \sum_j \log \alpha_j.
+# $$
+#
+# **Step 3: the curvature.** Minus the second derivatives are $\alpha_0 \theta_k (\delta_{kj} - \theta_j)$. At the peak
+# they form the matrix $H = A - \alpha \alpha^\top / \alpha_0$, where $A$ is diagonal with entries $\alpha_k$. The
+# Gaussian's covariance $\Sigma$ must invert $H$ on the vectors that sum to zero. Let $\mathbf{1}$ be a vector of ones,
+# and $C = I - \mathbf{1}\mathbf{1}^\top / K$ the matrix that subtracts a vector's mean; on those vectors, $C$ is the
+# identity. Try $\Sigma = C A^{-1} C$. Since $H \mathbf{1} = 0$ we have $HC = H$, and since $\mathbf{1}^\top C = 0$,
+#
+# $$
+# H \Sigma = H A^{-1} C = \big(I - \alpha \mathbf{1}^\top / \alpha_0\big)\, C = C,
+# $$
+#
+# as required. We keep only the diagonal of $\Sigma$, a second approximation:
+#
+# $$
+# s_k^2 = \sum_j \frac{(\delta_{kj} - 1/K)^2}{\alpha_j}
+# = \frac{1}{\alpha_k} \Big(1 - \frac2K\Big) + \frac{1}{K^2} \sum_j \frac{1}{\alpha_j}.
+# $$
+#
+# Automatic differentiation checks steps 2 and 3, and the package's function.
+
+# %%
+from torch.autograd.functional import hessian, jacobian
+
+from shorttext_core.prodlda import laplace_prior
+
+
+def laplace(alpha):
+    m = alpha.log() - alpha.log().mean()
+    s2 = (1 - 2 / len(alpha)) / alpha + (1 / alpha).sum() / len(alpha) ** 2
+    return m, s2
+
+
+def log_density(z):
+    return alpha @ z.log_softmax(dim=0)
+
+
+alpha = torch.tensor([0.5, 1.0, 2.0, 4.0]).double()
+m, s2 = laplace(alpha)
+assert jacobian(log_density, m).abs().max() < 1e-12
+assert torch.allclose(torch.linalg.pinv(-hessian(log_density, m), atol=1e-9).diag(), s2)
+torch.testing.assert_close((m, s2), laplace_prior(alpha))
+
+# %% tags=["hide-input"]
+corners = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])
+figure, axes = plt.subplots(2, 3, figsize=(7.5, 4.6))
+for column, concentration in enumerate((0.2, 1.0, 5.0)):
+    m, s2 = laplace(torch.full((3,), concentration))
+    draws = {
+        "Dirichlet": (rng.dirichlet([concentration] * 3, 700), BLUE),
+        "Laplace": ((m + s2.sqrt() * torch.randn(700, 3)).softmax(dim=1).numpy(), ORANGE),
+    }
+    for axis, (name, (thetas, colour)) in zip(axes[:, column], draws.items(), strict=True):
+        axis.fill(*corners.T, fill=False, edgecolor=GREY, linewidth=0.8)
+        axis.scatter(*(thetas @ corners).T, s=5, color=colour, alpha=0.5, linewidth=0)
+        for k, (x, y) in enumerate(corners):
+            axis.text(x, y + (0.04 if y else -0.11), rf"$\theta_{k + 1} = 1$", ha="center", size=8)
+        axis.set(aspect="equal", xlim=(-0.15, 1.15), ylim=(-0.15, 1.02))
+        axis.set_title(rf"{name}, $\alpha_k$ = {concentration:g}", size=10)
+        axis.axis("off")
+plt.show()
+
+# %% [markdown]
+# Each dot is one $\theta$ over three topics: a corner is a pure topic, and the centre an even blend. From left to right,
+# a larger $\alpha$ moves the texts from the corners to the centre, and the Gaussian below follows the Dirichlet above.
+# The match is best for large $\alpha$, and rough at $\alpha = 1$, where the Gaussian avoids the edges. That is tolerable,
+# because the prior is only a starting point: we begin at $\alpha_k = 1$, where $m_k = 0$ and $s_k^2 = 1 - 1/K$, and let
+# training adjust $m$ and $s^2$.
+#
+# ### A product of topics
+#
+# ProdLDA's last change gives it its name. Let $\beta$ be a $K \times V$ matrix of free weights, with
+# $\phi_k = \operatorname{softmax}(\beta_k)$. LDA takes the softmax first and then blends. ProdLDA blends first:
+#
+# $$
+# p(v \mid \theta) \propto \exp \sum_k \theta_k \beta_{kv}
+# = \prod_k \big(e^{\beta_{kv}}\big)^{\theta_k} \propto \prod_k \phi_{kv}^{\theta_k}.
+# $$
+#
+# The last step divides by factors that do not depend on $v$. We call this half of the model the *decoder*. Compare the
+# two rules on an invented pair of topics, blended half and half.
+
+# %%
+toy_words = ["goal", "coach", "league", "court", "judge", "jury", "appeal"]
+toy_phi = torch.tensor([[30, 25, 22, 20, 1, 1, 1], [1, 1, 1, 25, 27, 23, 22]]) / 100
+half = torch.tensor([0.5, 0.5])
+mixture, product = half @ toy_phi, (half @ toy_phi.log()).softmax(dim=0)
+
+# %% tags=["hide-input"]
+figure, (left, right) = plt.subplots(1, 2, figsize=(8, 2.9), sharey=True)
+pd.DataFrame(toy_phi.T.numpy(), toy_words, ["sport", "law"]).plot.bar(color=[GREEN, GREY], rot=0, ax=left)
+blends = {"mixture (LDA)": mixture.numpy(), "product (ProdLDA)": product.numpy()}
+pd.DataFrame(blends, toy_words).plot.bar(color=[BLUE, ORANGE], rot=0, ax=right)
+left.set(title="two topics", xlabel="word", ylabel="probability")
+right.set(title="their even blend", xlabel="word")
+plt.show()
+
+# %% [markdown]
+# The mixture allows any word that *either* topic likes, and can never be sharper than its sharpest topic. The product
+# favours words that *both* accept, here "court", and rises above both. Each topic has a veto.
+#
+# ## CTM and LCSNTM: give the inference network more to read
+#
+# The derivation of the ELBO held for *any* $q$. The inference network may therefore read whatever helps it to guess
+# $z$, and the bound is still a bound on the probability of the bag of words.
+#
+# The contextualised topic model, CTM, lets it read a sentence embedding $b$ of the text beside the bag $w$. Two
+# headlines with no word in common can now get the same topics, because a pretrained encoder knows that they are alike.
+# LCSNTM takes $b$ from the extended text instead. Nothing else changes.
+
+# %% tags=["hide-input"]
+boxes = {
+    "x": (0, 0.5, "short\ntext $x$", BLUE),
+    "long": (1.25, 0, "extended\ntext", ORANGE),
+    "w": (2.6, 1, "bag of\nwords $w$", BLUE),
+    "b": (2.6, 0, "embedding\n$b$", ORANGE),
+    "q": (3.95, 0.5, "inference\nnetwork", GREY),
+    "theta": (5.4, 0.5, "proportions\n$\\theta$", GREY),
+    "out": (6.9, 0.5, "bag of\nwords $w$", BLUE),
+}
+arrows = [("x", "w", "count"), ("x", "long", "imagine"), ("long", "b", ""), ("w", "q", ""), ("b", "q", "")]
+arrows += [("q", "theta", "$\\mu, \\sigma$"), ("theta", "out", "$\\beta$")]
+figure, axis = plt.subplots(figsize=(8.5, 2.1))
+patches = {}
+for name, (x, y, label, colour) in boxes.items():
+    frame = {"boxstyle": "round,pad=0.45", "facecolor": (colour, 0.2), "edgecolor": colour}
+    patches[name] = axis.text(x, y, label, ha="center", va="center", size=9, bbox=frame).get_bbox_patch()
+for start, end, label in arrows:
+    (x0, y0), (x1, y1) = boxes[start][:2], boxes[end][:2]
+    line = {"arrowstyle": "->", "color": "black", "patchA": patches[start], "patchB": patches[end]}
+    axis.annotate("", (x1, y1), (x0, y0), arrowprops=line)
+    position = (0.35, 0) if label == "imagine" else ((x0 + x1) / 2 - 0.03, (y0 + y1) / 2 + 0.09)
+    axis.text(*position, label, ha="center", size=9)
+axis.set(xlim=(-0.5, 7.5), ylim=(-0.35, 1.35))
+axis.axis("off")
+plt.show()
+
+# %% [markdown]
+# Follow the orange path: the imagined words go in, and never come out. The loss is computed on the blue boxes alone.
+# If a continuation drifts into the weather, no topic is rewarded for predicting "rain", and the network is free to
+# ignore whatever in $b$ does not help it to predict the real words.
+#
+# ## The model in the open
+#
+# Two practical devices remain. *Dropout* zeroes a random share of a layer during training. *Batch normalisation*
+# shifts and scales each column of a layer to mean 0 and variance 1 over the texts of a batch. On $\mu$, it bars the
+# easiest way to make the divergence small, which is to give every text the same $\mu$ and learn nothing. On the
+# decoder's logits, it keeps the most frequent words from taking over every topic. With these devices, the loss is the
+# negative ELBO of a perturbed model, in which the texts of a batch affect one another.
+
+
+# %%
+class SmallTopicModel(nn.Module):
+    def __init__(self, embedding_size, hidden=100):
+        super().__init__()
+        self.first, self.second = nn.Linear(V + embedding_size, hidden), nn.Linear(hidden, hidden)
+        self.last, self.last_norm = nn.Linear(hidden, 2 * K), nn.BatchNorm1d(2 * K, affine=False)
+        self.beta = nn.Parameter(nn.init.xavier_uniform_(torch.empty(K, V)))
+        self.word_norm, self.dropout = nn.BatchNorm1d(V, affine=False), nn.Dropout(0.2)
+        m, s2 = laplace(torch.ones(K))
+        self.m, self.log_s2 = nn.Parameter(m), nn.Parameter(s2.log())
+
+    def infer(self, w, b):
+        hidden = nn.functional.softplus(self.first(torch.cat([w, b], dim=1)))
+        hidden = nn.functional.softplus(self.second(hidden))
+        mu, log_sigma2 = self.last_norm(self.last(self.dropout(hidden))).chunk(2, dim=1)
+        return mu, log_sigma2.exp()
+
+    def negative_elbo(self, w, b, epsilon):
+        mu, sigma2 = self.infer(w, b)
+        theta = (mu + sigma2.sqrt() * epsilon).softmax(dim=1)
+        log_p = self.word_norm(self.dropout(theta) @ self.beta).log_softmax(dim=1)
+        return -(w * log_p).sum(dim=1) + kl(mu, sigma2, self.m, self.log_s2.exp())
+
+
+# %% [markdown]
+# The package's network computes the same function with less work: it looks up the few words of a text, where ours
+# multiplies by a row of zeros. We give both the same weights, inputs and noise, switch dropout off, and compare the loss
+# of each text and the gradient.
+
+# %%
+from shorttext_core.prodlda import TopicNetwork
+from shorttext_core.topic_training import as_bags
+
+ours, theirs = SmallTopicModel(embedding_size=8), TopicNetwork(V, 8, K, dropout=0.0)
+ours.dropout.p = 0.0
+ours.first.weight.data = torch.cat([theirs.word_weights.T, theirs.embedding_layer[0].weight], dim=1).data
+ours.first.bias, ours.beta = theirs.embedding_layer[0].bias, theirs.beta
+ours.second, ours.last = theirs.hidden_layer, theirs.output_layer
+
+batch, b, epsilon = data.counts[:64], torch.randn(64, 8), torch.randn(64, K)
+losses = (
+    ours.negative_elbo(torch.tensor(batch.toarray()), b, epsilon),
+    sum(theirs(as_bags(batch), b, epsilon)),
+)
+gradients = [torch.autograd.grad(loss.mean(), theirs.beta) for loss in losses]
+torch.testing.assert_close(*losses, rtol=1e-3, atol=1e-3)
+torch.testing.assert_close(*gradients, rtol=1e-3, atol=1e-3)
+
+# %% [markdown]
+# With an embedding of no dimensions, our class is ProdLDA. Training it takes a few lines. Afterwards we describe a text
+# by the proportions at the centre of its $q$, and a topic by the ten words with the largest weights.
+
+# %%
+from shorttext_core.experiments.topics import FittedTopics
+
+prodlda = SmallTopicModel(embedding_size=0)
+optimiser = torch.optim.Adam(prodlda.parameters(), lr=5e-3, betas=(0.9, 0.99))
+for _ in range(800):
+    w = torch.tensor(data.counts[rng.choice(N, 256)].toarray())
+    optimiser.zero_grad()
+    prodlda.negative_elbo(w, torch.empty(256, 0), torch.randn(256, K)).mean().backward()
+    optimiser.step()
+
+
+def top_words(scores):
+    return words[np.argsort(-scores, axis=1)[:, :10]].tolist()
+
+
+mu, _ = prodlda.eval().requires_grad_(False).infer(torch.tensor(data.counts.toarray()), torch.empty(N, 0))
+prodlda_fit = FittedTopics(prodlda, top_words(prodlda.beta.numpy()), mu.softmax(dim=1).numpy(), settings={})
+
+# %% [markdown]
+# ## Training on the whole corpus
+#
+# The package has two presets. The paper gives few details beyond its 100 epochs, so `"paper"` takes the rest from
+# the CTM on which it builds. `"fast"`, the default, departs from that in four ways.
+#
+# | | `"paper"` | `"fast"` | Why |
+# |---|---|---|---|
+# | Embedding | mapped to $V$ numbers, then to the hidden layer | straight to the hidden layer | Two linear maps in a row are one (exercise 2). |
+# | Dropout on $w$ and $b$ | none | 0.3 and 0.5 | A network that sees all of $w$ can memorise it, and neglect the meaning. |
+# | Training | 100 epochs in batches of 64 | about 40 in batches of 256, at a higher rate | Fewer, larger steps are cheaper. |
+# | Keywords | by weight in $\beta$ | by use in the topic's texts | See below. |
+#
+# Both standardise each coordinate of $b$ over the corpus, since the entries of a unit vector are tiny beside word
+# counts. `"paper"` averages $\theta$ over 20 draws from $q$, and `"fast"` takes the centre. On a corpus with very few
+# words, such as the embedded one, `"fast"` also reconstructs $b$; the fitted `settings_` say when. Its settings are the
+# same for all corpora, and were developed with TagMyNews, StackOverflow, SearchSnippets and the embedded corpus in view.
+#
+# On your own texts, the whole method is this:
+#
+# ```python
+# from shorttext_core import LCSNTM, Imaginer
+#
+# topics = LCSNTM(n_topics=20, imaginer=Imaginer(), random_state=0)
+# proportions = topics.fit_transform(texts)
+# topics.keywords(10)
+# ```
+#
+# Here `fit_topics` runs that estimator on our fixed vocabulary, with the stored, model-written continuations of chapter 7.
+# CTM is the same network with the same settings and seeds, given the short text's own embedding, so any difference
+# between the two is due to imagination. LDA is scikit-learn's. The slower models run once.
+
+# %%
+from shorttext_core.experiments.topics import fit_topics
+
+seeds, size = range(seed, seed + n_seeds), {"n_topics": K}
+runs = {
+    "LDA": [fit_topics("lda", data, seed, size)],
+    "ProdLDA": [prodlda_fit],
+    "CTM": [fit_topics("ctm", data, each, size) for each in seeds],
+    "LCSNTM": [fit_topics("lcsntm", data, each, size) for each in seeds],
+    "LCSNTM, paper preset": [fit_topics("lcsntm", data, seed, size | {"preset": "paper"})],
+}
+lda, lcsntm = runs["LDA"][0], runs["LCSNTM"][0]
+
+# %% tags=["hide-input"]
+figure, axes = plt.subplots(1, 2, figsize=(8, 2.9))
+for name, colour in {"LCSNTM": BLUE, "LCSNTM, paper preset": ORANGE}.items():
+    history = runs[name][0].model.history_
+    for axis, term in zip(axes, ("reconstruction", "kl"), strict=True):
+        axis.plot(history["epoch"], history[term], color=colour, label=name)
+axes[0].set(xlabel="epoch", ylabel="reconstruction loss per text")
+axes[1].set(xlabel="epoch", ylabel="KL divergence per text")
+axes[1].legend()
+plt.show()
+
+# %% [markdown]
+# These are the two terms of the loss. The reconstruction falls as topics form. The divergence falls as the prior
+# adapts, but it cannot reach zero, since batch normalisation keeps the texts' $\mu$ apart. Do not rank the presets by
+# these curves: `"fast"` has part of its input hidden, which makes its task harder on purpose.
+#
+# ### What the topics are
+#
+# The table shows the largest topics of LCSNTM. Beside each stands the LDA topic whose proportions correlate best with it.
+
+# %%
+correlation = np.corrcoef(lcsntm.proportions.T, lda.proportions.T)[:K, K:]
+largest = np.argsort(-lcsntm.proportions.sum(axis=0))[:8]
+pairs = {k: (lcsntm.keywords[k], lda.keywords[correlation[k].argmax()]) for k in largest}
+table = pd.DataFrame.from_dict(pairs, orient="index", columns=["LCSNTM", "LDA"]).rename_axis("topic")
+table.map(lambda keywords: " ".join(keywords[:7]))
+
+# %% [markdown]
+# Try to give each list a name, and count the words that do not fit it. The labels, which no model has seen, offer a
+# second look: how does each class spread over the topics?
+
+# %% tags=["hide-input"]
+classes = pd.Series(labels).value_counts().index[:12]
+figure, axes = plt.subplots(2, 1, figsize=(8, 6.2))
+spreads = [pd.DataFrame(fit.proportions).groupby(labels).mean().loc[classes] for fit in (lcsntm, lda)]
+for axis, name, fit, spread in zip(axes, ("LCSNTM", "LDA"), (lcsntm, lda), spreads, strict=True):
+    order = np.argsort(spread.to_numpy().argmax(axis=0), kind="stable")
+    sns.heatmap(
+        spread[order],
+        vmin=0,
+        vmax=max(each.max(axis=None) for each in spreads),
+        cmap="Blues",
+        cbar_kws={"label": "mean proportion"},
+        xticklabels=[fit.keywords[k][0] for k in order],
+        yticklabels=[corpus.label_names[label] for label in classes],
+        ax=axis,
+    )
+    axis.set(xlabel=f"topic of {name}, by its first keyword", ylabel="class")
+    plt.setp(axis.get_xticklabels(), rotation=45, ha="right", rotation_mode="anchor")
+plt.show()
+
+# %% [markdown]
+# A dark staircase means that each class has a few topics of its own. A pale, even sheet means that the proportions say
+# little about a text's class. Both panels use one colour scale.
+#
+# ## Scoring topics
+#
+# ### Coherence: NPMI
+#
+# The ten keywords of a good topic occur together more often than chance would have it. Let $p(u)$ be the share of texts
+# that hold the word $u$, and $p(u, v)$ the share that hold both $u$ and $v$. The *normalised pointwise mutual
+# information* (Lau et al., 2014) is
+#
+# $$
+# \operatorname{NPMI}(u, v) = \frac{\log \dfrac{p(u, v)}{p(u)\, p(v)}}{-\log p(u, v)}.
+# $$
+#
+# For independent words the numerator is 0. For words that only ever occur together, $p(u, v) = p(u) = p(v)$ and the ratio
+# is 1. As $p(u, v) \to 0$ it tends to $-1$. A model's score is the mean over the 45 pairs of each topic, and over topics.
+# We count in the short texts, for every model.
+#
+# At $p(u, v) = 0$ the formula is undefined, and we saw that most pairs never meet. One convention, gensim's and ours,
+# adds $10^{-12}$ to $p(u, v)$. Another scores such a pair 0. (A keyword that is missing from the texts altogether would
+# score $-1$ under ours; with a shared vocabulary there is none.)
+
+# %%
+from itertools import combinations
+
+from shorttext_core.metrics import cwe, irbo, npmi
+
+column = {word: v for v, word in enumerate(words)}
+
+
+def pair_scores(topics):
+    u, v = np.array([(column[a], column[b]) for topic in topics for a, b in combinations(topic, 2)]).T
+    p_u, p_v, p_uv = together[u, u] / N, together[v, v] / N, together[u, v] / N + 1e-12
+    return np.log(p_uv / (p_u * p_v)) / -np.log(p_uv), together[u, v] > 0
+
+
+scores, have_met = pair_scores(lcsntm.keywords)
+assert np.isclose(scores.mean(), npmi(lcsntm.keywords, data.documents))
+assert np.isclose((scores * have_met).mean(), npmi(lcsntm.keywords, data.documents, unseen="zero"))
+
+# %% tags=["hide-input"]
+keyword_sets = {"random words": top_words(rng.random((K, V))), "LDA": lda.keywords, "LCSNTM": lcsntm.keywords}
+figure, axis = plt.subplots(figsize=(7, 3))
+conventions = {}
+for (name, topics), colour in zip(keyword_sets.items(), (GREY, ORANGE, BLUE), strict=True):
+    scores, have_met = pair_scores(topics)
+    axis.hist(scores, np.linspace(-1, 1, 41), histtype="step", linewidth=1.6, color=colour, label=name)
+    conventions[name] = [1 - have_met.mean(), scores.mean(), (scores * have_met).mean()]
+axis.set(xlabel="NPMI of a pair of keywords", ylabel="pairs")
+axis.legend()
+plt.show()
+
+headings = ["share of pairs that never meet", "NPMI, smoothed", "NPMI, such pairs as 0"]
+pd.DataFrame(conventions, headings).T.round(3)
+
+# %% [markdown]
+# The heap on the left is the pairs that never meet, and its position comes from the arbitrary $10^{-12}$. The table
+# shows what follows: the convention moves a score by more than the choice of model does, and can change its sign.
+# **An NPMI on short texts means nothing without its convention and its reference corpus.** The paper states neither, so
+# its NPMI cannot be compared with ours. From here on we use the smoothed one.
+#
+# ### Coherence: CWE
+#
+# NPMI punishes two related words that happen not to meet. *Coherence by word embeddings* (Fang et al., 2016) asks a
+# pretrained model instead. With a unit vector $e_u$ for each word, it is the mean of $e_u^\top e_v$ over the same pairs.
+# Our vectors come from the sentence encoder, given one word at a time. That flatters CTM and LCSNTM, which read the same
+# encoder. The paper does not name its vectors, so CWE too can be compared only within this book.
+#
+# ### Diversity: IRBO
+#
+# Twenty copies of one good topic would be very coherent. So we also compare the topics with one another. Let $a_d$ be
+# the share of their first $d$ keywords that two topics have in common. Their *rank-biased overlap* (Webber et al., 2010)
+# averages $a_d$ with weights $(1 - \rho) \rho^{d-1}$, which sum to 1 over all depths and favour the top; $\rho = 0.9$.
+# Our lists end at ten, so the weight that is left, $\rho^{10}$, goes to $a_{10}$:
+#
+# $$
+# \operatorname{RBO} = (1 - \rho) \sum_{d=1}^{10} \rho^{d-1} a_d + \rho^{10} a_{10}.
+# $$
+#
+# The *inverted* RBO is one minus its mean over all pairs of topics: 0 if all are the same, and 1 if no two share a word.
+
+# %%
+from shorttext_core.text.encoders import embed
+
+
+def rbo(first, second, rho=0.9):
+    a = np.array([len(set(first[:d]) & set(second[:d])) / d for d in range(1, 11)])
+    return (1 - rho) * rho ** np.arange(10) @ a + rho**10 * a[-1]
+
+
+topics, e = lcsntm.keywords, dict(zip(words, embed(words.tolist()), strict=True))
+assert np.isclose(
+    np.mean([e[u] @ e[v] for topic in topics for u, v in combinations(topic, 2)]), cwe(topics, e)
+)
+assert np.isclose(1 - np.mean([rbo(*pair) for pair in combinations(topics, 2)]), irbo(topics))
+
+# %% [markdown]
+# ### Accuracy
+#
+# Those three scores judge the keywords. To judge the proportions, we ask how well logistic regression predicts a text's
+# class from its $\theta$ alone, in five-fold cross-validation.
+#
+# ## Which step pays?
+
+# %%
+from shorttext_core.experiments.topics import score_topics
+
+shown = {"npmi": "NPMI", "cwe": "CWE", "irbo": "IRBO", "accuracy": "accuracy"}
+results = pd.DataFrame([{"model": name, **score_topics(fit, data)} for name in runs for fit in runs[name]])
+by_model = results.rename(columns=shown).groupby("model", sort=False)[list(shown.values())]
+mean, deviation = by_model.mean(), by_model.std()
+table = mean.map("{:.3f}".format) + deviation.map(lambda value: f" ± {value:.3f}" if value >= 0 else "")
+table.assign(runs=by_model.size())
+
+# %% tags=["hide-input"]
+from shorttext_core.experiments.topics import classification_accuracy
+
+alone = classification_accuracy(embed(texts), labels)
+figure, axes = plt.subplots(1, 2, figsize=(8, 3), sharey=True)
+for axis, score in zip(axes, ("npmi", "accuracy"), strict=True):
+    axis.scatter(results[score], results["model"], color=BLUE, alpha=0.7)
+    axis.set(xlabel=shown[score])
+    axis.grid(axis="y", color="0.9")
+axes[0].axvline(conventions["random words"][1], color=GREY, linestyle=":", label="random words")
+axes[1].axvline(np.bincount(labels).max() / N, color=GREY, linestyle=":", label="always the largest class")
+axes[1].axvline(alone, color=RED, linestyle="--", label="the whole embedding")
+axes[0].invert_yaxis()
+for axis in axes:
+    axis.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, columnspacing=1, fontsize=8)
+plt.show()
+
+accuracy, coherence = mean["accuracy"], mean["NPMI"]
+say(
+    "Each dot is one run, and further right is better; in the table, ± is the standard deviation over seeds. The dashed "
+    f"line is a classifier that gets the short text's whole embedding, and reaches {alone:.3f}. The distance to it is "
+    f"what we pay for describing a text by {K} numbers that a person can read."
+)
+conclude(
+    corpus,
+    f"From LDA to LCSNTM, accuracy goes from {accuracy['LDA']:.3f} to {accuracy['LCSNTM']:.3f}, and NPMI from "
+    f"{coherence['LDA']:.3f} to {coherence['LCSNTM']:.3f}. The steps in accuracy are {accuracy.diff()['ProdLDA']:+.3f} "
+    f'to ProdLDA, {accuracy.diff()["CTM"]:+.3f} to CTM (the embedding, with the input dropout of `"fast"`), and '
+    f"{accuracy.diff()['LCSNTM']:+.3f} to LCSNTM. The paper preset reaches {accuracy['LCSNTM, paper preset']:.3f}.",
+)
+
+# %% [markdown]
+# The last step is the paper's contribution, and the only costly one. Is it larger than the luck of a seed?
+
+# %%
+from scipy.stats import ttest_ind
+
+verdicts = []
+for score in ("accuracy", "npmi"):
+    imagined, plain = (results.loc[results["model"] == name, score] for name in ("LCSNTM", "CTM"))
+    low, high = ttest_ind(imagined, plain).confidence_interval(0.95)
+    verdict = "a gain" if low > 0 else "a loss" if high < 0 else "no clear change"
+    verdicts.append(f"{shown[score]} by {(low + high) / 2:+.3f} ({low:+.3f} to {high:+.3f}: **{verdict}**)")
+conclude(
+    corpus,
+    f"Imagination changes {verdicts[0]} and {verdicts[1]}. In brackets are 95% intervals from {n_seeds} seeds of each "
+    "model. They hold for one small generator, one set of its continuations and one encoder.",
+)
+
+# %% [markdown]
+# ### Beside the paper
+#
+# These figures are **quoted** from Tables 3 and 4 of Akash et al. (2023), for TagMyNews with 20 topics. The paper does
+# not say how many topics its accuracies used, and gives no spread.
+#
+# | Quoted | NPMI | CWE | IRBO | Accuracy |
+# |---|---|---|---|---|
+# | LDA | −0.040 | 0.107 | 0.998 | 0.370 |
+# | CTM | −0.009 | 0.158 | 0.996 | 0.675 |
+# | LCSNTM with BART-large-CNN | 0.015 | 0.168 | 0.992 | 0.682 |
+# | LCSNTM with T5-large | 0.007 | 0.161 | 0.993 | 0.676 |
+# | LCSNTM with GPT-2-large | 0.009 | 0.162 | 0.985 | 0.657 |
+#
+# Only the last two columns can be set beside ours, and even there the models differ. The paper imagines 100 to 200 tokens
+# with generators five to ten times the size of our Flan-T5-small, which writes 32. Its encoder is
+# paraphrase-distilroberta-base-v2; ours is all-MiniLM-L6-v2, which was trained on more data. So neither a higher nor a
+# lower figure of ours is due to the method alone. But notice the pattern in the paper's own accuracies: a leap from LDA
+# to CTM, and then LCSNTM within two points of CTM, on either side.
+#
+# ### Is it only the ranking of keywords?
+#
+# One loose end. The weights $\beta$ are a doubtful guide to keywords: batch normalisation undoes any shift or positive
+# scaling of a word's column, so the loss does not determine how one word's weights compare with another's (exercise 3).
+# `"fast"` looks at the texts instead. It shares out each text's words among the topics, in the proportions $\theta_i$ of
+# text $i$, and ranks the words by *relevance*:
+#
+# $$
+# \hat\phi_{kv} = \frac{\sum_i \theta_{ik} w_{iv}}{\sum_{v'} \sum_i \theta_{ik} w_{iv'}},
+# \qquad
+# \text{relevance}_{kv} = \hat\phi_{kv} \log \frac{\hat\phi_{kv}}{\bar\phi_v},
+# $$
+#
+# where $\bar\phi_v$ is the word's share of the whole corpus. A relevant word is both common in the topic and more common
+# there than elsewhere. This rule could help any model's NPMI, so fairness demands that we try both rules on all.
+
+# %%
+from shorttext_core._inputs import distinct_texts
+
+once = distinct_texts(texts).first_rows  # the estimator counts copies of a text once
+
+
+def relevance(theta):
+    shared_out = theta[once].T.astype(float) @ data.counts[once]
+    phi_hat = shared_out / shared_out.sum(axis=1, keepdims=True)
+    return phi_hat * np.log(phi_hat / (shared_out.sum(axis=0) / shared_out.sum()))
+
+
+for scores, keywords in zip(relevance(lcsntm.proportions), lcsntm.keywords, strict=True):
+    assert np.allclose([scores[column[word]] for word in keywords], np.sort(scores)[::-1][:10])
+
+rankings = {}
+for name, (fit, *_) in runs.items():
+    weights = prodlda.beta.numpy() if name == "ProdLDA" else fit.model.components_
+    rankings[name] = [
+        pair_scores(top_words(each))[0].mean() for each in (weights, relevance(fit.proportions))
+    ]
+rankings = pd.DataFrame(rankings, ["NPMI, by weight", "NPMI, by relevance"]).T
+rankings.round(3)
+
+# %% tags=["hide-input"]
+lead = rankings.loc["LCSNTM"] - rankings.loc["LDA"]
+conclude(
+    corpus,
+    f"With the same rule for both, LCSNTM's NPMI differs from LDA's by {lead.iloc[0]:+.3f} by weight and by "
+    f"{lead.iloc[1]:+.3f} by relevance (first seed). "
+    + (
+        "Its lead does not come from the ranking." if lead.min() > 0 else "It does not lead under both rules."
+    ),
+)
+
+# %% [markdown]
+# ## Summary
+#
+# - A topic model explains a bag of words by proportions of topics. LDA mixes the topics; ProdLDA multiplies them.
+# - The ELBO is reconstruction minus a divergence from the prior. A Laplace approximation makes the Dirichlet prior a
+#   Gaussian, and the divergence a formula.
+# - The bound holds for any $q$, so the inference network may read anything. CTM gives it the short text's embedding and
+#   LCSNTM the extended text's. Both reconstruct the short text, so no imagined word becomes a keyword.
+# - Judge keywords by coherence and diversity together, and proportions by accuracy. State the convention of an NPMI.
+# - Before you pay for imagination on your own texts, fit CTM with `extended=texts`, and compare over several seeds.
+#
+# ## Exercises
+#
+# **1.** Show that under LDA no word can be likelier in a blend than in the topic that likes it most. Where does the
+# argument fail for ProdLDA?
+#
+# <details>
+# <summary>Solution</summary>
+#
+# $\sum_k \theta_k \phi_{kv} \le \max_k \phi_{kv} \sum_k \theta_k = \max_k \phi_{kv}$. The product
+# $\prod_k \phi_{kv}^{\theta_k}$ obeys the same bound, but it must still be divided by its sum over $v$. A geometric mean
+# is at most the arithmetic one, so that sum is at most 1, and far less when the topics disagree. The division lifts the
+# few words on which they agree.
+#
+# </details>
+#
+# **2.** CTM maps the embedding to $V$ numbers, $P b + c$, and feeds them to a linear layer with weights $W$ and $h$
+# outputs. Show that one linear layer can do the same. Count the weights for an embedding of 384 numbers, $V = 1{,}500$
+# and $h = 100$. Will the two forms train alike?
+#
+# <details>
+# <summary>Solution</summary>
+#
+# $W (P b + c) = (W P) b + W c$, a linear layer with weights $WP$. The two maps have
+# $384 \times 1{,}500 + 1{,}500 \times 100 = 726{,}000$ weights, and their product has $38{,}400$. They represent the same
+# functions, but do not train alike: a step on both $W$ and $P$ is not the same as a step on $WP$.
+#
+# </details>
+#
+# **3.** Replace the weights of one word, $\beta_{kv}$ for all $k$, by $\gamma \beta_{kv} + \eta$ with $\gamma > 0$.
+# Ignoring dropout, what happens to the loss, and to the keywords by weight?
+#
+# <details>
+# <summary>Solution</summary>
+#
+# Since $\theta$ sums to 1, the word's logit $\ell$ becomes $\gamma \ell + \eta$ in every text. Batch normalisation
+# subtracts the mean, which removes $\eta$, and divides by the standard deviation, which removes $\gamma$ (apart from the
+# tiny constant that guards that division). The loss is unchanged, yet a large $\eta$ makes the word the first keyword of
+# every topic. Ranking by weight works in practice only because all columns start small and grow under the same optimiser.
+#
+# </details>
+#
+# **4.** Two words each occur in 10 of 5,000 texts. What is their smoothed NPMI if they never meet, and if they meet once?
+#
+# <details>
+# <summary>Solution</summary>
+#
+# Here $p(u)\,p(v) = 4 \times 10^{-6}$. If they never meet, the score is
+# $\log(10^{-12} / (4 \times 10^{-6})) / \log 10^{12} = -0.55$. If they meet once, $p(u, v) = 2 \times 10^{-4}$ and it is
+# $\log 50 / \log 5{,}000 = 0.46$. A single text moves the pair across half of the scale.
+#
+# </details>
+#
+# **5.** Give LCSNTM the worst drift there is: each text followed by the continuation of another. What do you expect of
+# its keywords and its accuracy?
+#
+# <details>
+# <summary>Solution</summary>
+#
+# ```python
+# from shorttext_core import LCSNTM
+# from shorttext_core.experiments.imagined import load_continuations
+#
+# shuffled = rng.permutation(load_continuations(data.corpus))
+# wrong = [f"{x} {y}" for x, y in zip(texts, shuffled)]
+# model = LCSNTM(K, random_state=seed)
+# classification_accuracy(model.fit_transform(texts, extended=wrong), labels), model.keywords(10)
+# ```
+#
+# The keywords must still be words of the short texts. But $b$ now blends the text with an unrelated one, so expect the
+# accuracy to fall below CTM's. The design keeps drift out of the vocabulary; it does not keep it out of the proportions.
+#
+# </details>
