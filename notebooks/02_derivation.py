@@ -179,9 +179,7 @@ N, K, L = len(texts), len(set(classes)), 10
 b = torch.tensor(scale(embed(texts).astype(float))).float()  # each coordinate has mean 0 and variance 1
 tfidf = Vocabulary.from_texts(texts, max_words=600).tfidf(texts)
 t = torch.tensor(tfidf.toarray())
-say(
-    f"We have $N = {N}$ texts and $K = {K}$. Each $b_i$ has {b.shape[1]} entries, and each $t_i$ has {t.shape[1]}."
-)
+say(f"We have {N:,} texts and $K = {K}$. Each $b_i$ has {b.shape[1]} entries; each $t_i$ has {t.shape[1]}.")
 
 # %% [markdown]
 # ## What the modules exchange: neighbours
@@ -247,8 +245,10 @@ plt.show()
 
 # %%
 from_embeddings = neighbours(b).numpy()
-from_words, _ = nearest_neighbours(tfidf, L)
-linked = from_words >= 0  # -1 marks a place left empty, because too few texts share a word
+from_words, _ = nearest_neighbours(tfidf, L)  # -1 marks a place left empty: too few texts share a word
+
+# %% tags=["hide-input"]
+linked = from_words >= 0
 new = linked & ~(from_words[:, :, None] == from_embeddings[:, None, :]).any(axis=2)
 same_class = classes[from_words] == classes[:, None]
 conclude(
@@ -446,8 +446,11 @@ any_labels = torch.randint(K, (len(batch),))
 assert_close(cross_entropy(view_logits, any_labels), losses.cross_entropy_loss(view_logits, any_labels))
 assert_close(consistency(logits, view_logits), losses.consistency_loss(logits, view_logits))
 
+# %% [markdown]
+# With only two clusters, a prediction is one number $p$, and we can draw each loss as a curve.
 
-# %% tags=["hide-input"]
+
+# %%
 def two_clusters(p):
     """The logits of the distribution (p, 1 - p)."""
     p = torch.as_tensor(p)
@@ -455,6 +458,8 @@ def two_clusters(p):
 
 
 p = torch.linspace(0.005, 0.995, 199)
+
+# %% tags=["hide-input"]
 figure, axes = plt.subplots(1, 2, figsize=(8.4, 3.1), sharey=True)
 for axis, own, verdict in zip(axes, [0.9, 0.1], ["agrees with", "doubts"], strict=True):
     parts = -p.log(), kl(two_clusters(own), two_clusters(p))
@@ -469,7 +474,7 @@ axes[0].legend()
 plt.show()
 
 # %% [markdown]
-# With two clusters, each loss is a curve, and the dot marks what the view is taught. When the head's prediction for
+# The dot marks what the view is taught. When the head's prediction for
 # the original text agrees with the pseudo-label, both losses pull the same way. When it does not, the view is taught
 # a compromise, halfway between the two (exercise 2), and a wrong pseudo-label does less harm.
 #
@@ -528,7 +533,8 @@ say(
 #
 # 1. For each text, draw a cluster $c_i$, with probabilities $p(c) = \pi_c$.
 # 2. Draw the text's representation from that cluster's Gaussian,
-#    $p(h \mid c) = \mathcal{N} \big( h;\, \mu_c,\, \operatorname{diag} \sigma_c^2 \big)$.
+#    $p(h \mid c) = \mathcal{N} \big( h;\, \mu_c,\, \operatorname{diag} \sigma_c^2 \big)$, with mean $\mu_c$
+#    and variances $\sigma_c^2$. (This $\mathcal{N}$ is the normal density, not a set of neighbours.)
 # 3. Draw each of its words from $\operatorname{softmax}(E h^t_i)$. The matrix $E$ has one row for each word of the
 #    vocabulary. The probability of all the words is $p(t_i \mid h^t_i)$.
 # 4. Draw each of its $L$ neighbours *in the encoder's graph*, preferring texts with a similar representation. This
@@ -580,7 +586,7 @@ assert_close(graph_loss(any_h, graph), gmvae.graph_loss(any_h, graph, TAU))
 # We would like to maximise the probability of what we see, $p(X)$, where $X$ stands for all the words and the graph.
 # That means summing the joint probability over every value of the hidden variables $Z$, the representations and the
 # clusters, which is out of reach. So we bring in a guess $q(Z)$ at where the hidden variables lie. For any such
-# distribution,
+# distribution, with $\mathbb{E}_q$ the mean under it,
 #
 # $$
 # -\log p(X) = -\log \mathbb{E}_{q} \left[ \frac{p(X, Z)}{q(Z)} \right]
@@ -641,9 +647,8 @@ def elbo(R, posterior, h, prior):
 
 prior, posterior = tfidf_module.prior, tfidf_module.encode(t[batch])
 h = posterior.sample()
-R = word_loss(tfidf_module, h, t[batch]) + L * quiz(
-    h, tfidf_module.encode(t[draw_neighbour(graph, batch)]).sample()
-)
+neighbour_h = tfidf_module.encode(t[draw_neighbour(graph, batch)]).sample()
+R = word_loss(tfidf_module, h, t[batch]) + L * quiz(h, neighbour_h)
 assert_close(elbo(R, posterior, h, prior), gmvae.negative_elbo(R, posterior, h, prior))
 
 # %% [markdown]
@@ -657,7 +662,8 @@ assert_close(elbo(R, posterior, h, prior), gmvae.negative_elbo(R, posterior, h, 
 
 # %%
 line = torch.linspace(-6, 6, 1201)
-toy_log_joint = Normal(torch.tensor([-1.5, 1.5]), 1).log_prob(line[:, None]) + torch.tensor([0.6, 0.4]).log()
+toy_means, toy_weights = torch.tensor([-1.5, 1.5]), torch.tensor([0.6, 0.4])
+toy_log_joint = Normal(toy_means, 1).log_prob(line[:, None]) + toy_weights.log()
 toy_q = Normal(-0.4, 0.7).log_prob(line).exp()
 toy_mass = toy_q / toy_q.sum()  # a sum against these weights is an expectation under q
 toy_p_t = toy_mass @ toy_log_joint.softmax(dim=1)
@@ -798,7 +804,7 @@ plt.show()
 # \boxed{\; \mathcal{L}'_\text{Joint} = \mathcal{L}_\text{Contr} + \mathcal{L}_\text{Cluster} + \lambda_1 \, \mathcal{L}'_\text{ELBO} \;}
 # $$
 #
-# One weight is left, $\lambda_1 = 0.1$. After training, a text's cluster is the largest entry of $p^b_i$.
+# One weight is left, which the paper sets to $\lambda_1 = 0.1$. After training, a text's cluster is the largest entry of $p^b_i$.
 #
 # ## Putting it together
 #
@@ -846,7 +852,8 @@ def step(optimiser, loss):
 optimiser = torch.optim.Adam(tfidf_module.parameters(), lr=5e-3)
 for batch in torch.randint(N, (250, 128)):
     posterior = tfidf_module.encode(t[batch])
-    h, neighbour_h = posterior.sample(), tfidf_module.encode(t[draw_neighbour(word_graph, batch)]).sample()
+    h = posterior.sample()
+    neighbour_h = tfidf_module.encode(t[draw_neighbour(word_graph, batch)]).sample()
     R = word_loss(tfidf_module, h, t[batch]) + L * quiz(h, neighbour_h)
     step(optimiser, (R + 0.1 * posterior.kl_to_standard_normal()).mean())
 
@@ -923,9 +930,9 @@ def refresh(encoder_module, tfidf_module):
     h_t = tfidf_module.encode(t).mean
     graph_t = neighbours(h_t)
     graph_t[t.sum(dim=1) == 0] = -1
-    pseudo_labels = adaptive_transport(logits.softmax(dim=1), epsilon1=0.1, epsilon2=0.1).plan.argmax(dim=1)
+    plan = adaptive_transport(logits.softmax(dim=1), epsilon1=0.1, epsilon2=0.1).plan  # see chapter 3
     clusters = logits.argmax(dim=1), log_joint(tfidf_module.prior, h_t).argmax(dim=1)
-    return pseudo_labels, graph_t, neighbours(h_b), clusters
+    return plan.argmax(dim=1), graph_t, neighbours(h_b), clusters
 
 
 # %% [markdown]
@@ -1006,8 +1013,8 @@ conclude(
 # joint loss of equation 19 has no curve of its own, since with $\lambda_2 = 1$ and one sample of $h$ it is the
 # unified one.
 #
-# This is one seed, a small sample and a frozen encoder, with one $\epsilon_2$ that suits classes of similar size. It
-# shows the machinery at work and is no benchmark. [Chapter 5](05_cotc.ipynb) trains the package's `COTC` on a whole
+# This is one seed, a small sample and a frozen encoder, with pseudo-labels that are set for classes of similar size.
+# It shows the machinery at work and is no benchmark. [Chapter 5](05_cotc.ipynb) trains the package's `COTC` on a whole
 # corpus.
 #
 # ## Summary

@@ -598,7 +598,10 @@ first, second = np.linspace(-0.2, 0.05, 45), np.linspace(-0.05, 0.2, 45)
 heights = [[dual(np.array([x, y]), two_clusters, 0.1, 0.01) for x in first] for y in second]
 levels = np.quantile(heights, [0.1, 0.25, 0.4, 0.55, 0.7, 0.82, 0.92, 0.98])
 left.clabel(
-    left.contour(first, second, heights, levels, colors=BLUE, linewidths=0.8), levels[::2], fontsize=8
+    left.contour(first, second, heights, levels, colors=BLUE, linewidths=0.8),
+    levels[2::2],
+    fontsize=8,
+    fmt="%.3f",
 )
 left.plot(*path.T, "o-", color=ORANGE, ms=5)
 left.annotate("start", path[0], xytext=(6, -12), textcoords="offset points")
@@ -632,7 +635,7 @@ table = pd.Series({key: wrong_labels(plan, key[1]) for key, (plan, _) in runs.it
 table.rename(columns="ε₂ = {:g}".format)
 
 # %% [markdown]
-# Sometimes less than the errors suggest. Scaling a row does not change its argmax, and a text deep inside a cluster stays there
+# Convergence can matter less than the errors suggest. Scaling a row does not change its argmax, and a text deep inside a cluster stays there
 # while the bonuses swing, so a plan can miss its constraints badly and still give mostly the right labels. But the labels near the borders then depend on the step at which one stops, and a NaN
 # gives no labels at all. These figures are about the equations as printed: we have not run the authors' program,
 # which may differ from them.
@@ -656,7 +659,8 @@ for epsilon2, (path, _) in climbs.items():
 # %%
 def primal(plan, P, epsilon1, epsilon2):
     b = plan.sum(axis=0)
-    return (plan * (-np.log(P) + epsilon1 * (np.log(plan) - 1))).sum() - epsilon2 * np.log(b * (1 - b)).sum()
+    cost, entropy = -(plan * np.log(P)).sum(), -(plan * (np.log(plan) - 1)).sum()
+    return cost - epsilon1 * entropy - epsilon2 * np.log(b * (1 - b)).sum()
 
 
 def against_slsqp(P, epsilon1, epsilon2):
@@ -687,9 +691,8 @@ import ot
 
 
 def sinkhorn(P, shares, epsilon1):
-    return ot.sinkhorn(
-        np.full(len(P), 1 / len(P)), shares, -np.log(P), epsilon1, stopThr=1e-11, numItermax=10**4
-    )
+    masses = np.full(len(P), 1 / len(P))
+    return ot.sinkhorn(masses, shares, -np.log(P), epsilon1, stopThr=1e-11, numItermax=10**4)
 
 
 def against_pot(P, epsilon1, epsilon2):
@@ -779,8 +782,9 @@ K = len(set(classes))
 
 starts = {"untrained head": None, "K-Means": KMeans(K, n_init=1, random_state=seed).fit_predict(features)}
 rules = {"argmax": argmax_rule} | {f"{epsilon2:g}": adaptive_rule(epsilon2) for epsilon2 in EPSILON2}
+settings = {"rounds": 12, "width": 128, "noise": 1.5, "seed": seed}
 found = {
-    (origin, name): self_train(features, K, rule, start=start, rounds=12, width=128, noise=1.5, seed=seed)[-1]
+    (origin, name): self_train(features, K, rule, start=start, **settings)[-1]
     for origin, start in starts.items()
     for name, rule in rules.items()
 }
@@ -867,6 +871,8 @@ heads = {
     "collapsed": np.eye(K)[np.zeros(N, dtype=int)],
 }
 
+threads = torch.get_num_threads()
+torch.set_num_threads(1)
 records = []
 for name, predictions in heads.items():
     for epsilon2 in EPSILON2:
@@ -877,6 +883,8 @@ for name, predictions in heads.items():
         records.append(
             {"head": name, "ε₂": epsilon2, "seconds": seconds, "steps": solution.n_iter, "error": error}
         )
+torch.set_num_threads(threads)
+
 timings = pd.DataFrame(records)
 assert timings["error"].max() < 1e-8
 
@@ -884,8 +892,8 @@ assert timings["error"].max() < 1e-8
 import platform
 
 say(
-    f"The slowest of these solves took {timings['seconds'].max():.2f} s of processor time, summed over "
-    f"{torch.get_num_threads()} thread(s) of the {platform.machine()} machine that ran this page. The largest error "
+    f"On the {platform.machine()} machine that ran this page, the slowest of these solves took "
+    f"{timings['seconds'].max():.2f} s of processor time on one thread. The largest error "
     f"in a column sum was {timings['error'].max():.0e}."
 )
 timings["cell"] = timings["seconds"].map("{:.2f} s".format) + timings["steps"].map(", {} steps".format)

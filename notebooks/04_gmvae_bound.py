@@ -93,8 +93,8 @@ t = torch.tensor(vocabulary.tfidf(texts).toarray())
 b = torch.tensor(embed(texts))
 graph = torch.tensor(nearest_neighbours(b.numpy(), L)[0])
 say(
-    f"We have $N = {N}$ texts, $K = {K}$ clusters and a vocabulary of $V = {t.shape[1]}$ words, of which a text "
-    f"holds {(t > 0).sum(dim=1).float().mean():.1f} on average."
+    f"We have {N:,} texts, $K = {K}$ clusters and a vocabulary of $V = {t.shape[1]}$ words, "
+    f"of which a text holds {(t > 0).sum(dim=1).float().mean():.1f} on average."
 )
 
 # %% [markdown]
@@ -122,7 +122,7 @@ def infer(model, t):
 
 posterior = infer(model, t)
 assert_close(posterior, model.encode(t))
-assert_close(posterior, model.encode(t.to_sparse()))  # the package multiplies only the words that are present
+assert_close(posterior, model.encode(t.to_sparse()))  # multiplies only the words present
 
 # %% [markdown]
 # Training needs the gradient of an expectation under $q$, and a random draw has no gradient. The *reparameterisation
@@ -209,12 +209,12 @@ assert_close(log_joint(model.prior, h), model.prior.log_joint(h))
 # $$
 #
 # Its middle term needs no sample. The logarithm of $q$ is
-# $-\frac{1}{2} \sum_d \big[ \log 2\pi + \log \sigma_d^2 + (h_d - \mu_d)^2 / \sigma_d^2 \big]$, where $\mu$ and
-# $\sigma$ are short for $\mu(t_i)$ and $\sigma(t_i)$. Under $q$ the mean of $(h_d - \mu_d)^2$ is $\sigma_d^2$, so each
+# $-\frac{1}{2} \sum_d \big[ \log 2\pi + \log s_d^2 + (h_d - m_d)^2 / s_d^2 \big]$, where $m$ and
+# $s$ are short for $\mu(t_i)$ and $\sigma(t_i)$. Under $q$ the mean of $(h_d - m_d)^2$ is $s_d^2$, so each
 # fraction averages to 1. That gives equation 50:
 #
 # $$
-# \mathbb{E}_q [\log q(h \mid t_i)] = -\frac{1}{2} \sum_{d=1}^{D} \big( \log 2\pi + 1 + \log \sigma_d^2 \big).
+# \mathbb{E}_q [\log q(h \mid t_i)] = -\frac{1}{2} \sum_{d=1}^{D} \big( \log 2\pi + 1 + \log s_d^2 \big).
 # $$
 
 
@@ -349,8 +349,8 @@ plt.show()
 # %% [markdown]
 # Each dot is now a word, and each arrow is the direction of a cluster's centre. A cluster's first keyword, in red, is
 # the word that reaches furthest along its arrow. Words that every topic uses stay near the origin. In so crowded a
-# space, clusters that lie side by side can borrow each other's keywords, which is one reason why the paper uses 128
-# dimensions.
+# space, clusters that lie side by side can borrow each other's keywords. The paper's 128 dimensions leave
+# more room.
 #
 # ### What the graph adds
 #
@@ -362,15 +362,13 @@ models = {(2, True): model} | {key: train(*key)[0] for key in [(2, False), (16, 
 
 
 def accuracy(model):
-    return clustering_accuracy(
-        classes, log_joint(model.prior, infer(model, t.double()).mean).argmax(dim=1).numpy()
-    )
+    clusters = log_joint(model.prior, infer(model, t.double()).mean).argmax(dim=1)
+    return clustering_accuracy(classes, clusters.numpy())
 
 
 scores = pd.Series({key: accuracy(trained) for key, trained in models.items()}).unstack()
-scores.rename(index="{} dimensions".format, columns={False: "words only", True: "words and graph"}).map(
-    "{:.1%}".format
-)
+table = scores.rename(index="{} dimensions".format, columns={False: "words only", True: "words and graph"})
+table.map("{:.1%}".format)
 
 # %% tags=["hide-input"]
 by_embeddings = clustering_accuracy(classes, KMeans(K, n_init=5, random_state=seed).fit_predict(b.numpy()))
@@ -426,7 +424,8 @@ words_only, some = models[2, False], t[:200].double()
 guess = infer(words_only, some)
 bound = expect(lambda h: elbo(word_loss(words_only, h, some), guess, h, words_only.prior), guess)
 
-ticks = torch.linspace(-9, 9, 151).double()
+widest = max(guess.log_variance.max(), words_only.prior.log_variances.max())
+ticks = (3 + 5 * (widest / 2).exp()) * torch.linspace(-1, 1, 171).double()  # wide enough for every Gaussian
 grid, log_cell = torch.cartesian_prod(ticks, ticks), 2 * (ticks[1] - ticks[0]).log()
 log_mass = (some > 0).double() @ word_log_probabilities(words_only, grid).T
 log_mass += log_joint(words_only.prior, grid).logsumexp(dim=1) + log_cell
@@ -485,12 +484,12 @@ log_p_b, p_b = encoder_logits.log_softmax(dim=1), encoder_logits.softmax(dim=1)
 # $$
 #
 # The last term has a closed form too, which $\mathbb{E}_q [\log p(h)]$ in the first ELBO does not, because there the
-# logarithm stands outside a sum. Write $h_d - \mu_{cd} = (h_d - \mu_d) + (\mu_d - \mu_{cd})$ and square it. Under $q$
-# the first square averages to $\sigma_d^2$, and the cross term to zero. This gives the bracket of equation 53:
+# logarithm stands outside a sum. Write $h_d - \mu_{cd} = (h_d - m_d) + (m_d - \mu_{cd})$ and square it. Under $q$
+# the first square averages to $s_d^2$, and the cross term to zero. This gives the bracket of equation 53:
 #
 # $$
 # -\mathbb{E}_q [\log p(h \mid c)] = \frac{1}{2} \sum_{d=1}^{D}
-# \left[ \log 2\pi + \log \sigma_{cd}^2 + \frac{(\mu_d - \mu_{cd})^2 + \sigma_d^2}{\sigma_{cd}^2} \right] .
+# \left[ \log 2\pi + \log \sigma_{cd}^2 + \frac{(m_d - \mu_{cd})^2 + s_d^2}{\sigma_{cd}^2} \right] .
 # $$
 #
 # It is the cost of the text's mean in cluster $c$, plus a charge for the text's spread. We collect what depends on the
@@ -556,12 +555,8 @@ assert (new >= old + alignment - 1e-12).all()
 
 # %%
 factors = np.geomspace(1 / 32, 1, 6)
-mean_gaps = [
-    alignment_and_gap(gmvae.Posterior(posterior.mean, posterior.log_variance + 2 * math.log(factor)))[1]
-    .mean()
-    .item()
-    for factor in factors
-]
+narrowed = [gmvae.Posterior(posterior.mean, posterior.log_variance + 2 * math.log(f)) for f in factors]
+mean_gaps = [alignment_and_gap(narrow)[1].mean().item() for narrow in narrowed]
 assert abs(math.log2(mean_gaps[1] / mean_gaps[0]) - 2) < 0.1
 
 # %% tags=["hide-input"]
@@ -578,7 +573,7 @@ right.set(xlabel=r"factor on $\sigma(t_i)$", ylabel="mean Jensen gap", title="Th
 right.legend()
 plt.show()
 say(
-    "Every text lies on or above the line, and its height above the line is its gap. On average the alignment is "
+    "Every text lies on or above the line, and the difference between its two coordinates is its gap. On average the alignment is "
     f"{alignment.mean():.2f} nats and the gap {gap.mean():.2f}. The gap is a penalty in its own right: it charges for a "
     "$q$ that is wide in the directions in which the cluster probabilities change."
 )
@@ -638,12 +633,13 @@ say(
 # this because it has no explicit KL term. We can ask which $p^b_i$ each loss likes best.
 #
 # The exact alignment is least at $p^b_i = p^t_i$, the *arithmetic* mean of $p(c \mid h)$. For the unified loss, let
-# $m[c]$ be $\exp \mathbb{E}_q [\log p(c \mid h)]$, divided by its sum over $c$. Then the part of $\ell'_i$ that depends
-# on $p^b_i$ is $\mathrm{KL}(p^b_i \,\|\, m)$ plus a constant, so its best choice is $m$, the normalised *geometric*
+# $\bar p[c]$ be $\exp \mathbb{E}_q [\log p(c \mid h)]$, divided by its sum over $c$. Then the part of $\ell'_i$ that depends
+# on $p^b_i$ is $\mathrm{KL}(p^b_i \,\|\, \bar p)$ plus a constant, so its best choice is $\bar p$, the normalised *geometric*
 # mean. A geometric mean is harsh on a cluster that is very unlikely for some of the draws.
 
 # %%
-geometric = mean_log_joint(prior, posterior).softmax(dim=1)  # log p(h) is the same for every c, and cancels
+# log p(c | h) is log p(h, c) less a term that is the same for every c, which the softmax ignores.
+geometric = mean_log_joint(prior, posterior).softmax(dim=1)
 
 best = geometric.log().requires_grad_()
 gmvae.unified_negative_elbo(0, posterior, best, prior).sum().backward()
@@ -658,13 +654,13 @@ axis.set_title("Largest entry of the best $p^b_i$")
 plt.show()
 say(
     f"A dot above the line is a text for which equation 22 prefers the sharper prediction, and "
-    f"{(geometric.amax(dim=1) > p_t.amax(dim=1)).double().mean():.0%} of the texts are there. The largest probability "
+    f"{int((geometric.amax(dim=1) > p_t.amax(dim=1)).sum()):,} of the {N:,} texts are there. The largest probability "
     f"averages {p_t.amax(dim=1).mean():.2f} under one loss and {geometric.amax(dim=1).mean():.2f} under the other."
 )
 
 # %% [markdown]
 # So the *exact* losses can differ in the way that the paper says, though not for its reason: equation 22 holds the KL term
-# too, only out of sight. And with one sample, which is how the paper computes equation 19, the two losses have the same
+# too, only out of sight. And with one sample and $\lambda_2 = 1$, the two losses have the same
 # expected gradient. Any difference in training must then come from how the expectations are estimated. One such
 # difference is the closed form, which removes the noise in the histogram above. The other is next.
 #
@@ -702,9 +698,8 @@ assert_close(ours, gmvae.unified_negative_elbo(0, posterior, encoder_logits, pri
 
 # %%
 temperatures = [0.05, 0.1, 0.2, 0.5, 1, 2]
-errors = {
-    tau_g: ((gumbel_softmax(log_p_b.expand(200, N, K), tau_g) - p_b) * A).sum(dim=2) for tau_g in temperatures
-}
+copies = log_p_b.expand(200, N, K)
+errors = {tau_g: ((gumbel_softmax(copies, tau_g) - p_b) * A).sum(dim=2) for tau_g in temperatures}
 bias = {tau_g: error.mean().item() for tau_g, error in errors.items()}
 noise = {tau_g: error.var(dim=0).mean().sqrt().item() for tau_g, error in errors.items()}
 
@@ -906,7 +901,7 @@ say(
 # <details><summary>Solution</summary>
 #
 # The loss is taken at a sample, and noise of a fixed size turns a long vector less than a short one. So the term gains
-# from longer means and smaller variances, without limit. The $\tanh$ bounds the means, and the term
+# from longer means and smaller variances, however far they go. The $\tanh$ bounds the means, and the term
 # $\mathbb{E}_q [\log q]$ grows as the variances shrink. The learned prior is little help, since its components can
 # follow the means outwards.
 #
