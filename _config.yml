@@ -60,6 +60,8 @@ sphinx:
       exclude-members: >-
         set_fit_request, set_predict_request, set_predict_proba_request, set_transform_request
     toc_object_entries_show_parents: hide
-    napoleon_use_ivar: true
+    napoleon_custom_sections: [[Attributes, params_style]]
+    # Without this, labels_ is read as a link and loses its underscore.
+    strip_signature_backslash: true
     napoleon_use_rtype: false
     bibtex_default_style: plain

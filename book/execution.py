@@ -25,7 +25,9 @@ from shorttext_core.io.downloads import FILES, CorpusUnavailableError, fetch
 RUN_FORMAT = 1
 PACKAGE = Path(shorttext_core.__file__).parent
 
-_RUN_TIME = re.compile(r"Run time:\D*(\d+(?:\.\d+)?)?.*?(second|minute|hour)")
+_RUN_TIME = re.compile(r"Run time:.*?([\w.]+) (second|minute|hour)")
+_NUMBER_WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_NUMBERS = {word: number for number, word in enumerate(_NUMBER_WORDS, start=1)}
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600}
 
 # One thread each, because processes that compete for cores run many times slower.
@@ -58,8 +60,10 @@ def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
 
 def stated_seconds(notebook: NotebookNode) -> float:
     """The run time at the top of a chapter, or 0 if it states none."""
-    found = _RUN_TIME.search(notebook.cells[0].source)
-    return float(found[1] or 1) * _SECONDS[found[2]] if found else 0
+    if not (found := _RUN_TIME.search(notebook.cells[0].source)):
+        return 0
+    amount, unit = found.groups()
+    return (float(amount) if amount[0].isdigit() else _NUMBERS.get(amount, 1)) * _SECONDS[unit]
 
 
 def reachable_corpora() -> list[str]:
@@ -112,12 +116,10 @@ class Chapter:
     def is_current(self, inputs: str | None) -> bool:
         """Whether the last run had this code and, unless None, these inputs. Prose does not count."""
         try:
-            run = read_notebook(self.last_run)
+            run, source = read_notebook(self.last_run), read_notebook(self.source)
         except (OSError, ValueError):
             return False
-        ran, written = (
-            [cell.source for cell in code_cells(each)] for each in (run, read_notebook(self.source))
-        )
+        ran, written = ([cell.source for cell in code_cells(each)] for each in (run, source))
         return ran == written and inputs in (None, run.metadata.get("inputs"))
 
     def run(self, inputs: str) -> float:

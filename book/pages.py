@@ -6,7 +6,7 @@ import sys
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 
-from execution import Chapter, code_cells, read_notebook
+from execution import BuildError, Chapter, code_cells, read_notebook
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _PROGRESS_BAR = re.compile(r"\r(?!\n)[^\n]*\n?|\x1b\[A")
@@ -14,6 +14,8 @@ _FOLDED_CELL_LABELS = {"google.colab": "the Colab set-up", "check_parameters(": 
 
 
 def chapter_page(chapter: Chapter, instructions: str) -> NotebookNode:
+    if not chapter.is_current(None):
+        raise BuildError(f"The code of {chapter.name} changed during the build. Build again.")
     page = read_notebook(chapter.source)
     for cell, ran in zip(code_cells(page), code_cells(read_notebook(chapter.last_run)), strict=True):
         cell.execution_count = ran.execution_count

@@ -113,7 +113,7 @@ def test_a_draft_reruns_for_its_own_code_only_and_does_not_fool_the_next_build(b
 
 
 def test_the_longest_chapter_starts_first(tmp_path, monkeypatch):
-    times = {"01_a": "about 2 minutes", "02_b": "about 45 seconds", "03_c": "about 10 minutes"}
+    times = {"01_a": "about 2 minutes", "02_b": "about 45 seconds", "03_c": "about four minutes"}
     chapters = [
         write_chapter(tmp_path, name=name, prose=f"*Run time: {time}.*") for name, time in times.items()
     ]
@@ -156,6 +156,12 @@ def test_a_page_has_no_injected_cell_and_no_noise(tmp_path, capsys):
     assert [cell.source for cell in page.cells] == ["# 3. Example", "How to run it", "train()"]
     assert [output.text for output in page.cells[-1].outputs] == ["The result\r\n"]
     assert "A library's advice" in capsys.readouterr().err
+
+
+def test_outputs_are_never_shown_under_code_that_did_not_make_them(tmp_path):
+    store_run(write_chapter(tmp_path, "1 + 1"), "inputs")
+    with pytest.raises(BuildError, match="changed during the build"):
+        chapter_page(write_chapter(tmp_path, "1 + 2"), "")
 
 
 def test_an_unknown_page_lists_the_pages():

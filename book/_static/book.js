@@ -20,13 +20,21 @@ addEventListener("DOMContentLoaded", () => {
   }
 });
 
-// MathJax does not break an inline formula, so one that is wider than its paragraph has to scroll.
-function markWideFormulas() {
-  for (const formula of document.querySelectorAll("span.math > mjx-container")) {
-    const room = formula.closest("p, li, dd")?.clientWidth ?? Infinity;
-    formula.parentElement.classList.toggle("too-wide", formula.getBoundingClientRect().width > room);
-  }
+// MathJax does not break a formula. One that is too wide shrinks while it stays legible, and then scrolls.
+const SMALLEST_SCALE = 0.75;
+
+function fitFormulas() {
+  const formulas = [...document.querySelectorAll(".math:has(> mjx-container)")];
+  for (const formula of formulas) formula.style.fontSize = "";
+  const scales = formulas.map((formula) => {
+    const room = formula.closest("div, p, li, dd").clientWidth;
+    return (room - 2) / formula.querySelector("mjx-math").getBoundingClientRect().width;
+  });
+  formulas.forEach((formula, index) => {
+    if (scales[index] < 1) formula.style.fontSize = `${Math.max(scales[index], SMALLEST_SCALE)}em`;
+    formula.classList.toggle("too-wide", scales[index] < SMALLEST_SCALE);
+  });
 }
-addEventListener("load", () => window.MathJax?.startup?.promise.then(markWideFormulas));
-addEventListener("resize", markWideFormulas);
-addEventListener("toggle", markWideFormulas, true);
+addEventListener("load", () => window.MathJax?.startup?.promise.then(fitFormulas));
+addEventListener("resize", fitFormulas);
+addEventListener("toggle", fitFormulas, true);
