@@ -15,7 +15,7 @@
 # %% [markdown]
 # # Your own texts
 #
-# *Run time: under a minute on two CPU cores for a few hundred texts, and a few minutes for 20,000.*
+# *Run time: about 1 minute on two CPU cores for a few hundred texts, and a few minutes for 20,000.*
 #
 # You have a file of tickets, reviews or survey answers, and want to know what is in it. This chapter reads the
 # file, groups its texts with COTC, and writes three things:
@@ -110,6 +110,7 @@ if model_path and (n_clusters, encoder) != ("auto", "auto"):
         "A saved model has its own clusters and encoder. Leave n_clusters and encoder at 'auto'."
     )
 
+# %% tags=["hide-input"]
 if input_path is None and chapter.on_colab():
     say("Choose your file, or cancel to run on the embedded corpus.")
     input_path = chapter.upload()
@@ -142,7 +143,8 @@ from shorttext_core.report.comparisons import break_down, column_of, examine_top
 from shorttext_core.text import masking
 
 with step("Reading", masked=mask):
-    table = read_texts(input_path, text_column, sheet=sheet, header_row=header_row, encoding=encoding)
+    layout = {"sheet": sheet, "header_row": header_row, "encoding": encoding}
+    table = read_texts(input_path, text_column, **layout)
     outputs = Outputs(output_dir, table, input_path, model_path, has_topics=bool(n_topics))
     known_labels = column_of(table, label_column, "label_column")
     group_values = column_of(table, breakdown_column, "breakdown_column")
@@ -193,9 +195,12 @@ else:
 # %% [markdown]
 # Higher is better. A sharp peak means that the texts suggest one number. On a plateau, or at a second peak, the
 # other numbers are nearly as good: choose the one that suits your purpose and run again with it as `n_clusters`.
+#
+# These are the largest clusters, with their sizes in the file that the model was fitted on. The report lists all.
 
 # %%
-show(model.summary().sort_values("size", ascending=False)[["cluster", "size", "name", "keywords"]])
+summary = model.summary().sort_values("size", ascending=False)
+show(summary[["cluster", "size", "name", "keywords"]])
 
 # %% [markdown]
 # ## Rename and merge
@@ -208,7 +213,7 @@ show(model.summary().sort_values("size", ascending=False)[["cluster", "size", "n
 from copy import deepcopy
 
 trial = deepcopy(model)
-by_size = trial.summary().sort_values("size", ascending=False)["cluster"].tolist()
+by_size = summary["cluster"].tolist()
 
 trial.rename_clusters({by_size[0]: "The main theme"})
 if len(by_size) > 2:
@@ -245,7 +250,7 @@ fig, ax = plt.subplots(figsize=(7, 5))
 plot_map(findings.positions, mapped, ax)
 for cluster in findings.clusters.index[:40]:
     middle = np.median(findings.positions[mapped == cluster], axis=0)
-    ax.annotate(cluster, middle, xytext=(5, 5), textcoords="offset points", weight="bold")
+    ax.annotate(cluster, middle, (8, 8), textcoords="offset points", weight="bold")
 plt.show()
 
 # %% [markdown]
@@ -298,8 +303,9 @@ else:
 #
 # A text has one cluster, but it can mix several topics: "the parcel was late and the refund never came". With
 # `n_topics`, LCSNTM ([chapter 8](08_lcsntm.ipynb)) estimates those mixtures. With `imagine` as well, a language
-# model first extends each text ([chapter 7](07_imagination.ipynb)). That is by far the slowest step, so try
-# without it first; if it is interrupted, a new run resumes where it stopped.
+# model first extends each text ([chapter 7](07_imagination.ipynb)). That is by far the slowest step; if it is
+# interrupted, a new run resumes where it stopped. Try without it first: the model then reads the short text alone,
+# and is the one known as CTM.
 
 # %%
 topic_model = topics = None
@@ -311,9 +317,7 @@ else:
 
         imaginer = Imaginer(random_state=seed) if imagine else None
         topic_model = LCSNTM(n_topics, imaginer=imaginer, encoder=encoder, random_state=seed)
-        answers = [
-            text for text, cluster in zip(texts, findings.rows["cluster"], strict=True) if cluster >= 0
-        ]
+        answers = pd.Series(texts)[findings.rows["cluster"] >= 0]
         topic_model.fit(answers, extended=None if imagine else answers)
         topics = examine_topics(topic_model, texts)
     show(topics.topics[["share", "keywords"]])

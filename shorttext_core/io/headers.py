@@ -108,7 +108,7 @@ def _warn(finding: str, fix: str) -> None:
 
 def _check_widths(rows: Sequence[Row], start: int, width: int) -> None:
     """In a CSV file, a row wider or narrower than the first has a loose separator or line break."""
-    short = []
+    short, needed = [], max(_filled(rows[start]), default=0) + 1  # a separator may end some lines only
     for number, row in enumerate(rows[start:], start + 1):
         if len(row) > width and _filled(row[width:]):
             raise UnreadableError(
@@ -116,11 +116,11 @@ def _check_widths(rows: Sequence[Row], start: int, width: int) -> None:
                 "quotation marks around a text that holds the separator, or set header_row if row "
                 f"{start + 1} is not the header. A .txt file is read as one text a line."
             )
-        if len(row) < width and _filled(row):
+        if len(row) < needed and _filled(row):
             short.append(number)
     if short:
         message = (
-            f"Rows with fewer than {width} cells were filled with blanks: {len(short):,}, from row "
+            f"Rows with fewer than {needed} cells were filled with blanks: {len(short):,}, from row "
             f"{short[0]:,} on. A line break in a text without quotation marks has this effect."
         )
         warnings.warn(message, TextWarning, stacklevel=2)

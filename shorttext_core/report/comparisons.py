@@ -20,6 +20,7 @@ from .findings import NO_ANSWER, Findings, varied
 BLANK, OTHER = "(blank)", "(other)"
 
 _MAX_GROUPS = 13
+_MAX_NUMBERS = 24  # so few are codes or hours, which ranges would blur
 _MOSTLY = 0.9
 _DATE = re.compile(
     r"(\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|[A-Za-z]{3,9} \d\d?,? \d{4}|\d{4}[-/.]\d\d?[-/.]\d)(?:[T, ].*)?"
@@ -75,7 +76,7 @@ def _periods(dates: pd.Series) -> pd.Series:
 
 
 def _ranges(numbers: pd.Series) -> pd.Series:
-    bins = numbers if numbers.nunique() <= _MAX_GROUPS else pd.qcut(numbers, 5, duplicates="drop")
+    bins = numbers if numbers.nunique() <= _MAX_NUMBERS else pd.qcut(numbers, 5, duplicates="drop")
     ends = numbers.groupby(bins, observed=True).agg(["min", "max"])
     labels = [" to ".join(dict.fromkeys(f"{end:.15g}" for end in pair)) for pair in ends.to_numpy()]
     return pd.Series(pd.Categorical.from_codes(ends.index.get_indexer(bins), labels), numbers.index)

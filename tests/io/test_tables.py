@@ -94,6 +94,7 @@ FORMS = {
     "blank_lines.csv": "\n" + CSV.replace("00002", "\n  \n00002") + ",,\n,,\n\n",
     "header_case.csv": CSV.replace("Comment", " COMMENT "),
     "fenced.csv": f"```csv\n{CSV}```\n",
+    "open_ended.csv": CSV.replace("Comment", "Comment,"),
     "tabs.tsv": FRAME.to_csv(index=False, sep="\t"),
     "unicode_text.txt": FRAME.to_csv(index=False, sep="\t").encode("utf-16"),
     **{f"{o}.json": FRAME.to_json(orient=o) for o in ("records", "columns", "index", "split", "table")},
@@ -253,6 +254,12 @@ def test_large_whole_numbers_survive_a_gap(saved):
 @pytest.mark.parametrize("content", [TEXTS, {"texts": TEXTS}, {f"t{n}": t for n, t in enumerate(TEXTS)}])
 def test_json_of_bare_texts(saved, content):
     assert read_texts(saved("a.json", json.dumps(content))).texts == TEXTS
+
+
+def test_of_several_lists_the_one_with_the_column_is_read(saved):
+    path = saved("a.json", json.dumps({"users": [{"name": "A"}], "tickets": RECORDS}))
+    with pytest.warns(TextWarning, match="not those in 'users'"):
+        assert read_texts(path, "comment").texts == TEXTS
 
 
 def test_a_workbook_gives_what_a_person_sees(saved):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..._inputs import TextWarning
 from .. import limits
 from ..columns import listed, name_key
 from ..limits import UnreadableError
@@ -95,6 +97,9 @@ def _records_in(content: dict[str, Any], wanted: Sequence[str]) -> list[Any]:
         named = [path for path in lists if keys & set(map(name_key, _flat(lists[path][0])))]
         if len(paths := named or list(lists)) > 1:
             raise UnreadableError(f"it holds several lists of records: {listed(paths)}. Save one as a file.")
+        if others := [path for path in lists if path != paths[0]]:
+            message = f"Only the records in {paths[0]!r} were read, not those in {listed(others)}."
+            warnings.warn(message, TextWarning, stacklevel=2)
         return lists[paths[0]]
     if values and all(isinstance(value, dict) for value in values):
         inner = list(dict.fromkeys(key for value in values for key in value))
