@@ -42,7 +42,7 @@ if "google.colab" in sys.modules and not importlib.util.find_spec("shorttext_cor
 
 # %% tags=["parameters"]
 corpus_name = "tagmynews"
-generator = "flan-t5-small"  # whose drift is measured; any but the default imagines the sample afresh
+generator = "flan-t5-small"  # whose drift is measured; another imagines the sample afresh
 n_texts = 800  # the size of the sample
 seed = 0  # draws the sample, and the texts that are generated live
 
@@ -82,7 +82,7 @@ corpus = load_corpus(corpus_name)
 # Write $x_i$ for the $i$-th short text and $y_i$ for its imagined *continuation*. The two, joined, are the *extended
 # text*. Imagining a whole corpus takes minutes to hours, so the package ships the continuations that Flan-T5-small
 # (Chung et al., 2022) wrote for TagMyNews, a corpus of news headlines. We work with a random sample of them.
-# **Every continuation in this chapter is model-written: it is invented, and states no fact about anyone it names.**
+# **Every continuation in this chapter is model-written: it is invented and unfiltered, and states no fact about anyone it names.**
 
 # %%
 from shorttext_core.experiments.imagined import load_continuations
@@ -250,7 +250,7 @@ plt.show()
 
 # %% [markdown]
 # On the left, a low temperature piles the probability on the first few candidates, and a high one spreads it. Read
-# the candidates themselves, too: words for the weather compete with words for football and politics. One draw, early
+# the candidates themselves, too: words for disasters compete with words for politics. One draw, early
 # on, can settle what the whole continuation is about. On the right is such a draw: the red bar is the first to rise
 # above $u$.
 #
@@ -334,8 +334,8 @@ pd.Series(outputs, name="continuation").to_frame()
 # A summariser is trained to add nothing, so T5 mostly stirs the words that it was given; without its prefix it has to
 # guess the task, and may well translate. The others add plenty, but a small model can take a metaphor at its word.
 #
-# The paper's generators have 400 to 800 million parameters, where these have 60 to 140 million, and write 100 to 200
-# tokens. On a GPU its settings are a few arguments away:
+# The paper's generators write 100 to 200 tokens and have 400 to 800 million parameters; these have 60 to 140
+# million. On a GPU its settings are a few arguments away:
 #
 # ```python
 # length = {"min_new_tokens": 100, "max_new_tokens": 200}
@@ -344,7 +344,7 @@ pd.Series(outputs, name="continuation").to_frame()
 # Imaginer("gpt2-large", top_k=50, temperature=1.0, **length)
 # ```
 #
-# The paper says only that T5 and GPT-2 sample; `top_k=50` at temperature 1 is the default of the `transformers` library.
+# `Imaginer` always keeps its ban on repeats. The paper says only that T5 and GPT-2 sample; `top_k=50` at temperature 1 is the default of the `transformers` library.
 #
 # ## Drift, without labels
 #
@@ -389,18 +389,19 @@ say(
 
 # %%
 by_fidelity = np.argsort(-fidelity)
-shown = by_fidelity[(np.array([0.02, 0.2, 0.5, 0.8, 0.95, 0.99]) * len(texts)).astype(int)]
+shown = by_fidelity[(np.array([0.01, 0.1, 0.5, 0.75, 0.9, 0.97]) * len(texts)).astype(int)]
 pd.DataFrame({"fidelity": fidelity, "short text": texts, "continuation": continuations}).iloc[shown].round(2)
 
 # %% [markdown]
-# Read from the bottom up. The last rows are fluent and could follow almost anything. The top row is faithful, but ask
-# how much it says that the short text did not. A generator that only paraphrased would have a high fidelity and be
+# Read from the bottom up. In the last rows, look for a name or an idiom that the generator did not know, and the
+# subject that it chose instead. The top row is faithful, but ask how much it says that the short text did not. A generator that only paraphrased would have a high fidelity and be
 # useless. So we also need the *novelty*: the share of a continuation's words that are not in its short text.
 #
 # ### When does it drift?
 #
 # Two suspects are easy to question. One is distance: each token is conditioned on the tokens before it, so an early
-# slip is built upon. We cut every continuation into thirds and measure each. The other is temperature, for which we
+# slip is built upon. We cut every continuation into thirds and measure each (a fragment scores lower than
+# the whole, so compare the thirds only with one another). The other is temperature, for which we
 # generate a few texts live.
 
 # %%
@@ -418,7 +419,7 @@ def novelty(x, y):
 
 
 few, trials = texts[:32], []
-for temperature in (0.2, 0.7, 1.2, 2.5):
+for temperature in (0.2, 0.7, 1.5, 3.0):
     imaginer = Imaginer(generator, temperature=temperature, num_beams=1, random_state=seed, verbose=False)
     ys = load_continuations(replace(corpus, texts=few), imaginer)
     scores = {"fidelity": (embed(few) * embed(ys)).sum(axis=1), "novelty": list(map(novelty, few, ys))}

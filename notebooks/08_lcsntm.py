@@ -15,7 +15,7 @@
 # %% [markdown]
 # # LCSNTM: read the long text, reconstruct the short one
 #
-# *Run time: about four minutes on one CPU core.*
+# *Run time: about five minutes on one CPU core.*
 #
 # A clustering puts each text in one group. A *topic model* describes it as a blend, say two parts sport to one part
 # law, and describes each ingredient by a list of words. It learns both from which words occur together, and that is
@@ -23,7 +23,7 @@
 #
 # [Chapter 7](07_imagination.ipynb) made texts longer with a language model, and found that some of what it imagines is
 # off the subject. The *long-text contextualised short-text neural topic model*, LCSNTM (Akash et al., 2023), uses the
-# imagined text without trusting it. It is the last of four models, each of which changes one thing in the one before:
+# imagined text without trusting it. It is the last of four models, each a small change to the one before:
 #
 # | Model | What changes |
 # |---|---|
@@ -49,7 +49,7 @@ if "google.colab" in sys.modules and not importlib.util.find_spec("shorttext_cor
     subprocess.run([sys.executable, "-m", "pip", "install", "-q", wheel], check=True)
 
 # %% tags=["parameters"]
-corpus_name = "tagmynews"  # another benchmark is imagined first, which takes two minutes for a thousand texts
+corpus_name = "tagmynews"  # any other is imagined first: two minutes for 1,000 texts
 n_topics = 20
 n_seeds = 3  # runs of CTM and of LCSNTM
 seed = 0  # the first of their seeds
@@ -480,17 +480,19 @@ prodlda_fit = FittedTopics(prodlda, top_words(prodlda.beta.numpy()), mu.softmax(
 # The package has two presets. The paper gives few details beyond its 100 epochs, so `"paper"` takes the rest from
 # the CTM on which it builds. `"fast"`, the default, departs from that in four ways.
 #
-# | | `"paper"` | `"fast"` | Why |
-# |---|---|---|---|
-# | Embedding | mapped to $V$ numbers, then to the hidden layer | straight to the hidden layer | Two linear maps in a row are one (exercise 2). |
-# | Dropout on $w$ and $b$ | none | 0.3 and 0.5 | A network that sees all of $w$ can memorise it, and neglect the meaning. |
-# | Training | 100 epochs in batches of 64 | about 40 in batches of 256, at a higher rate | Fewer, larger steps are cheaper. |
-# | Keywords | by weight in $\beta$ | by use in the topic's texts | See below. |
+# 1. **A smaller network.** CTM maps $b$ to $V$ numbers before the first layer. Two linear maps in a row are one
+#    (exercise 2), so `"fast"` feeds $b$ straight in, as our class does.
+# 2. **Dropout on the inputs.** A network that sees all of $w$ can memorise it and neglect the meaning. `"fast"` hides
+#    60% of $w$ and of $b$ at each step, and still asks for all of $w$ back.
+# 3. **Fewer, larger steps.** About 40 epochs in batches of 256 replace 100 in batches of 64. The learning rate starts
+#    higher, and falls over the second half.
+# 4. **Keywords by use.** They are ranked by their use in a topic's texts, not by $\beta$. The last section says why.
 #
 # Both standardise each coordinate of $b$ over the corpus, since the entries of a unit vector are tiny beside word
 # counts. `"paper"` averages $\theta$ over 20 draws from $q$, and `"fast"` takes the centre. On a corpus with very few
 # words, such as the embedded one, `"fast"` also reconstructs $b$; the fitted `settings_` say when. Its settings are the
-# same for all corpora, and were developed with TagMyNews, StackOverflow, SearchSnippets and the embedded corpus in view.
+# same for all corpora, but were chosen by their scores on TagMyNews, StackOverflow, SearchSnippets and the embedded
+# corpus, so figures on those are a little optimistic.
 #
 # On your own texts, the whole method is this:
 #
@@ -504,7 +506,7 @@ prodlda_fit = FittedTopics(prodlda, top_words(prodlda.beta.numpy()), mu.softmax(
 #
 # Here `fit_topics` runs that estimator on our fixed vocabulary, with the stored, model-written continuations of chapter 7.
 # CTM is the same network with the same settings and seeds, given the short text's own embedding, so any difference
-# between the two is due to imagination. LDA is scikit-learn's. The slower models run once.
+# between the two is due to imagination. LDA is scikit-learn's, with its default priors. The slower models run once.
 
 # %%
 from shorttext_core.experiments.topics import fit_topics
@@ -537,13 +539,14 @@ plt.show()
 #
 # ### What the topics are
 #
-# The table shows the largest topics of LCSNTM. Beside each stands the LDA topic whose proportions correlate best with it.
+# The table shows the largest topics of LCSNTM. Beside each stands the LDA topic whose proportions correlate best with it,
+# so one LDA topic may appear twice.
 
 # %%
 correlation = np.corrcoef(lcsntm.proportions.T, lda.proportions.T)[:K, K:]
 largest = np.argsort(-lcsntm.proportions.sum(axis=0))[:8]
 pairs = {k: (lcsntm.keywords[k], lda.keywords[correlation[k].argmax()]) for k in largest}
-table = pd.DataFrame.from_dict(pairs, orient="index", columns=["LCSNTM", "LDA"]).rename_axis("topic")
+table = pd.DataFrame.from_dict(pairs, orient="index", columns=["LCSNTM", "LDA"])
 table.map(lambda keywords: " ".join(keywords[:7]))
 
 # %% [markdown]
@@ -629,7 +632,7 @@ pd.DataFrame(conventions, headings).T.round(3)
 
 # %% [markdown]
 # The heap on the left is the pairs that never meet, and its position comes from the arbitrary $10^{-12}$. The table
-# shows what follows: the convention moves a score by more than the choice of model does, and can change its sign.
+# shows what follows: the convention can move a score by more than the choice of model does, and can change its sign.
 # **An NPMI on short texts means nothing without its convention and its reference corpus.** The paper states neither, so
 # its NPMI cannot be compared with ours. From here on we use the smoothed one.
 #
@@ -675,6 +678,8 @@ assert np.isclose(1 - np.mean([rbo(*pair) for pair in combinations(topics, 2)]),
 # class from its $\theta$ alone, in five-fold cross-validation.
 #
 # ## Which step pays?
+#
+# Here are all four scores for every model. Higher is better in each.
 
 # %%
 from shorttext_core.experiments.topics import score_topics
@@ -684,7 +689,7 @@ results = pd.DataFrame([{"model": name, **score_topics(fit, data)} for name in r
 by_model = results.rename(columns=shown).groupby("model", sort=False)[list(shown.values())]
 mean, deviation = by_model.mean(), by_model.std()
 table = mean.map("{:.3f}".format) + deviation.map(lambda value: f" ± {value:.3f}" if value >= 0 else "")
-table.assign(runs=by_model.size())
+table.assign(runs=by_model.size()).rename_axis(None)
 
 # %% tags=["hide-input"]
 from shorttext_core.experiments.topics import classification_accuracy
@@ -712,9 +717,9 @@ say(
 conclude(
     corpus,
     f"From LDA to LCSNTM, accuracy goes from {accuracy['LDA']:.3f} to {accuracy['LCSNTM']:.3f}, and NPMI from "
-    f"{coherence['LDA']:.3f} to {coherence['LCSNTM']:.3f}. The steps in accuracy are {accuracy.diff()['ProdLDA']:+.3f} "
-    f'to ProdLDA, {accuracy.diff()["CTM"]:+.3f} to CTM (the embedding, with the input dropout of `"fast"`), and '
-    f"{accuracy.diff()['LCSNTM']:+.3f} to LCSNTM. The paper preset reaches {accuracy['LCSNTM, paper preset']:.3f}.",
+    f"{coherence['LDA']:.3f} to {coherence['LCSNTM']:.3f}. The steps in accuracy are {accuracy.diff()['ProdLDA']:+z.3f} "
+    f'to ProdLDA, {accuracy.diff()["CTM"]:+z.3f} to CTM (the embedding, with the input dropout of `"fast"`), and '
+    f"{accuracy.diff()['LCSNTM']:+z.3f} to LCSNTM. The paper preset reaches {accuracy['LCSNTM, paper preset']:.3f}.",
 )
 
 # %% [markdown]
@@ -728,7 +733,9 @@ for score in ("accuracy", "npmi"):
     imagined, plain = (results.loc[results["model"] == name, score] for name in ("LCSNTM", "CTM"))
     low, high = ttest_ind(imagined, plain).confidence_interval(0.95)
     verdict = "a gain" if low > 0 else "a loss" if high < 0 else "no clear change"
-    verdicts.append(f"{shown[score]} by {(low + high) / 2:+.3f} ({low:+.3f} to {high:+.3f}: **{verdict}**)")
+    verdicts.append(
+        f"{shown[score]} by {(low + high) / 2:+z.3f} ({low:+z.3f} to {high:+z.3f}: **{verdict}**)"
+    )
 conclude(
     corpus,
     f"Imagination changes {verdicts[0]} and {verdicts[1]}. In brackets are 95% intervals from {n_seeds} seeds of each "
@@ -738,8 +745,8 @@ conclude(
 # %% [markdown]
 # ### Beside the paper
 #
-# These figures are **quoted** from Tables 3 and 4 of Akash et al. (2023), for TagMyNews with 20 topics. The paper does
-# not say how many topics its accuracies used, and gives no spread.
+# These figures are **quoted** from Tables 3 and 4 of Akash et al. (2023), for TagMyNews. The first three columns
+# are for 20 topics; the paper does not say how many its accuracies used, and gives no spread.
 #
 # | Quoted | NPMI | CWE | IRBO | Accuracy |
 # |---|---|---|---|---|
@@ -799,8 +806,8 @@ rankings.round(3)
 lead = rankings.loc["LCSNTM"] - rankings.loc["LDA"]
 conclude(
     corpus,
-    f"With the same rule for both, LCSNTM's NPMI differs from LDA's by {lead.iloc[0]:+.3f} by weight and by "
-    f"{lead.iloc[1]:+.3f} by relevance (first seed). "
+    f"With the same rule for both, LCSNTM's NPMI differs from LDA's by {lead.iloc[0]:+z.3f} by weight and by "
+    f"{lead.iloc[1]:+z.3f} by relevance (first seed). "
     + (
         "Its lead does not come from the ranking." if lead.min() > 0 else "It does not lead under both rules."
     ),

@@ -38,7 +38,7 @@ class Imaginer(TransformerMixin, BaseEstimator):
     difference in floating-point rounding tips a draw, which is rare. Finished batches are kept in a disk
     cache, which ``SHORTTEXT_CACHE`` moves, so an interrupted run resumes and a repeated one is free.
 
-    What is imagined is invented: it gives a model context, and states no facts.
+    What is imagined is invented and unfiltered: it gives a model context, and states no facts.
 
     Parameters
     ----------

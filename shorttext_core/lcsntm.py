@@ -71,12 +71,13 @@ class LCSNTM(TransformerMixin, BaseEstimator):
         - ``hidden_size`` (100): the width of the encoder's two layers.
         - ``project_embedding`` (False, True): first map the embedding to the vocabulary's size.
         - ``dropout`` (0.2): on the hidden layer and on the topic proportions.
-        - ``word_dropout`` (0.3, 0) and ``embedding_dropout`` (0.5, 0): on the encoder's two inputs.
+        - ``word_dropout`` (0.6, 0) and ``embedding_dropout`` (0.6, 0): on the encoder's two inputs.
         - ``embedding_weight`` ("auto", 0): the weight of reconstructing the embedding too. ``"auto"`` is 0,
           or 0.2 where the words alone teach too little: where the texts hold fewer than 10,000 occurrences
           of words that two of them share, or most texts hold none.
         - ``epochs`` ("auto", 100): ``"auto"`` is 40, kept between about 400 and 2,000 steps.
         - ``batch_size`` (256, 64), ``learning_rate`` (0.005, 0.002) and ``momentum`` (0.9, 0.99): for Adam.
+        - ``anneal`` (True, False): lower the learning rate linearly over the second half of training.
         - ``posterior_samples`` (0, 20): how many draws ``transform`` averages. 0 takes the centre.
         - ``keyword_ranking`` ("relevance", "weight"): rank words by how much more a topic's texts use them
           than the corpus does, or by the decoder's weights.
@@ -159,9 +160,10 @@ class LCSNTM(TransformerMixin, BaseEstimator):
                 "texts. Ask for fewer topics, or pass more texts."
             )
         encoder = choose_encoder(self.encoder, distinct.texts)
-        imaginer = None if self.imaginer is None else clone(self.imaginer).fit()
+        imaginer = None
+        if self.imaginer is not None:
+            imaginer = clone(self.imaginer).set_params(verbose=self.imaginer.verbose and self.verbose).fit()
         if imaginer is not None and extended is None:
-            imaginer.set_params(verbose=imaginer.verbose and self.verbose)
             # A mistyped encoder should fail now, not after hours of imagining.
             embed(distinct.texts[:1], encoder, device=device)
         if extended is None and imaginer is None:

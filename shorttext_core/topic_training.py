@@ -23,20 +23,22 @@ class TopicSettings:
     hidden_size: int = 100
     project_embedding: bool = False
     dropout: float = 0.2
-    word_dropout: float = 0.3
-    embedding_dropout: float = 0.5
+    word_dropout: float = 0.6
+    embedding_dropout: float = 0.6
     embedding_weight: float | str = "auto"
     epochs: int | str = "auto"
     batch_size: int = 256
     learning_rate: float = 5e-3
     momentum: float = 0.9
+    anneal: bool = True
     posterior_samples: int = 0
     keyword_ranking: str = "relevance"
 
     def __post_init__(self) -> None:
         check_integer("max_words", self.max_words, 2)
         check_integer("hidden_size", self.hidden_size, 1)
-        check_choice("project_embedding", self.project_embedding, (True, False))
+        for name in ("project_embedding", "anneal"):
+            check_choice(name, getattr(self, name), (True, False))
         for name in ("dropout", "word_dropout", "embedding_dropout", "momentum"):
             check_number(name, getattr(self, name), allow_zero=True, below=1)
         check_number("embedding_weight", self.embedding_weight, allow_zero=True, also=["auto"])
@@ -59,6 +61,7 @@ PRESETS = {
         batch_size=64,
         learning_rate=2e-3,
         momentum=0.99,
+        anneal=False,
         posterior_samples=20,
         keyword_ranking="weight",
     ),
@@ -122,6 +125,9 @@ def train(
     network.train()
     history = []
     for epoch in progress(range(1, int(settings.epochs) + 1), "Learning topics", verbose, unit="epoch"):
+        if settings.anneal:
+            share_left = 1 - (epoch - 1) / int(settings.epochs)
+            optimiser.param_groups[0]["lr"] = settings.learning_rate * min(1, 2 * share_left)
         totals = torch.zeros(2, device=device)
         for rows in np.array_split(torch.randperm(n_texts).numpy(), _n_batches(n_texts, settings.batch_size)):
             noise = torch.randn(len(rows), len(network.beta), device=device)

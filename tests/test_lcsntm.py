@@ -56,12 +56,14 @@ def test_the_default_finds_the_topics(fitted, four_topics):
 
 
 def test_the_extended_text_is_read_but_not_reconstructed(quick):
-    texts = [f"parcel {number}" for number in range(40)]
-    extended = ["football match goal", "stock market shares"] * 20
-    model = quick(n_topics=2, encoder="auto", settings={"epochs": 30, "embedding_weight": 0})
-    topics = model.fit_transform(texts, extended=extended).argmax(axis=1)
-    assert clustering_accuracy([0, 1] * 20, topics) == 1
-    assert model.variant_ == "LCSNTM" and model.vocabulary_ == ["parcel"]
+    texts = [f"{words} {number}" for number in range(20) for words in ("league coach", "bank profit")]
+    model = quick(n_topics=2, encoder="auto", settings={"epochs": 100, "embedding_weight": 0})
+    model.fit(texts, extended=["football match goal", "stock market shares"] * 20)
+    topics = model.transform(["unseen", "unknown"], extended=["a goal in the match", "shares fall"]).argmax(
+        axis=1
+    )
+    assert [set(model.keywords(2)[topic]) for topic in topics] == [{"league", "coach"}, {"bank", "profit"}]
+    assert model.variant_ == "LCSNTM" and len(model.vocabulary_) == 4
 
 
 def test_without_extended_texts_it_is_ctm_and_says_so(quick, texts):

@@ -17,11 +17,11 @@ def planted(n_texts):
 
 @pytest.mark.parametrize("preset", ["fast", "paper"])
 def test_planted_topics_are_recovered(preset):
-    counts, embeddings = planted(192)
-    settings = resolve_settings(preset, {"epochs": 50, "batch_size": 24, "embedding_weight": 0})
+    counts, embeddings = planted(3000)
+    settings = resolve_settings(preset, {"epochs": 15, "batch_size": 100, "embedding_weight": 0})
     with seeded(0):
         history = train(network := build_network(30, 4, 3, settings), counts, embeddings, settings, False)
-    assert clustering_accuracy(np.arange(30) // 10, network.beta.argmax(dim=0)) >= 0.9
+    assert clustering_accuracy(np.arange(30) // 10, network.beta.argmax(dim=0)) == 1
     assert history["loss"].iloc[-1] < history["loss"].iloc[0]
 
 
