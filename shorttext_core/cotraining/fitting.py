@@ -1,7 +1,6 @@
 """The stages of a COTC fit, in order: views, start, pre-training, co-training, fine-tuning."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,13 +17,13 @@ from .choose_k import choose_n_clusters
 from .features import FineTunedFeatures, FrozenFeatures
 from .loop import CoTraining
 from .network import Network, Outputs
-from .readout import Readout, combined_logits
+from .readout import Readout
 from .settings import Settings
-from .start import Start, choose_start, paper_start
+from .start import UNEVEN_START, Start, choose_start, paper_start
 from .views import Views
 
-_EPSILON2_CANDIDATES = (1.0, 0.1, 0.01, 0.001)
-_MOVED_BY_TRANSPORT = 0.01
+_EPSILON2_CANDIDATES = (0.1, 0.01, 0.001)
+_MOVED_BY_TRANSPORT = 0.02
 
 
 @dataclass
@@ -41,7 +40,7 @@ class Fitted:
 
 
 def choose_epsilon2(logits: np.ndarray, epsilon1: float) -> float:
-    """The strongest push towards equal sizes that leaves all but 1% of the texts where the start put them."""
+    """The strongest push towards equal sizes that leaves nearly all texts where the start put them."""
     probabilities = softmax(logits.astype(np.float64), axis=1)
     for epsilon2 in _EPSILON2_CANDIDATES[:-1]:
         plan = adaptive_transport(probabilities, epsilon1, epsilon2, tolerance=1e-3).plan
@@ -77,9 +76,7 @@ def fit_modules(
     )
     training = CoTraining(network, tfidf, settings, seed, verbose)
     graph = (
-        views.joint_graph
-        if settings.vae_graph == "both"
-        else nearest_neighbours(tfidf, settings.n_neighbours)[0]
+        views.graph if settings.vae_graph == "both" else nearest_neighbours(tfidf, settings.n_neighbours)[0]
     )
     training.pretrain_vae(graph)
 
@@ -90,35 +87,32 @@ def fit_modules(
     else:
         means = network.read(embeddings, tfidf).tfidf_h if network.vae else embeddings
         start = paper_start(means, init, n_clusters, seed)
-    word_weight = {"both": start.word_weight, "encoder": 0.0, "tfidf": 0.999}[settings.readout]
-    view_weights = np.array([1 - word_weight, word_weight], dtype=np.float32)
-    logits_of = partial(combined_logits, view_weights=view_weights)
 
     frozen = FrozenFeatures(embeddings, device)
     training.start_from(start.labels, frozen, graph)
-    if epsilon2 == "auto":
-        epsilon2 = choose_epsilon2(logits_of(network.read(embeddings, tfidf)), settings.epsilon1)
-    outputs = training.train("frozen", frozen, settings.frozen_epochs, float(epsilon2), logits_of)
+    if epsilon2 == "auto" and start.name == UNEVEN_START:
+        epsilon2 = _EPSILON2_CANDIDATES[-1]
+    elif epsilon2 == "auto":
+        epsilon2 = choose_epsilon2(network.read(embeddings, tfidf).encoder_log_p, settings.epsilon1)
+    outputs = training.train("frozen", frozen, settings.frozen_epochs, float(epsilon2))
 
     tuned_encoder = None
     if settings.fine_tune_epochs and encoder:
         augmented = contextual_views(texts, settings.augmenter, device, verbose)
         tuned_encoder = SentenceEncoder(encoder, settings.max_tokens).to(device)
         features = FineTunedFeatures(tuned_encoder, texts, augmented)
-        outputs = training.train(
-            "fine-tuned", features, settings.fine_tune_epochs, float(epsilon2), logits_of
-        )
+        outputs = training.train("fine-tuned", features, settings.fine_tune_epochs, float(epsilon2))
         embeddings = features.corpus()
 
     choices = {
         "n_clusters": n_clusters,
         "init": start.name,
         "epsilon2": float(epsilon2),
-        "view_weights": {"encoder": 1 - word_weight, "tfidf": word_weight},
+        "view_weights": {"encoder": 1 - training.tfidf_share / 2, "tfidf": training.tfidf_share / 2},
         "evidence": start.evidence,
     }
     history = [{"epoch": 0, "stage": "start", "labels": start.labels}, *training.history]
-    readout = Readout.fit(outputs, embeddings, view_weights)
+    readout = Readout.fit(outputs, embeddings)
     return Fitted(
         vocabulary, network, readout, tuned_encoder, embeddings, outputs, choices, k_criterion, history
     )

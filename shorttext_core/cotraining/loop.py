@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -19,6 +19,7 @@ from ..text.neighbours import nearest_neighbours
 from ..transport import adaptive_transport
 from .features import Features
 from .network import Network, Outputs, sparse_tensor
+from .partitions import cut_share
 from .settings import Settings
 
 _PRETRAINING_KL_WEIGHT = 0.1
@@ -43,7 +44,8 @@ class CoTraining:
         self.steps_per_epoch = max(n_batches, settings.min_steps_per_epoch)
         self.batches = self._endless_batches(n_batches)
         self.pseudo_labels = np.zeros(self.n_texts, dtype=np.int64)
-        self.encoder_graph = self.tfidf_graph = np.full((self.n_texts, 1), -1)
+        self.start_graph = self.encoder_graph = self.tfidf_graph = np.full((self.n_texts, 1), -1)
+        self.tfidf_share = 0.0
         self.potentials: np.ndarray | None = None
         self.history: list[dict[str, Any]] = []
 
@@ -159,7 +161,8 @@ class CoTraining:
 
     def start_from(self, labels: np.ndarray, features: Features, graph: np.ndarray) -> None:
         """Fit the mixture prior and the heads to an initial partition, with neighbours from ``graph``."""
-        self.pseudo_labels, self.tfidf_graph = labels.astype(np.int64), graph
+        self.pseudo_labels = labels.astype(np.int64)
+        self.start_graph = self.tfidf_graph = graph
         if vae := self.network.vae:
             with torch.no_grad():
                 posterior = vae.encode(sparse_tensor(self.tfidf[self.has_words], self.network.device))
@@ -173,10 +176,19 @@ class CoTraining:
             self._descend(self.total_loss(self._encoder_terms(features, rows)[0]), optimisers)
 
     def _refresh_graphs(self, outputs: Outputs) -> None:
-        """Eq 3 and 11."""
-        if self.network.vae:
-            self.encoder_graph = nearest_neighbours(outputs.encoder_h, self.settings.n_neighbours)[0]
-            self.tfidf_graph = nearest_neighbours(outputs.tfidf_h, self.settings.n_neighbours)[0]
+        """Eq 3 and 11. When anchored, the TF-IDF graph has its say as far as it agrees with the clusters."""
+        if not self.network.vae:
+            return
+        width = self.start_graph.shape[1]
+        self.encoder_graph = nearest_neighbours(outputs.encoder_h, width)[0]
+        self.tfidf_graph, self.tfidf_share = nearest_neighbours(outputs.tfidf_h, width)[0], 1.0
+        if self.settings.anchored:
+            errors = [cut_share(self.pseudo_labels, graph) for graph in (self.start_graph, self.tfidf_graph)]
+            self.tfidf_share = min(1.0, errors[0] / errors[1]) ** 2
+            is_taken = (self.random.random(self.tfidf_graph.shape) < self.tfidf_share) & (
+                self.tfidf_graph >= 0
+            )
+            self.tfidf_graph = np.where(is_taken, self.tfidf_graph, self.start_graph)
 
     def _refresh_pseudo_labels(self, logits: np.ndarray, epsilon2: float) -> None:
         """Eq 23 and 38."""
@@ -186,22 +198,15 @@ class CoTraining:
         )
         self.pseudo_labels, self.potentials = solution.plan.argmax(axis=1), solution.potentials
 
-    def train(
-        self,
-        stage: str,
-        features: Features,
-        n_epochs: int,
-        epsilon2: float,
-        readout: Callable[[Outputs], np.ndarray],
-    ) -> Outputs:
-        """Co-train until the clusters settle or ``n_epochs`` have passed. ``readout`` gives cluster logits."""
+    def train(self, stage: str, features: Features, n_epochs: int, epsilon2: float) -> Outputs:
+        """Co-train until the clusters settle or ``n_epochs`` have passed."""
         settings, optimisers = self.settings, self._optimisers(features)
         n_steps = n_epochs * self.steps_per_epoch
         label_steps = refresh_steps(n_steps, settings.label_refreshes)
         graph_steps = refresh_steps(n_steps, settings.graph_refreshes)
 
         outputs = self.network.read(features.corpus(), self.tfidf)
-        labels = readout(outputs).argmax(axis=1)
+        labels = outputs.encoder_log_p.argmax(axis=1)
         sums: Counter[str] = Counter()
         for step in progress(range(n_steps), "Co-training", self.verbose):
             if step % self.steps_per_epoch and step in label_steps | graph_steps:
@@ -209,7 +214,7 @@ class CoTraining:
             if step in graph_steps:
                 self._refresh_graphs(outputs)
             if step in label_steps:
-                self._refresh_pseudo_labels(readout(outputs), epsilon2)
+                self._refresh_pseudo_labels(outputs.encoder_log_p, epsilon2)
 
             self.network.train()
             rows = next(self.batches)
@@ -222,7 +227,7 @@ class CoTraining:
 
             if (step + 1) % self.steps_per_epoch == 0:
                 outputs = self.network.read(features.corpus(), self.tfidf)
-                previous, labels = labels, readout(outputs).argmax(axis=1)
+                previous, labels = labels, outputs.encoder_log_p.argmax(axis=1)
                 changed = float((labels != previous).mean())
                 means = {name: float(total) / self.steps_per_epoch for name, total in sums.items()}
                 self.history.append(

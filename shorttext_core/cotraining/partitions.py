@@ -8,7 +8,6 @@ from sklearn.preprocessing import normalize
 from ..text.neighbours import nearest_neighbours
 
 _MAX_LEAVES = 3500
-_LLOYD_STEPS = 30
 
 
 def indicator(labels: np.ndarray, n_clusters: int | None = None) -> sparse.csr_matrix:
@@ -23,10 +22,10 @@ def cluster_sums(vectors: np.ndarray, labels: np.ndarray, n_clusters: int | None
     return indicator(labels, n_clusters).T @ vectors
 
 
-def settle(vectors: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def settle(vectors: np.ndarray, labels: np.ndarray, max_steps: int = 30) -> np.ndarray:
     """Spherical K-Means from a given partition, stopping before any cluster would be emptied."""
     n_clusters = int(labels.max()) + 1
-    for _ in range(_LLOYD_STEPS):
+    for _ in range(max_steps):
         moved = (vectors @ normalize(cluster_sums(vectors, labels, n_clusters)).T).argmax(axis=1)
         if np.array_equal(moved, labels) or not np.bincount(moved, minlength=n_clusters).all():
             break
@@ -114,3 +113,11 @@ def silhouette(vectors: np.ndarray, labels: np.ndarray) -> float:
     return float(
         np.where(sizes[labels] > 1, (other - own) / np.maximum(np.maximum(own, other), 1e-9), 0).mean()
     )
+
+
+def cut_share(labels: np.ndarray, graph: np.ndarray) -> float:
+    """The share of neighbour links that join two clusters, over that share for shuffled labels."""
+    rows, places = np.nonzero(graph >= 0)
+    # One link for each cluster is added, so that two nearly perfect cuts do not differ by a large factor.
+    cut = ((labels[rows] != labels[graph[rows, places]]).sum() + labels.max() + 1) / (len(rows) + 1)
+    return float(cut / max(1 - np.sum((np.bincount(labels) / len(labels)) ** 2), 1e-9))

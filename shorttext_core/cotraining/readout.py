@@ -1,4 +1,4 @@
-"""From the two modules' outputs to one probability for each cluster."""
+"""From the encoder module's logits to one probability for each cluster."""
 
 from dataclasses import dataclass
 
@@ -9,16 +9,8 @@ from sklearn.preprocessing import normalize
 from .network import Outputs
 from .partitions import cluster_sums
 
-# The mixture is far too sure of itself in 128 dimensions, so its vote against a cluster is capped.
-_STRONGEST_VETO = 5.0
 # A text keeps its full confidence if it lies at least as near its cluster as this share of texts do not.
 _ATYPICAL_SHARE = 0.2
-
-
-def combined_logits(outputs: Outputs, view_weights: np.ndarray) -> np.ndarray:
-    """A weighted product of the encoder module's probabilities and the TF-IDF module's."""
-    tfidf_vote = np.logaddexp(outputs.tfidf_log_p, -_STRONGEST_VETO)
-    return view_weights[0] * outputs.encoder_log_p + view_weights[1] * tfidf_vote
 
 
 def offsets_that_fill_every_cluster(logits: np.ndarray) -> np.ndarray:
@@ -44,19 +36,18 @@ class Readout:
     A softmax only compares clusters, so alone it can be sure of a text that fits none of them.
     """
 
-    view_weights: np.ndarray
     offsets: np.ndarray
     centre: np.ndarray
     centroids: np.ndarray
     usual_cosine: np.ndarray
 
     @classmethod
-    def fit(cls, outputs: Outputs, embeddings: np.ndarray, view_weights: np.ndarray) -> "Readout":
-        logits = combined_logits(outputs, view_weights)
+    def fit(cls, outputs: Outputs, embeddings: np.ndarray) -> "Readout":
+        logits = outputs.encoder_log_p
         offsets, centre = offsets_that_fill_every_cluster(logits), embeddings.mean(axis=0)
         labels = (logits + offsets).argmax(axis=1)
         centroids = normalize(cluster_sums(normalize(embeddings - centre), labels, len(offsets)))
-        readout = cls(view_weights, offsets, centre, centroids, np.ones(()))
+        readout = cls(offsets, centre, centroids, np.ones(()))
         usual = np.quantile(readout.cosines(embeddings, labels), _ATYPICAL_SHARE)
         readout.usual_cosine = np.array(max(usual, 1e-3), dtype=np.float32)
         return readout
@@ -69,7 +60,7 @@ class Readout:
         )
 
     def probabilities(self, outputs: Outputs, embeddings: np.ndarray) -> np.ndarray:
-        logits = combined_logits(outputs, self.view_weights) + self.offsets
+        logits = outputs.encoder_log_p + self.offsets
         fit = (
             np.clip(self.cosines(embeddings, logits.argmax(axis=1)) / self.usual_cosine, 0.1, 1)[:, None] ** 2
         )

@@ -36,10 +36,10 @@ class Settings:
 
     # Co-training: first with the encoder frozen, then fine-tuning it. Each stage stops early once
     # fewer than `tolerance` of the texts change cluster in an epoch.
-    frozen_epochs: int = 6
+    frozen_epochs: int = 8
     fine_tune_epochs: int = 0
     min_steps_per_epoch: int = 20
-    tolerance: float = 0.01
+    tolerance: float = 0.005
     label_refreshes: int = 10
     graph_refreshes: int = 2
     batch_size: int = 256
@@ -48,8 +48,8 @@ class Settings:
     vae_rate: float = 2e-3
     mixture_rate: float = 1e-3
 
-    # Which module names a text's cluster: "encoder", "tfidf", or "both".
-    readout: str = "both"
+    # Take neighbours from the starting graph as far as the TF-IDF graph proves less reliable.
+    anchored: bool = True
 
 
 PRESETS = {
@@ -66,13 +66,14 @@ PRESETS = {
         frozen_epochs=0,
         fine_tune_epochs=25,
         min_steps_per_epoch=1,
+        tolerance=0.01,
         label_refreshes=100,
         graph_refreshes=100,
         batch_size=128,
         head_rate=5e-4,
         vae_rate=1e-3,
         mixture_rate=1e-5,
-        readout="encoder",
+        anchored=False,
     ),
 }
 
@@ -80,7 +81,6 @@ _CHOICES = {
     "architecture": ("small", "paper"),
     "objective": ("unified", "joint", "alternating"),
     "vae_graph": ("both", "tfidf"),
-    "readout": ("both", "encoder", "tfidf"),
 }
 _MAY_BE_ZERO = {
     "embedding_dropout", "elbo_weight", "alignment_weight", "tolerance",
@@ -98,6 +98,8 @@ def resolve_settings(preset: str, overrides: Mapping[str, Any] | None) -> Settin
         check_choice("A key of settings", name, types)
         if name in _CHOICES:
             check_choice(name, value, _CHOICES[name])
+        elif types[name] is bool:
+            check_choice(name, value, (True, False))
         elif types[name] is int:
             check_integer(name, value, 0 if name in _MAY_BE_ZERO else 1)
         elif name == "embedding_dropout":

@@ -6,29 +6,21 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
 
-from .partitions import MergeTree, indicator, settle, silhouette, small_groups
+from .partitions import MergeTree, cut_share, indicator, settle, small_groups
 from .views import Views, principal, side_by_side, smooth
 
 INITS = ("auto", "kmeans", "agglomerative")
+UNEVEN_START = "average linkage"
 
-# Linkage is free to leave sizes uneven, so it always cuts somewhat fewer links. It must save a third of them.
-_UNEVEN_BELOW = 2 / 3
+# Linkage is free to leave sizes uneven, so it always cuts somewhat fewer links. It must save many.
+_UNEVEN_BELOW = 0.7
 
 
 @dataclass
 class Start:
     labels: np.ndarray
     name: str
-    word_weight: float = 0.0
     evidence: dict[str, float] = field(default_factory=dict)
-
-
-def cut_share(labels: np.ndarray, graph: np.ndarray) -> float:
-    """The share of neighbour links that join two clusters, over that share for shuffled labels."""
-    rows, places = np.nonzero(graph >= 0)
-    # One link for each cluster is added, so that two nearly perfect cuts do not differ by a large factor.
-    cut = ((labels[rows] != labels[graph[rows, places]]).sum() + labels.max() + 1) / (len(rows) + 1)
-    return float(cut / max(1 - np.sum((np.bincount(labels) / len(labels)) ** 2), 1e-9))
 
 
 def _leaves(views: Views, n_clusters: int) -> np.ndarray:
@@ -53,8 +45,9 @@ def _size(n_clusters: int) -> int:
 
 
 def encoder_partition(views: Views, n_clusters: int) -> np.ndarray:
-    """Even clusters by meaning: a consensus of six descriptions, all made of embeddings."""
-    size, spectral = _size(n_clusters), views.spectral(min(n_clusters + 1, 200))
+    """Even clusters by meaning: a consensus of eight descriptions, all made of embeddings."""
+    size = _size(n_clusters)
+    spectral, finer_spectral = views.spectra([min(n_clusters + 1, 200), min(int(1.5 * n_clusters), 300)])
     meanings = side_by_side(views.meaning, views.pure_meaning, views.context)
     pure = principal(views.pure_meaning, size)
     spaces = [
@@ -62,6 +55,8 @@ def encoder_partition(views: Views, n_clusters: int) -> np.ndarray:
         principal(smooth(views.pure_meaning, views.encoder_graph), 2 * n_clusters, flatten=True),
         pure,
         principal(views.context, size),
+        spectral,
+        finer_spectral,
         side_by_side(spectral, pure),
         side_by_side(spectral, principal(meanings, size)),
     ]
@@ -85,27 +80,17 @@ def uneven_partition(views: Views, n_clusters: int) -> np.ndarray:
 
 
 def choose_start(views: Views, n_clusters: int) -> Start:
-    """Ask whether the clusters are uneven and, if not, whether the words know something that the encoder does not."""
+    """Even clusters from the views that can be trusted, unless uneven ones cut far fewer neighbour links."""
     if n_clusters == 1:
         return Start(np.zeros(views.n_texts, dtype=np.int64), "one cluster")
+    if views.words_carry_the_texts:
+        even, name = two_view_partition(views, n_clusters), "two-view consensus"
+    else:
+        even, name = encoder_partition(views, n_clusters), "encoder consensus"
     uneven = uneven_partition(views, n_clusters)
-    even = even_partition(views.everything, _leaves(views, n_clusters), n_clusters)
-    evidence = {"uneven_cut_ratio": cut_share(uneven, views.joint_graph) / cut_share(even, views.joint_graph)}
-    if evidence["uneven_cut_ratio"] < _UNEVEN_BELOW:
-        return Start(uneven, "average linkage", 0.5, evidence)
-
-    by_meaning = encoder_partition(views, n_clusters)
-    if not views.vocabulary.words:
-        return Start(by_meaning, "encoder consensus", 0.0, evidence)
-    by_both = two_view_partition(views, n_clusters)
-    word_misfit = [max(1 - silhouette(views.words, labels), 1e-6) for labels in (by_meaning, by_both)]
-    evidence["gain_for_words"] = word_misfit[0] / word_misfit[1]
-    evidence["cost_to_encoder"] = cut_share(by_both, views.encoder_graph) / cut_share(
-        by_meaning, views.encoder_graph
-    )
-    if evidence["gain_for_words"] > evidence["cost_to_encoder"]:
-        return Start(by_both, "two-view consensus", 0.5, evidence)
-    return Start(by_meaning, "encoder consensus", 0.0, evidence)
+    ratio = cut_share(uneven, views.joint_graph) / cut_share(even, views.joint_graph)
+    evidence = {"word_coverage": views.word_coverage, "uneven_cut_ratio": ratio}
+    return Start(uneven, UNEVEN_START, evidence) if ratio < _UNEVEN_BELOW else Start(even, name, evidence)
 
 
 def paper_start(means: np.ndarray, init: str, n_clusters: int, seed: int) -> Start:

@@ -9,7 +9,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from ..text.neighbours import nearest_neighbours
-from ..text.words import Vocabulary
+from ..text.words import Vocabulary, tokenize
 from .partitions import small_groups
 
 _TFIDF_WEIGHT_IN_GRAPH = 0.5
@@ -57,9 +57,26 @@ class Views:
         self.seed, self.n_texts = seed, len(texts)
         self.vocabulary = Vocabulary.from_texts(texts, max_words=_MAX_WORDS)
         self.tfidf = self.vocabulary.tfidf(texts)
+        known = set(self.vocabulary.words)
+        is_known = [token in known for text in texts[:: 1 + len(texts) // 5000] for token in tokenize(text)]
+        self.word_coverage = sum(is_known) / max(1, len(is_known))
         self.embeddings = centred(embeddings)
         # In a small corpus, ten neighbours would reach across whole clusters.
         self.n_neighbours = max(1, min(n_neighbours, round(len(texts) ** 0.5 / 2), len(texts) // 6))
+
+    @property
+    def words_carry_the_texts(self) -> bool:
+        """Whether TF-IDF sees most of what is written.
+
+        It does in titles and headlines. Requests and complaints are mostly small words, which it drops with
+        their order, though they are what tells "card not working" from "where is my card".
+        """
+        return self.word_coverage >= 0.5
+
+    @property
+    def graph(self) -> np.ndarray:
+        """The neighbours according to the views that can be trusted."""
+        return self.joint_graph if self.words_carry_the_texts else self.encoder_graph
 
     @cached_property
     def joint_graph(self) -> np.ndarray:
@@ -114,18 +131,18 @@ class Views:
         """Tight groups of a few texts: the leaves of every merge tree."""
         return small_groups(self.everything, at_least=500)
 
-    def spectral(self, size: int) -> np.ndarray:
-        """The leading eigenvectors of the encoder's graph, which show its links and hide its distances."""
-        links = adjacency(self.encoder_graph)
+    def spectra(self, sizes: list[int]) -> list[np.ndarray]:
+        """For each size, that many leading eigenvectors of the encoder's graph: its links without its distances."""
+        links, largest = adjacency(self.encoder_graph), max(sizes)
         degrees = np.asarray(links.sum(axis=1)).ravel()
         # Without the added degree, each small island would claim an eigenvector.
         scale = sparse.diags((degrees + 0.3 * degrees.mean() + 1e-6) ** -0.5)
-        guess = np.random.default_rng(self.seed).normal(size=self.n_texts).astype(np.float32)
-        if self.n_texts <= max(2 * size + 1, 500):
-            vectors = np.linalg.eigh((scale @ links @ scale).toarray())[1][:, -size:]
+        if self.n_texts <= max(2 * largest + 1, 500):
+            vectors = np.linalg.eigh((scale @ links @ scale).toarray())[1]
         else:
+            guess = np.random.default_rng(self.seed).normal(size=self.n_texts).astype(np.float32)
             try:
-                vectors = eigsh(scale @ links @ scale, size, which="LA", tol=1e-2, v0=guess)[1]
+                vectors = eigsh(scale @ links @ scale, largest, which="LA", tol=1e-2, v0=guess)[1]
             except ArpackError:
-                return self.pure_meaning
-        return smooth(normalize(vectors), self.encoder_graph)
+                return [self.pure_meaning for _ in sizes]
+        return [smooth(normalize(vectors[:, -size:]), self.encoder_graph) for size in sizes]

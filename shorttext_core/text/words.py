@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import regex
-from icu4py.breakers import WordBreaker
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
@@ -45,6 +44,8 @@ def _plain(text: str) -> str:
 def _spans(plain: str) -> Iterable[tuple[int, int]]:
     for match in _TOKEN.finditer(plain):
         if match["unspaced"]:
+            from icu4py.breakers import WordBreaker
+
             start = match.start()
             for word in WordBreaker(match[0], "und"):
                 yield start, (start := start + len(word))

@@ -1,0 +1,1 @@
+"""The methods that COTC is compared against. Only ``experiments`` imports them."""

@@ -1,0 +1,38 @@
+"""K-Means on sentence embeddings, as they are and smoothed over a graph of neighbours."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.cluster import KMeans
+
+from ..cotraining.views import Views
+from ..text.encoders import DEFAULT_ENCODER, embed
+
+
+class EncoderKMeans(ClusterMixin, BaseEstimator):
+    """K-Means on unit-length embeddings: the best of ``n_init`` starts by its own objective."""
+
+    def __init__(
+        self, n_clusters: int = 8, *, encoder: str = DEFAULT_ENCODER, n_init: int = 3, random_state: int = 0
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.encoder = encoder
+        self.n_init = n_init
+        self.random_state = random_state
+
+    def _vectors(self, texts: list[str]) -> np.ndarray:
+        return embed(texts, self.encoder)
+
+    def fit(self, X: Sequence[str], y: Any = None) -> Self:
+        kmeans = KMeans(self.n_clusters, n_init=self.n_init, random_state=self.random_state)
+        self.labels_ = kmeans.fit_predict(self._vectors(list(X)))
+        return self
+
+
+class SmoothedKMeans(EncoderKMeans):
+    """The same, after averaging each embedding twice with its ten neighbours by embedding and TF-IDF."""
+
+    def _vectors(self, texts: list[str]) -> np.ndarray:
+        return Views(texts, super()._vectors(texts), 10, self.random_state).meaning

@@ -1,0 +1,40 @@
+"""Wall time and peak memory from raw texts: a fresh process, imports included, and an empty embedding cache."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from ..io.cache import cache_folder
+
+_CHILD = """
+import json, resource, sys
+from shorttext_core import load_benchmark
+from shorttext_core.experiments.clustering import score_clustering
+
+method, corpus, seed, arguments, output = json.loads(sys.argv[1])
+result = score_clustering(method, load_benchmark(corpus), seed, arguments)
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+result["peak_bytes"] = peak if sys.platform == "darwin" else peak * 1024
+with open(output, "w") as file:
+    json.dump(result, file)
+"""
+
+
+def score_cold(method: str, corpus: str, seed: int, arguments: dict[str, Any]) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder) / "result.json"
+        environment = {
+            "SHORTTEXT_DATA": str(cache_folder() / "corpora"),
+            **os.environ,
+            "SHORTTEXT_CACHE": folder,
+        }
+        # A seed would hold BERTopic's UMAP to one core.
+        request = [method, corpus, None if method == "bertopic" else seed, arguments, str(output)]
+        started = time.perf_counter()
+        subprocess.run([sys.executable, "-c", _CHILD, json.dumps(request)], env=environment, check=True)
+        return {**json.loads(output.read_text()), "seconds": round(time.perf_counter() - started, 1)}

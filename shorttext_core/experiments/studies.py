@@ -1,0 +1,76 @@
+"""The experiments behind each table of the book."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ..cotraining.settings import PRESETS
+from .records import Experiment
+
+PAPER_CORPORA = (
+    "agnews", "search_snippets", "stackoverflow", "biomedical",
+    "googlenews_ts", "googlenews_t", "googlenews_s", "tweet",
+)  # fmt: skip
+CORPORA = (*PAPER_CORPORA, "banking77_test", "tagmynews")
+# One corpus for each kind of start, all small enough for many runs on a CPU.
+SMALL_CORPORA = ("tweet", "banking77_test", "tagmynews")
+
+
+def _grid(
+    variants: dict[str, tuple[str, dict[str, Any]]], corpora: Iterable[str], n_seeds: int, cold: bool = False
+) -> list[Experiment]:
+    return [
+        Experiment(method, corpus, seed, arguments, cold, label)
+        for seed in range(n_seeds)
+        for corpus in corpora
+        for label, (method, arguments) in variants.items()
+    ]
+
+
+def _as_in_the_paper(*names: str) -> tuple[str, dict[str, Any]]:
+    return "cotc", {"settings": {name: getattr(PRESETS["paper"], name) for name in names}}
+
+
+_COTC: dict[str, tuple[str, dict[str, Any]]] = {"COTC": ("cotc", {})}
+_PEERS: dict[str, tuple[str, dict[str, Any]]] = {
+    "K-Means": ("kmeans", {}),
+    "Smoothed K-Means": ("smoothed_kmeans", {}),
+    "BERTopic": ("bertopic", {}),
+}
+_DEPARTURES = {
+    "K-Means on the VAE means": ("cotc", {"init": "kmeans"}),
+    "Linkage on the VAE means": ("cotc", {"init": "agglomerative"}),
+    "ε2 = 0.1 everywhere": ("cotc", {"epsilon2": 0.1}),
+    "TF-IDF graph at full weight": _as_in_the_paper("anchored"),
+    "Pre-training on the TF-IDF graph": _as_in_the_paper("vae_graph"),
+    "Gumbel-Softmax": _as_in_the_paper("gumbel_temperature"),
+    "No embedding dropout": _as_in_the_paper("embedding_dropout"),
+    "32 tokens": _as_in_the_paper("max_tokens"),
+    "The paper's networks": _as_in_the_paper("architecture"),
+    "The paper's schedule and rates": (
+        "cotc",
+        {
+            "settings": {
+                **_as_in_the_paper(
+                    "vae_epochs", "head_steps", "min_steps_per_epoch", "tolerance", "label_refreshes",
+                    "graph_refreshes", "batch_size", "head_rate", "vae_rate", "mixture_rate",
+                )[1]["settings"],
+                "frozen_epochs": PRESETS["paper"].fine_tune_epochs,
+            }
+        },
+    ),
+}  # fmt: skip
+_ENCODERS = {
+    "all-MiniLM-L6-v2": _COTC["COTC"],
+    **{name: ("cotc", {"encoder": name}) for name in ("all-MiniLM-L12-v2", "all-mpnet-base-v2")},
+}
+
+STUDIES = {
+    "benchmark": _grid(_COTC, CORPORA, 5) + _grid(_PEERS, CORPORA, 3),
+    "auto_k": _grid({"COTC, K chosen": ("cotc", {"n_clusters": "auto"})}, CORPORA, 1),
+    "encoders": _grid(_ENCODERS, (*SMALL_CORPORA, "googlenews_t"), 2),
+    "departures": _grid(_COTC | _DEPARTURES, SMALL_CORPORA, 2),
+    "speed": _grid(_COTC | {"BERTopic": _PEERS["BERTopic"]}, ("tweet", "stackoverflow"), 1, cold=True),
+    "fine_tuned": _grid(
+        {name: ("cotc", {"preset": name}) for name in ("full", "paper")}, PAPER_CORPORA[::-1], 3
+    ),
+}
