@@ -160,6 +160,9 @@ class COTC(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
             [{**epoch, "labels": rows.expand(ids[epoch["labels"]], -1)} for epoch in fitted.history]
         )
         self._publish_clusters()
+        if self.n_clusters_ < self.choices_["n_clusters"]:
+            message = f"The embeddings tell apart only {self.n_clusters_} of {self.choices_['n_clusters']} clusters."
+            warnings.warn(message, TextWarning, stacklevel=2)
         return self
 
     def _checked_init(self, rows: DistinctTexts) -> str | np.ndarray:
@@ -231,16 +234,16 @@ class COTC(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         with warnings.catch_warnings(action="ignore", category=TextWarning):
             return self.transform(texts, embeddings=embeddings)
 
-    def keywords(self, n_keywords: int = 10, *, phrases: bool = True) -> list[list[str]]:
-        """For each cluster id, up to ``n_keywords`` keywords, best first.
+    def keywords(self, n: int = 10, *, phrases: bool = True) -> list[list[str]]:
+        """For each cluster id, up to ``n`` keywords, best first.
 
         Words rank by their frequency in the cluster times the VAE decoder's preference for them there
         (E·μ). With ``phrases``, a word that mostly occurs in one phrase is shown as that phrase. An id that
         was merged away has an empty list.
         """
         check_is_fitted(self)
-        check_integer("n_keywords", n_keywords, 1)
-        return self._clusters.keywords(n_keywords, phrases)
+        check_integer("n", n, 1)
+        return self._clusters.keywords(n, phrases)
 
     def summary(self) -> pd.DataFrame:
         """One row for each cluster: ``cluster``, ``size``, ``name``, ``keywords`` and typical ``examples``."""

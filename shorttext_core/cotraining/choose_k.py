@@ -31,14 +31,22 @@ def choose_n_clusters(views: Views, verbose: bool) -> tuple[int, pd.DataFrame]:
         # Judged on the raw embeddings, because smoothing itself makes small groups look tight.
         return silhouette(embeddings, settle(vectors, labels, max_steps=4))
 
-    silhouettes = np.array([silhouette_at(k) for k in progress(tried, "Choosing K", verbose)])
-    coarser, finer = (
-        np.interp(np.log(tried * ratio), np.log(tried), silhouettes)
-        for ratio in (1 / _SCALE_RATIO, _SCALE_RATIO)
-    )
-    curve = pd.DataFrame(
-        {"n_clusters": tried, "score": silhouettes - (coarser + finer) / 2, "silhouette": silhouettes}
-    )
+    found = {k: silhouette_at(k) for k in progress(tried, "Choosing K", verbose)}
     # The largest values are there only as the finer scale of the others.
-    curve = curve[tried <= max(3, largest / 1.5)]
-    return int(tried[curve["score"].argmax()]), curve
+    curve = _criterion(found, most=max(3, largest / 1.5))
+    best = int(curve["n_clusters"][curve["score"].idxmax()])
+    found |= {
+        k: silhouette_at(k) for k in range(max(2, best - 4), min(largest, best + 4) + 1) if k not in found
+    }
+    curve = _criterion(found, most=max(3, largest / 1.5))
+    return int(curve["n_clusters"][curve["score"].idxmax()]), curve
+
+
+def _criterion(silhouettes: dict[int, float], most: float) -> pd.DataFrame:
+    ks, values = map(np.array, zip(*sorted(silhouettes.items()), strict=True))
+    coarser, finer = (
+        np.interp(np.log(ks * ratio), np.log(ks), values) for ratio in (1 / _SCALE_RATIO, _SCALE_RATIO)
+    )
+    return pd.DataFrame({"n_clusters": ks, "score": values - (coarser + finer) / 2, "silhouette": values})[
+        ks <= most
+    ]

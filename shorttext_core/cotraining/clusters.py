@@ -59,8 +59,8 @@ class Clusters:
         probabilities = fitted.readout.probabilities(fitted.outputs, fitted.embeddings)
         components, n_components = probabilities.argmax(axis=1), probabilities.shape[1]
         sizes = np.bincount(components, rows.copies, n_components)
-        terms = describe_clusters(rows.texts, components, n_components, _decoder_relevance(fitted, sizes))
         typicality = fitted.readout.cosines(fitted.embeddings, components) * probabilities.max(axis=1)
+        terms = describe_clusters(rows.texts, components, typicality, _decoder_relevance(fitted, sizes))
         typical_texts = [
             [
                 rows.texts[row]
@@ -69,6 +69,8 @@ class Clusters:
             for k in range(n_components)
         ]
         rank_by_size = np.argsort(np.argsort(-sizes, kind="stable"))
+        # Only texts that the encoder cannot tell apart leave a component empty; it is no cluster of its own.
+        rank_by_size[sizes == 0] = 0
         return cls(rank_by_size, probabilities, rows.positions, terms, typical_texts, {})
 
     @property

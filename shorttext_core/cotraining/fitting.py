@@ -19,10 +19,10 @@ from .loop import CoTraining
 from .network import Network, Outputs
 from .readout import Readout
 from .settings import Settings
-from .start import UNEVEN_START, Start, choose_start, paper_start
+from .start import Start, choose_start, paper_start
 from .views import Views
 
-_EPSILON2_CANDIDATES = (0.1, 0.01, 0.001)
+_USUAL_EPSILON2, _WEAK_EPSILON2 = 0.01, 0.001
 _MOVED_BY_TRANSPORT = 0.02
 
 
@@ -39,14 +39,15 @@ class Fitted:
     history: list[dict[str, Any]]
 
 
-def choose_epsilon2(logits: np.ndarray, epsilon1: float) -> float:
-    """The strongest push towards equal sizes that leaves nearly all texts where the start put them."""
-    probabilities = softmax(logits.astype(np.float64), axis=1)
-    for epsilon2 in _EPSILON2_CANDIDATES[:-1]:
-        plan = adaptive_transport(probabilities, epsilon1, epsilon2, tolerance=1e-3).plan
-        if (plan.argmax(axis=1) != logits.argmax(axis=1)).mean() <= _MOVED_BY_TRANSPORT:
-            return epsilon2
-    return _EPSILON2_CANDIDATES[-1]
+def choose_epsilon2(start: Start, logits: np.ndarray, epsilon1: float) -> float:
+    """A push towards equal sizes that guards against collapse, but does not undo the sizes of the start."""
+    if start.is_uneven:
+        return _WEAK_EPSILON2
+    plan = adaptive_transport(
+        softmax(logits.astype(np.float64), axis=1), epsilon1, _USUAL_EPSILON2, tolerance=1e-3
+    ).plan
+    moved = (plan.argmax(axis=1) != logits.argmax(axis=1)).mean()
+    return _USUAL_EPSILON2 if moved <= _MOVED_BY_TRANSPORT else _WEAK_EPSILON2
 
 
 def fit_modules(
@@ -90,10 +91,8 @@ def fit_modules(
 
     frozen = FrozenFeatures(embeddings, device)
     training.start_from(start.labels, frozen, graph)
-    if epsilon2 == "auto" and start.name == UNEVEN_START:
-        epsilon2 = _EPSILON2_CANDIDATES[-1]
-    elif epsilon2 == "auto":
-        epsilon2 = choose_epsilon2(network.read(embeddings, tfidf).encoder_log_p, settings.epsilon1)
+    if epsilon2 == "auto":
+        epsilon2 = choose_epsilon2(start, network.read(embeddings, tfidf).encoder_log_p, settings.epsilon1)
     outputs = training.train("frozen", frozen, settings.frozen_epochs, float(epsilon2))
 
     tuned_encoder = None

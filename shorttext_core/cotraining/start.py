@@ -6,14 +6,15 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
 
-from .partitions import MergeTree, cut_share, indicator, settle, small_groups
+from .partitions import MergeTree, cut_share, indicator, settle, silhouette, small_groups
 from .views import Views, principal, side_by_side, smooth
 
 INITS = ("auto", "kmeans", "agglomerative")
-UNEVEN_START = "average linkage"
 
 # Linkage is free to leave sizes uneven, so it always cuts somewhat fewer links. It must save many.
 _UNEVEN_BELOW = 0.7
+# Smoothing dissolves classes smaller than a neighbourhood. Where they stand well apart, the silhouette shows it.
+_CLEAR_GAIN = 0.1
 
 
 @dataclass
@@ -21,6 +22,10 @@ class Start:
     labels: np.ndarray
     name: str
     evidence: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def is_uneven(self) -> bool:
+        return self.name.endswith("linkage")
 
 
 def _leaves(views: Views, n_clusters: int) -> np.ndarray:
@@ -80,7 +85,7 @@ def uneven_partition(views: Views, n_clusters: int) -> np.ndarray:
 
 
 def choose_start(views: Views, n_clusters: int) -> Start:
-    """Even clusters from the views that can be trusted, unless uneven ones cut far fewer neighbour links."""
+    """Even clusters from the views that can be trusted, unless uneven ones are clearly better."""
     if n_clusters == 1:
         return Start(np.zeros(views.n_texts, dtype=np.int64), "one cluster")
     if views.words_carry_the_texts:
@@ -88,9 +93,14 @@ def choose_start(views: Views, n_clusters: int) -> Start:
     else:
         even, name = encoder_partition(views, n_clusters), "encoder consensus"
     uneven = uneven_partition(views, n_clusters)
-    ratio = cut_share(uneven, views.joint_graph) / cut_share(even, views.joint_graph)
-    evidence = {"word_coverage": views.word_coverage, "uneven_cut_ratio": ratio}
-    return Start(uneven, UNEVEN_START, evidence) if ratio < _UNEVEN_BELOW else Start(even, name, evidence)
+    plain = MergeTree(views.embeddings, _leaves(views, n_clusters), "average").cut(n_clusters)
+    ratio = cut_share(uneven, views.graph) / cut_share(even, views.graph)
+    best = Start(uneven, "average linkage") if ratio < _UNEVEN_BELOW else Start(even, name)
+    gain = silhouette(views.embeddings, plain) - silhouette(views.embeddings, best.labels)
+    if gain > _CLEAR_GAIN:
+        best = Start(plain, "unsmoothed linkage")
+    best.evidence = {"word_coverage": views.word_coverage, "uneven_cut_ratio": ratio, "unsmoothed_gain": gain}
+    return best
 
 
 def paper_start(means: np.ndarray, init: str, n_clusters: int, seed: int) -> Start:

@@ -18,7 +18,16 @@ _LONGEST_PHRASE = 3
 # A phrase stands in for a word when it accounts for this share of the word's texts.
 _PHRASE_SHARE = 0.4
 _NAME_LENGTH = 45
-_PARTICLES = {"up", "out", "in", "off"}
+_JOINS = (" ", "-", "")
+_PARTICLES = {"up", "out", "off"}
+_VERBS_WITH_IN = {"log", "logged", "logging", "sign", "signed", "signing", "check"}
+# Words that say little alone. They count for less, but may be part of a phrase.
+_VAGUE = set(
+    """able actually came come comes coming gets getting goes going gone good know like likes little look looks lot
+    make makes making need needed needs possible quite said say says seen sure tell thing things think told took
+    tried try trying use used using want wanted wants way went""".split()  # noqa: SIM905
+)
+_VAGUE_WEIGHT = 0.25
 _STEMMERS = {
     "en": "english", "de": "german", "fr": "french", "es": "spanish", "it": "italian", "pt": "portuguese",
     "nl": "dutch", "ru": "russian", "sv": "swedish", "da": "danish", "no": "norwegian", "fi": "finnish",
@@ -55,13 +64,13 @@ class ClusterTerms:
         return chosen
 
     def _phrase_for(self, word: str, covered: set[str]) -> str:
-        """The word, or the phrase that it mostly occurs in, unless that repeats two words already shown."""
+        """The word, or the phrase that it mostly occurs in, unless that repeats a word already shown."""
         candidates = [
             phrase
             for phrase, words in self.phrases.items()
             if word in words
             and self.counts[phrase] >= _PHRASE_SHARE * self.counts[word]
-            and sum(_stem(part, self.language) in covered for part in words) < 2
+            and not any(_stem(part, self.language) in covered for part in words)
         ]
         # A longer phrase wins if it is nearly as common.
         return max(candidates, key=lambda p: (self.counts[p] * 1.3 ** len(self.phrases[p]), p), default=word)
@@ -79,28 +88,39 @@ def _stem(word: str, language: str) -> str:
 
 def _phrases(pairs: Sequence[tuple[str, str]], words: set[str]) -> Iterator[tuple[str, list[str]]]:
     """Runs of adjacent tokens that start with a word and end with a word or a particle, as in "top up"."""
+
+    def continues(place: int) -> bool:
+        """Whether the token at ``place`` is a word or particle that belongs with the one before."""
+        if place >= len(pairs) or pairs[place][1] not in _JOINS:
+            return False
+        token = pairs[place][0]
+        return (
+            token in words or token in _PARTICLES or (token == "in" and pairs[place - 1][0] in _VERBS_WITH_IN)
+        )
+
     for start, (first, _) in enumerate(pairs):
         if first not in words:
             continue
         phrase, parts = first, [first]
-        for token, gap in pairs[start + 1 : start + _LONGEST_PHRASE]:
-            if gap not in (" ", "-", "") or token in parts:
+        for place, (token, gap) in enumerate(pairs[start + 1 : start + _LONGEST_PHRASE], start + 1):
+            if gap not in _JOINS or token in parts:
                 break
             phrase += gap + token
-            if token in words:
+            if continues(place):
                 parts = [*parts, token]
-                yield phrase, parts
-            elif token in _PARTICLES - {"in"} or (token == "in" and first in ("log", "sign", "check")):
-                yield phrase, parts
+                # "order a virtual" is the start of something longer.
+                if len(parts) == place - start + 1 or not continues(place + 1):
+                    yield phrase, parts
 
 
 def describe_clusters(
-    texts: Sequence[str], labels: np.ndarray, n_clusters: int, relevance: Sequence[Mapping[str, float]]
+    texts: Sequence[str], labels: np.ndarray, typicality: np.ndarray, relevance: Sequence[Mapping[str, float]]
 ) -> list[ClusterTerms]:
     """Score each cluster's words by how common they are in it and how particular they are to it.
 
     ``relevance`` gives, for each cluster, a model's log ratio of a word's probability there to its
     probability overall. It is averaged with the observed ratio, which alone serves for other words.
+    A text counts by its ``typicality``, which decides between the many ties of a small corpus.
     """
     tokenised = [tokens_with_gaps(text) for text in texts]
     documents = [{token for token, _ in pairs} for pairs in tokenised]
@@ -113,7 +133,7 @@ def describe_clusters(
         members[label].append(row)
 
     described = []
-    for cluster in range(n_clusters):
+    for cluster in range(len(relevance)):
         rows = members[cluster]
         counts = Counter(token for row in rows for token in documents[row])
         # A cluster of stop words or emoji is described by what it does have.
@@ -121,11 +141,16 @@ def describe_clusters(
         if not candidates:
             counts = Counter(part for row in rows for part in set(texts[row].split()))
             candidates = counts.keys()
-        scores = {}
+        scores, weights = {}, defaultdict[str, float](float)
+        for row in rows:
+            for token in documents[row]:
+                weights[token] += max(float(typicality[row]), 0.01)
         for word in candidates:
             observed = math.log(counts[word] * len(texts) / (len(rows) * (overall[word] or counts[word])))
             ratio = (observed + relevance[cluster].get(word, observed)) / 2
-            scores[word] = counts[word] * max(ratio, 1e-3)
+            # A word seen once in a cluster may be there by chance.
+            trust = (_VAGUE_WEIGHT if word in _VAGUE else 1) * (0.5 if counts[word] == 1 else 1)
+            scores[word] = (weights[word] or counts[word]) * max(ratio, 1e-3) * trust
         kept = sorted(scores, key=lambda word: (-scores[word], word))[:_WORDS_KEPT]
 
         terms = ClusterTerms(Counter({word: scores[word] for word in kept}), language=language)

@@ -29,7 +29,8 @@ ENGLISH = (ENGLISH_STOP_WORDS - set(_TOPICAL.split())) | set(f"{_CONVERSATIONAL}
 _SAMPLE_SIZE = 2000
 _MIN_SHARE = 0.05
 _FOREIGN_SHARE_FOR_MULTILINGUAL = 0.2
-_NOT_LATIN = regex.compile(r"[\p{L}--\p{Latin}]", regex.VERSION1)
+# The English encoders read most such characters, emoji included, as one unknown token.
+_NOT_LATIN = regex.compile(r"[[\p{L}\p{Extended_Pictographic}]--\p{Latin}]", regex.VERSION1)
 
 
 @cache

@@ -42,6 +42,8 @@ def nearest_neighbours(
         if view.shape[1] and weight
     ]
     n_texts = views[0].shape[0]
+    if n_texts == 1:
+        return np.full((1, 1), -1), np.zeros((1, 1), dtype=np.float32)
     n_neighbours = min(n_neighbours, n_texts - 1)
     dense = [view for view in scaled if not sparse.issparse(view)]
     vectors = torch.from_numpy(np.hstack(dense or [np.zeros((n_texts, 0), np.float32)]))

@@ -1,0 +1,76 @@
+import json
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from shorttext_core.experiments import clustering, command, offline
+from shorttext_core.experiments.records import PACKAGED_RECORDS, Experiment, read_record, results
+from shorttext_core.experiments.run import run_experiment
+from shorttext_core.experiments.studies import STUDIES
+from shorttext_core.text import augmentation
+
+BRIEF = {"vae_epochs": 1, "head_steps": 5, "frozen_epochs": 1, "min_steps_per_epoch": 1}
+KMEANS = Experiment("smoothed_kmeans", "support", label="K-Means")
+
+
+def test_a_run_leaves_a_record_and_is_not_repeated(tmp_path):
+    record = run_experiment(KMEANS, tmp_path)
+    assert {"format_version", "settings", "scores", "seconds", "hardware", "commit"} <= record.keys()
+    assert 0.3 < record["scores"]["acc"] < 1
+    KMEANS.path(tmp_path).write_text(json.dumps({**record, "seconds": -1}))
+    assert run_experiment(KMEANS, tmp_path)["seconds"] == -1
+    assert run_experiment(KMEANS, tmp_path, rerun=True)["scores"] == record["scores"]
+    table = results([KMEANS, replace(KMEANS, seed=1)], tmp_path)
+    assert list(table["ran"]) == [True, False] and np.isnan(table["acc"][1])
+
+
+def test_true_labels_reach_the_scores_and_nothing_else(support):
+    shuffled = replace(support, labels=np.random.default_rng(0).permutation(support.labels))
+    true, false = (
+        clustering.score_clustering("cotc", one, 0, {"settings": BRIEF}) for one in (support, shuffled)
+    )
+    assert true["choices"] == false["choices"] and true["scores"]["nmi"] > 3 * false["scores"]["nmi"]
+
+
+def test_the_command_runs_what_is_missing_and_stops_on_time(tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(STUDIES, "small", [KMEANS, replace(KMEANS, seed=1)])
+    command.main(["run", "small", "--seeds", "1", "--records", str(tmp_path)])
+    command.main(["run", "small", "--minutes", "0", "--records", str(tmp_path)])
+    assert "1 of 2 runs are recorded" in capsys.readouterr().out
+    assert [path.name for path in tmp_path.iterdir()] == ["smoothed_kmeans-support-1.json"]
+
+
+def test_a_prepared_folder_fine_tunes_with_no_augmenter_and_no_model_by_name(
+    tmp_path, tiny_encoder, monkeypatch
+):
+    class Reverser:
+        def substitute(self, texts):
+            return [" ".join(text.split()[::-1]) for text in texts]
+
+    monkeypatch.setenv("SHORTTEXT_CACHE", str(tmp_path / "cache"))
+    with monkeypatch.context() as patch:
+        patch.setattr(augmentation, "_augmenter", lambda *_: Reverser())
+        patch.setattr(offline, "DEFAULT_ENCODER", tiny_encoder)
+        offline.prepare(tmp_path / "prepared", ["support"])
+    monkeypatch.setitem(sys.modules, "nlpaug.augmenter.word", None)
+    experiment = Experiment(
+        "cotc", "support", 0, {"preset": "full", "settings": {**BRIEF, "fine_tune_epochs": 1}}
+    )
+    with offline.opened(tmp_path / "prepared") as local:
+        record = run_experiment(experiment, tmp_path, **local)
+    assert record["choices"]["epochs"] == 2 and "half-precision" in record["settings"]["encoder"]
+
+
+def test_every_packaged_record_opens_and_belongs_to_a_study():
+    expected = {experiment.path(PACKAGED_RECORDS) for study in STUDIES.values() for experiment in study}
+    paths = set(PACKAGED_RECORDS.glob("*.json"))
+    assert paths and paths <= expected
+    assert all(0 < read_record(path)["scores"]["acc"] <= 1 for path in paths)
+
+
+def test_a_damaged_record_is_named(tmp_path):
+    KMEANS.path(tmp_path).write_text("{")
+    with pytest.raises(ValueError, match="not a run record"):
+        results([KMEANS], tmp_path)
