@@ -170,6 +170,7 @@ class CoTraining:
         self.network.heads.standardise_to(self._tensor(features.corpus()))
         self.network.train()
         optimisers, n_steps = self._optimisers()[:1], self.settings.head_steps
+        optimisers[0].param_groups[0]["lr"] = self.settings.start_rate
         for rows in progress(
             islice(self.batches, n_steps), "Learning the start", self.verbose, total=n_steps
         ):

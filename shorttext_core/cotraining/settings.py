@@ -33,6 +33,7 @@ class Settings:
     vae_epochs: int = 5
     vae_graph: str = "both"  # or "tfidf"
     head_steps: int = 200
+    start_rate: float = 1e-3
 
     # Co-training: first with the encoder frozen, then fine-tuning it. Each stage stops early once
     # fewer than `tolerance` of the texts change cluster in an epoch.
@@ -40,11 +41,11 @@ class Settings:
     fine_tune_epochs: int = 0
     min_steps_per_epoch: int = 20
     tolerance: float = 0.005
-    label_refreshes: int = 10
-    graph_refreshes: int = 2
+    label_refreshes: int = 16
+    graph_refreshes: int = 3
     batch_size: int = 256
     encoder_rate: float = 5e-6
-    head_rate: float = 1e-3
+    head_rate: float = 3e-3
     vae_rate: float = 2e-3
     mixture_rate: float = 1e-3
 
@@ -63,6 +64,7 @@ PRESETS = {
         vae_epochs=50,
         vae_graph="tfidf",
         head_steps=100,
+        start_rate=5e-4,
         frozen_epochs=0,
         fine_tune_epochs=25,
         min_steps_per_epoch=1,

@@ -51,7 +51,7 @@ _DEPARTURES = {
         {
             "settings": {
                 **_as_in_the_paper(
-                    "vae_epochs", "head_steps", "min_steps_per_epoch", "tolerance", "label_refreshes",
+                    "vae_epochs", "head_steps", "start_rate", "min_steps_per_epoch", "tolerance", "label_refreshes",
                     "graph_refreshes", "batch_size", "head_rate", "vae_rate", "mixture_rate",
                 )[1]["settings"],
                 "frozen_epochs": PRESETS["paper"].fine_tune_epochs,
