@@ -45,7 +45,7 @@ class Settings:
     graph_refreshes: int = 3
     batch_size: int = 256
     encoder_rate: float = 5e-6
-    head_rate: float = 3e-3
+    head_rate: float = 2e-3
     vae_rate: float = 2e-3
     mixture_rate: float = 1e-3
 

@@ -68,7 +68,7 @@ STUDIES = {
     "benchmark": _grid(_COTC, CORPORA, 5) + _grid(_PEERS, CORPORA, 3),
     "auto_k": _grid({"COTC, K chosen": ("cotc", {"n_clusters": "auto"})}, CORPORA, 1),
     "encoders": _grid(_ENCODERS, (*SMALL_CORPORA, "googlenews_t"), 2),
-    "departures": _grid(_COTC | _DEPARTURES, SMALL_CORPORA, 2),
+    "departures": _grid(_COTC | _DEPARTURES, SMALL_CORPORA, 1),
     "speed": _grid(_COTC | {"BERTopic": _PEERS["BERTopic"]}, ("tweet", "stackoverflow"), 1, cold=True),
     "fine_tuned": _grid(
         {name: ("cotc", {"preset": name}) for name in ("full", "paper")}, PAPER_CORPORA[::-1], 3
