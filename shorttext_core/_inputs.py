@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Set, Sized
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -59,12 +59,12 @@ def as_texts(values: Any, name: str = "X") -> list[str]:
         raise TypeError(f"{name} is a whole DataFrame. Pass its text column, frame[name], one of {columns}.")
     if isinstance(values, Mapping | Set) or not isinstance(values, Iterable):
         raise TypeError(f"{name} must be a list, Series or array of texts; got a {type(values).__name__}.")
-    if getattr(values, "ndim", 1) != 1:
-        raise TypeError(f"{name} has shape {np.shape(values)}. Pass one column of texts.")  # type: ignore[arg-type]
+    if len(shape := getattr(values, "shape", (0,))) != 1:
+        raise TypeError(f"{name} has shape {shape}. Pass one column of texts.")
     too_many = (
         f"{name} holds more than the limit of {MAX_TEXTS:,} texts. Fit on a sample and predict in parts."
     )
-    if hasattr(values, "__len__") and len(values) > MAX_TEXTS:
+    if isinstance(values, Sized) and len(values) > MAX_TEXTS:
         raise ValueError(too_many)
     texts = [_as_text(value, name, row) for row, value in enumerate(islice(values, MAX_TEXTS + 1))]
     if len(texts) > MAX_TEXTS:

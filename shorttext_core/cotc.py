@@ -30,7 +30,7 @@ from .text.pretrained import full_name
 from .text.words import Vocabulary
 
 
-class COTC(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+class COTC(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Cluster short texts by co-training on sentence embeddings and TF-IDF (Li et al., 2024).
 
     Copies of a text count once and share a cluster. Blanks and non-answers such as "n/a" get cluster -1
@@ -128,6 +128,7 @@ class COTC(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
             )
         init = self._checked_init(rows)
 
+        encoder: str | None
         if embeddings is None:
             encoder = name = choose_encoder(self.encoder, rows.texts)
             vectors = embed(

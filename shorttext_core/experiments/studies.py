@@ -6,6 +6,9 @@ from typing import Any
 from ..cotraining.settings import PRESETS
 from .records import Experiment
 
+# A table's label: the method and its arguments.
+Variants = dict[str, tuple[str, dict[str, Any]]]
+
 PAPER_CORPORA = (
     "agnews", "search_snippets", "stackoverflow", "biomedical",
     "googlenews_ts", "googlenews_t", "googlenews_s", "tweet",
@@ -16,7 +19,7 @@ SMALL_CORPORA = ("tweet", "banking77_test", "tagmynews")
 
 
 def _grid(
-    variants: dict[str, tuple[str, dict[str, Any]]], corpora: Iterable[str], n_seeds: int, cold: bool = False
+    variants: Variants, corpora: Iterable[str], n_seeds: int, cold: bool = False
 ) -> list[Experiment]:
     return [
         Experiment(method, corpus, seed, arguments, cold, label)
@@ -30,13 +33,13 @@ def _as_in_the_paper(*names: str) -> tuple[str, dict[str, Any]]:
     return "cotc", {"settings": {name: getattr(PRESETS["paper"], name) for name in names}}
 
 
-_COTC: dict[str, tuple[str, dict[str, Any]]] = {"COTC": ("cotc", {})}
-_PEERS: dict[str, tuple[str, dict[str, Any]]] = {
+_COTC: Variants = {"COTC": ("cotc", {})}
+_PEERS: Variants = {
     "K-Means": ("kmeans", {}),
     "Smoothed K-Means": ("smoothed_kmeans", {}),
     "BERTopic": ("bertopic", {}),
 }
-_DEPARTURES = {
+_DEPARTURES: Variants = {
     "K-Means on the VAE means": ("cotc", {"init": "kmeans"}),
     "Linkage on the VAE means": ("cotc", {"init": "agglomerative"}),
     "ε2 = 0.1 everywhere": ("cotc", {"epsilon2": 0.1}),

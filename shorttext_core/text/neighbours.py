@@ -1,13 +1,14 @@
 """Nearest neighbours by cosine, found block by block so that no N × N array exists."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 import torch
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-Features = np.ndarray | sparse.csr_matrix
+Features: TypeAlias = np.ndarray | sparse.csr_matrix
 
 _BLOCK_ENTRIES = 2**22
 _GROUP_SIZE = 16
