@@ -22,14 +22,16 @@ _POOLING_FILE = "1_Pooling/config.json"
 
 def _pools_first_token(name: str) -> bool:
     """Whether a sentence-transformers model asks for its first token in place of the mean."""
+    from huggingface_hub import try_to_load_from_cache
     from transformers.utils import cached_file
 
+    # These all pool by the mean, which spares the default a request.
+    if name.startswith(("sentence-transformers/all-", "sentence-transformers/paraphrase-")):
+        return False
+    is_local = Path(name).is_dir() or try_to_load_from_cache(name, _POOLING_FILE) is not None
     with quiet_transformers():
         try:
-            # These publish mean pooling only, which spares the default a request.
-            if name.startswith(("sentence-transformers/all-", "sentence-transformers/paraphrase-")):
-                return False
-            pooling = json.loads(Path(cached_file(name, _POOLING_FILE)).read_text())
+            pooling = json.loads(Path(cached_file(name, _POOLING_FILE, local_files_only=is_local)).read_text())
         except OSError:
             return False
     return bool(pooling.get("pooling_mode_cls_token")) or pooling.get("pooling_mode") == "cls"

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -76,18 +76,29 @@ def load_pretrained(auto_class: str, model: str | os.PathLike[str], **options: A
     with quiet_transformers():
         # The libraries below raise many unrelated types for a missing or damaged file.
         try:
-            if not Path(name).is_dir() and not _is_downloaded(name, auto_class):
+            if Path(name).is_dir():
                 return load(name, **options)
-            try:
-                return load(name, local_files_only=True, **options)
-            except OSError:
-                return load(name, **options)
+            if _is_downloaded(name, auto_class):
+                with suppress(OSError):
+                    return load(name, local_files_only=True, **options)
+            _check_hub_answers(name)
+            return load(name, **options)
         except Exception as error:
             cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
             raise OSError(
                 f"Could not load the model {os.fspath(model)!r}. Check its name on huggingface.co and your "
                 f"network connection, or pass a folder that holds an intact copy. Cause: {cause}"
             ) from error
+
+
+def _check_hub_answers(name: str) -> None:
+    """Fail at once with no network, where the hub's client would retry for most of a minute."""
+    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url
+    from huggingface_hub.errors import HfHubHTTPError
+
+    # Any answer will do: the load that follows explains a wrong name better.
+    with suppress(HfHubHTTPError):
+        get_hf_file_metadata(hf_hub_url(name, "config.json"), timeout=constants.HF_HUB_ETAG_TIMEOUT)
 
 
 def _is_downloaded(name: str, auto_class: str) -> bool:
