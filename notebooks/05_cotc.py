@@ -101,7 +101,7 @@ say(
 )
 
 # %% [markdown]
-# That call went through four stages, the same in every preset:
+# That call went through four stages. (With `preset="full"`, a fifth repeats the fourth with the encoder unfrozen.)
 #
 # | Stage | What is learned | From what |
 # |---|---|---|
@@ -117,16 +117,17 @@ say(
 #
 # ### Smoothing
 #
-# Think of a centred embedding as its topic plus noise, $b_i = \mu + e_i$, where $e_i$ is all that is peculiar to the
-# text. If $m$ texts share the topic and their noise is independent with variance $\sigma^2$, their mean is $\mu$ plus
-# noise of variance $\sigma^2 / m$. We do not know which texts share a topic, but a text's nearest neighbours are a good
+# First *centre* the embeddings: subtract their mean, which all texts share, and scale each to unit length. Think of what
+# is left as the text's topic plus noise, the noise being all that is peculiar to the text. If $n$ texts share a topic
+# and their noise is independent, their mean is the same topic plus noise of $1 / n$ the variance. We do not know which
+# texts share a topic, but a text's nearest neighbours are a good
 # guess ([chapter 1](01_short_texts.ipynb)).
 #
 # Let $A_{ij} = 1$ if either of the texts $i$ and $j$ is among the other's $L$ neighbours, or if $i = j$. One round of
 # smoothing is
 #
 # $$
-# z_i \leftarrow \frac{\sum_j A_{ij} z_j}{\left\lVert \sum_j A_{ij} z_j \right\rVert},
+# v_i \leftarrow \frac{\sum_j A_{ij} v_j}{\left\lVert \sum_j A_{ij} v_j \right\rVert},
 # $$
 #
 # starting from the centred embeddings. We find neighbours with both views: the cosine of the embeddings plus half the
@@ -155,59 +156,72 @@ np.testing.assert_allclose(rounds[2], views.meaning, atol=1e-4)
 # %%
 from sklearn.cluster import KMeans
 
-shown = [0, 1, 2, 4, 8]
-runs = pd.DataFrame(
-    (
-        r,
-        100
-        * clustering_accuracy(
-            classes, KMeans(K, n_init=1, random_state=s).fit_predict(np.float32(rounds[r]))
-        ),
-    )
-    for r in shown
-    for s in range(4)
-).set_axis(["Rounds of smoothing", "ACC of K-Means (%)"], axis=1)
+from shorttext_core.cotraining import partitions
 
-ax = sns.lineplot(runs, x=runs.columns[0], y=runs.columns[1], errorbar=None, color=BLUE, label="mean")
-sns.scatterplot(runs, x=runs.columns[0], y=runs.columns[1], color=GREY, label="one random start")
-ax.set_xticks(shown)
+shown, from_random, from_ward = [0, 1, 2, 4, 8], [], []
+for r in shown:
+    vectors = np.float32(rounds[r])
+    fits = [KMeans(K, n_init=1, random_state=s).fit_predict(vectors) for s in range(4)]
+    from_random.append([100 * clustering_accuracy(classes, labels) for labels in fits])
+    ward = partitions.MergeTree(vectors, views.groups, "ward").cut(K)  # explained below
+    from_ward.append(100 * clustering_accuracy(classes, partitions.settle(vectors, ward)))
+
+plt.scatter(np.repeat(shown, 4), from_random, color=GREY, label="from a random start")
+plt.plot(shown, from_ward, marker="o", color=BLUE, label="from Ward's partition")
+plt.gca().set(xlabel="Rounds of smoothing", ylabel="ACC of K-Means (%)", xticks=shown)
+plt.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
 plt.show()
 
 # %% [markdown]
-# Look at two things: how the mean moves, and how far the dots lie from it. Smoothing removes noise at first, but each
-# further round reaches more texts of other topics, so the package stops at two. And K-Means depends on its random
+# Smoothing removes noise at first, but each further round reaches more texts of other topics, so the package stops at
+# two. Now look at the height of each column of grey dots: K-Means depends a good deal on its random
 # start. The package therefore starts it from *Ward's partition*, which needs no seed: begin with each text alone, and
-# keep merging the two clusters that add least to the K-Means objective. For clusters of $n_a$ and $n_b$ texts with
-# means $\bar z_a$ and $\bar z_b$, the addition is
+# keep merging the two clusters that add least to the K-Means objective. For clusters of $n_k$ and $n_l$ texts with
+# means $\bar v_k$ and $\bar v_l$, the addition is
 #
 # $$
-# \frac{n_a n_b}{n_a + n_b} \left\lVert \bar z_a - \bar z_b \right\rVert^2
+# \frac{n_k n_l}{n_k + n_l} \left\lVert \bar v_k - \bar v_l \right\rVert^2
 # $$
 #
-# (exercise 1). It does so in several descriptions of the texts, writes down each text's cluster in each, and clusters
-# those votes. This *consensus* keeps what the descriptions agree on.
+# (exercise 1). To save memory on more than 3,500 texts, the merging begins from tight groups of a few texts
+# (`views.groups`). `settle` then runs K-Means by cosine from that partition.
+#
+# Any one description of the texts has its quirks. So the package clusters several, writes down each text's cluster in
+# each, and clusters those votes. This *consensus* keeps what the descriptions agree on. They are made from these, all
+# smoothed, alone or side by side:
+#
+# | Description | What it is |
+# |---|---|
+# | Meaning | The embedding |
+# | Context | Each word stands for the mean embedding of the texts that use it, and a text for the sum of its words |
+# | Words | TF-IDF, reduced to its 128 main directions |
+# | Links | The leading eigenvectors of the graph of neighbours by embedding |
+#
+# `views.everything` is the first three, side by side.
 #
 # ### Three questions that need no labels
 #
 # **Can the words be trusted?** TF-IDF drops small words and word order. A title loses little by that. A request loses
 # a lot: "my card has not arrived" and "when will my card arrive?" ask different things in nearly the same keywords. So
-# we measure *word coverage*, the share of all tokens that TF-IDF keeps. At one half or more, the consensus takes
-# in a description made of words. Below that it is made of embeddings only.
+# we measure *word coverage*, the share of all tokens that TF-IDF keeps. At one half or more, the consensus is
+# of meaning and words. Below that, it is of meaning, context and links. The same test picks the *starting graph*, which
+# training begins with: neighbours by both views in the first case, and by the embedding alone in the second.
 #
-# **Are the clusters of uneven size?** The factor $n_a n_b / (n_a + n_b)$ makes large clusters expensive, so Ward and
+# **Are the clusters of uneven size?** The factor $n_k n_l / (n_k + n_l)$ makes large clusters expensive, so Ward and
 # K-Means cut a large class in pieces sooner than leave a tiny one alone. *Average linkage* drops the factor: it merges
 # the two clusters whose texts are most alike on average. That suits classes of 1 to 400 texts, but on an even corpus it
 # spends its clusters on outliers. The graph tells the two cases apart, because cutting through a real class severs many
-# links between neighbours. With $\pi_k$ the share of texts in cluster $k$, a random link is severed with probability
-# $1 - \sum_k \pi_k^2$, so we compare partitions by
+# links between neighbours. A link between two random texts is severed with probability
+# $1 - \sum_k (n_k / N)^2$, so we compare partitions by
 #
 # $$
-# \text{cut} = \frac{\text{share of links that join two clusters}}{1 - \sum_k \pi_k^2}.
+# \text{cut} = \frac{\text{share of links that join two clusters}}{1 - \sum_k (n_k / N)^2}.
 # $$
 
 # %%
-from shorttext_core.cotraining import partitions
 from shorttext_core.cotraining.start import uneven_partition
+
+graph = views.graph  # the starting graph
 
 
 def cut(labels, graph):
@@ -284,11 +298,11 @@ plt.show()
 # the cut of the current clusters on the two graphs, and draw from the TF-IDF graph with probability
 #
 # $$
-# s = \min\left(1, \frac{\text{cut on the starting graph}}{\text{cut on the TF-IDF graph}}\right)^2,
+# \omega = \min\left(1, \frac{\text{cut on the starting graph}}{\text{cut on the TF-IDF graph}}\right)^2,
 # $$
 #
-# and otherwise from the starting graph. At $s = 1$ the two modules are equal partners, as in the paper, so the model
-# reports $s / 2$ as the weight of the TF-IDF view. Here is all that our fit chose:
+# and otherwise from the starting graph. At $\omega = 1$ the two modules are equal partners, as in the paper, so the model
+# reports $\omega / 2$ as the weight of the TF-IDF view. Here is all that our fit chose:
 
 # %%
 choices = pd.json_normalize(model.choices_).iloc[0]
@@ -306,7 +320,7 @@ choices.map(lambda value: f"{value:.3g}" if isinstance(value, float) else value)
 #
 # The pseudo-labels and both graphs need the whole corpus, so they are refreshed only now and then. The model changes
 # fastest at the beginning, and the paper spreads the refreshes logarithmically. It gives no formula. Ours puts refresh
-# $j = 0, \dots, R - 1$ of a run of $T$ steps at step $T (10^{j/R} - 1) / 9$.
+# $j = 0, \dots, M - 1$ of a run of $T$ steps at step $T (10^{j/M} - 1) / 9$.
 
 # %%
 from shorttext_core.cotraining.loop import refresh_steps
@@ -314,9 +328,9 @@ from shorttext_core.cotraining.settings import PRESETS
 
 settings, T = PRESETS["fast"], 1000
 schedules = []
-for R in (settings.label_refreshes, settings.graph_refreshes):
-    schedules.append([int(T * (10 ** (j / R) - 1) / 9) for j in range(R)])
-    assert set(schedules[-1]) == refresh_steps(T, R)
+for M in (settings.label_refreshes, settings.graph_refreshes):
+    schedules.append([int(T * (10 ** (j / M) - 1) / 9) for j in range(M)])
+    assert set(schedules[-1]) == refresh_steps(T, M)
 
 fig, ax = plt.subplots(figsize=(7, 1.6))
 ax.eventplot(schedules, colors=[BLUE, ORANGE], linelengths=0.7)
@@ -325,7 +339,7 @@ plt.show()
 
 # %% [markdown]
 # Between two ticks the targets stand still, and the networks catch up with them. The model keeps the mean of each loss
-# over each epoch. They add up as the equation says:
+# over each epoch. They add up as the equation says, with $\lambda_1 = 0.1$:
 
 # %%
 history = model.history_.set_index("epoch")
@@ -464,7 +478,8 @@ plt.show()
 # \text{criterion}(K) = S(K) - \tfrac12 \left[ S(K / 3) + S(3K) \right].
 # $$
 #
-# A trend that is straight in $\log K$ cancels, and a peak or a shoulder remains.
+# A trend that is straight in $\log K$ cancels, and a peak or a shoulder remains. (Below $K = 6$, $S(2)$ stands in for
+# $S(K / 3)$.) Each cut gets a few steps of K-Means, on a sample of at most 6,000 texts, and $K$ goes up to $2 \sqrt N$.
 
 # %%
 from shorttext_core.cotraining.choose_k import choose_n_clusters
@@ -492,18 +507,20 @@ plt.show()
 #
 # | The paper | `fast` | Why |
 # |---|---|---|
-# | Fine-tunes the encoder | Freezes it and trains a small adapter | Texts are encoded once, not four times an epoch |
+# | distilbert-base-nli-stsb-mean-tokens | all-MiniLM-L6-v2 | Newer and smaller; the two were not compared |
+# | Fine-tunes the encoder | Freezes it and trains a small adapter, one layer that feeds both heads | Texts are encoded once, not four times an epoch |
 # | Two views by word substitution | Dropout on the embedding | New words would need new encodings |
 # | K-Means or linkage on the VAE's means, picked for each corpus | The start above | The pick needs the true class sizes |
 # | Gives no $\epsilon_2$; Zheng et al. (2023) pick one for each corpus | Chosen from the start | The same |
-# | The third view always comes from the TF-IDF graph | With probability $s$ | Words are not always a good guide |
+# | The third view always comes from the TF-IDF graph | With probability $\omega$ | Words are not always a good guide |
 # | Pre-trains the VAE on the raw TF-IDF graph | On the starting graph | Its neighbours are better |
 # | Gumbel-Softmax | The exact sum over clusters | No bias, at the same cost |
 # | Two hidden layers of 2,048 units in the VAE, deep heads | One shared layer of 256 on each side | Speed |
 # | 50 epochs of pre-training, up to 25 of training, batches of 128 | 5 and up to 8, batches of 256, higher rates, fewer refreshes | Speed |
 # | 32 tokens (the paper does not say; this is our `paper` preset) | 128 | Tickets are longer than tweets |
 #
-# To see what each is worth, we put the paper's choice back, one at a time, on three small corpora. The figure is read
+# To see what each is worth, we undo them one at a time, on three small corpora. ($\epsilon_2 = 0.1$ is the value that
+# Zheng et al. use for even corpora, and without dropout a frozen encoder's two views are the same.) The figure is read
 # from the records of those runs. Each cell is one seed, less the mean of the default's five.
 
 # %% tags=["hide-input"]
@@ -516,7 +533,7 @@ change = departures.pivot_table("change", "label", "corpus", sort=False, dropna=
 ax = plt.subplots(figsize=(7, 4.2))[1]
 sns.heatmap(change, annot=True, fmt="+.1f", cmap="RdBu", vmin=-10, vmax=10, linewidths=1, ax=ax)
 ax.collections[0].colorbar.set_label("Change in ACC (points)")
-ax.set(xlabel="Corpus", ylabel="Put back")
+ax.set(xlabel="Corpus", ylabel="")
 plt.show()
 
 cost, worst = departures.groupby("label")["cost"].mean(), change.mean(axis=1).nsmallest(3)
@@ -538,8 +555,8 @@ say(
 #
 # ### Every setting
 #
-# `preset="paper"` restores the left column of the table, and `preset="full"` runs `fast` and then fine-tunes. All three
-# use `init` and `epsilon2` as you give them, so the paper's own start is `init="kmeans"` or `init="agglomerative"`.
+# `preset="full"` runs `fast` and then fine-tunes. `preset="paper"` restores the left column of the table, except for
+# the three arguments `encoder`, `init` and `epsilon2`; the paper's own start is `init="kmeans"` or `init="agglomerative"`.
 # Any value below can be replaced, as in `COTC(settings={"n_neighbours": 5})`.
 
 # %% tags=["hide-input"]
@@ -573,7 +590,7 @@ meanings = {
     "head_rate": "For the heads",
     "vae_rate": "For the VAE's networks",
     "mixture_rate": "For the mixture prior",
-    "anchored": "Whether s may be under 1",
+    "anchored": "Whether ω may be under 1",
 }
 values = {
     name: {k: str(v).rpartition("/")[2] for k, v in asdict(one).items()} for name, one in PRESETS.items()
@@ -592,15 +609,15 @@ pd.DataFrame({**values, "meaning": meanings})
 #
 # ## Exercises
 #
-# **1.** Show that merging two clusters adds $\frac{n_a n_b}{n_a + n_b} \lVert \bar z_a - \bar z_b \rVert^2$ to the sum
+# **1.** Show that merging two clusters adds $\frac{n_k n_l}{n_k + n_l} \lVert \bar v_k - \bar v_l \rVert^2$ to the sum
 # of squared distances from each text to its cluster's mean.
 #
 # <details><summary>Solution</summary>
 #
-# For any point $c$, $\sum_{i \in a} \lVert z_i - c \rVert^2 = \sum_{i \in a} \lVert z_i - \bar z_a \rVert^2 + n_a \lVert
-# \bar z_a - c \rVert^2$, because the cross term sums to zero. Take for $c$ the merged mean, $(n_a \bar z_a + n_b \bar
-# z_b) / n$ with $n = n_a + n_b$. Then $\bar z_a - c = (n_b / n)(\bar z_a - \bar z_b)$, and likewise for $b$. The addition
-# is $(n_a n_b^2 + n_b n_a^2) / n^2 = n_a n_b / n$ times $\lVert \bar z_a - \bar z_b \rVert^2$.
+# For any point $c$, $\sum_{i \in k} \lVert v_i - c \rVert^2 = \sum_{i \in k} \lVert v_i - \bar v_k \rVert^2 + n_k \lVert
+# \bar v_k - c \rVert^2$, because the cross term sums to zero. Take for $c$ the merged mean, $(n_k \bar v_k + n_l \bar
+# v_l) / n$ with $n = n_k + n_l$. Then $\bar v_k - c = (n_l / n)(\bar v_k - \bar v_l)$, and likewise for $l$. The addition
+# is $(n_k n_l^2 + n_l n_k^2) / n^2 = n_k n_l / n$ times $\lVert \bar v_k - \bar v_l \rVert^2$.
 #
 # </details>
 #

@@ -232,7 +232,7 @@ pd.DataFrame(
         "ACC after": acc["COTC"].round(1),
         "CPU seconds": cotc.groupby("corpus")["cpu_seconds"].mean().map("{:.0f}".format),
     }
-).reindex(ORDER).fillna("")
+).reindex(ORDER).astype(object).fillna("")
 
 # %% tags=["hide-input"]
 gain = gains["acc"].mean(axis=1)
@@ -311,8 +311,17 @@ else:
     )
 
 # %% [markdown]
-# Both methods pay the same for encoding. Much of BERTopic's time in a fresh process goes into compiling UMAP, so a second
-# BERTopic fit in the same process is far quicker than this, and can be quicker than a second COTC fit.
+# Both methods pay the same for encoding. A fresh process also makes BERTopic compile UMAP, which a second fit in the same
+# process does not repeat. The benchmark's records show what is left once that is done and the embeddings are at hand:
+
+# %%
+warm = benchmark.query("corpus in ['tweet', 'stackoverflow']").pivot_table(
+    "cpu_seconds", "corpus", "label", "median"
+)
+warm[METHODS].map("{:.0f} s".format).rename_axis(index=None, columns="CPU time, one thread")
+
+# %% [markdown]
+# So for many fits on the same texts, BERTopic is the quicker.
 #
 # ## What does a larger encoder buy?
 #
@@ -335,13 +344,14 @@ say(
 with_spread(means, spreads).rename_axis(index=None, columns=None)
 
 # %% [markdown]
-# Encoding is already about half of a fit's time, so the largest encoder makes the whole job four to five times as long.
-# That is why the smallest is the default. With a GPU or a few thousand texts the cost hardly matters: pass
+# Encoding is already a large part of a fit's time on a CPU, and a larger encoder multiplies that part. That is why the
+# smallest is the default. With a GPU or a few thousand texts the cost hardly matters: pass
 # `encoder="all-mpnet-base-v2"` and compare the clusters.
 #
 # ## Fine-tuning
 #
-# The `full` and `paper` presets fine-tune the encoder, which is practical only on a GPU.
+# The `full` and `paper` presets fine-tune the encoder, which is practical only on a GPU. Both keep our encoder and our
+# label-free start here, so even the second is no exact replication of the paper.
 
 # %%
 tuned = load("fine_tuned")
@@ -361,12 +371,17 @@ cells
 # ```
 #
 # ## Summary
-#
-# - With one default and a frozen encoder, COTC can be compared with its paper on a laptop. The bullets under the NMI
-#   table give the verdict, and the corpora on which it falls short.
-# - A method should be measured against its own starting point. Ours is a strong method in its own right.
-# - The texts suggest a number of clusters, and sometimes several.
-#
+
+# %% tags=["hide-input"]
+say(
+    f"- With one default and a frozen encoder, COTC's mean ACC differs from its paper's by "
+    f"{over_paper.mean():+.1f} points, and from BERTopic's by {(acc['COTC'] - acc['BERTopic'])[MEAN]:+.1f}. "
+    f"It is ahead of the paper on {(over_paper > 0).sum()} of the eight corpora.\n"
+    f"- Measure a method against its own starting point: here co-training adds {gain[MEAN]:.1f} points.\n"
+    f"- Choosing the number of clusters from the texts changes mean NMI by {loss[EIGHT].mean():+.1f} points."
+)
+
+# %% [markdown]
 # ## Exercises
 #
 # **1.** The mean of eight corpora hides how the gain is spread. Compute COTC's lead over BERTopic separately for the

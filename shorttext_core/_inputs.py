@@ -91,7 +91,9 @@ class DistinctTexts:
 
     def select_embeddings(self, embeddings: Any, size: int | None = None) -> np.ndarray:
         """Check a user's embeddings, one for each input row, and keep those of the distinct texts."""
-        array = np.asarray(embeddings.detach().cpu() if hasattr(embeddings, "detach") else embeddings)
+        if hasattr(embeddings, "detach"):
+            embeddings = embeddings.detach().float().cpu()
+        array = np.asarray(embeddings.tolist() if isinstance(embeddings, pd.Series) else embeddings)
         expected = (len(self.positions), size or "any")
         if (
             array.ndim != 2

@@ -30,6 +30,14 @@ from .text.pretrained import full_name
 from .text.words import Vocabulary
 
 
+def _given_vectors(
+    rows: DistinctTexts, embeddings: Any, encoder: str | None, size: int | None = None
+) -> np.ndarray:
+    vectors = rows.select_embeddings(embeddings, size)
+    # A model with an encoder also meets that encoder's own vectors, which have unit length.
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12) if encoder else vectors
+
+
 class COTC(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Cluster short texts by co-training on sentence embeddings and TF-IDF (Li et al., 2024).
 
@@ -39,14 +47,16 @@ class COTC(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
     Parameters
     ----------
     n_clusters : int or "auto"
-        ``"auto"`` chooses from the texts; ``k_criterion_`` then shows the other good choices.
+        ``"auto"`` chooses from the texts, up to twice the square root of their number and at most 266.
+        ``k_criterion_`` then shows the other good choices.
     preset : {"fast", "full", "paper"}
         ``"fast"`` freezes the encoder and trains a small adapter under the full objective. ``"full"`` goes
-        on to fine-tune the encoder. ``"paper"`` has the paper's networks, rates and schedule. The last two
-        want a GPU.
+        on to fine-tune the encoder. ``"paper"`` has the paper's networks, rates and schedule, but leaves
+        ``encoder``, ``init`` and ``epsilon2`` to you. The last two want a GPU.
     encoder : str or path
         A Hugging Face model name or a folder. ``"auto"`` is all-MiniLM-L6-v2, or a multilingual MiniLM
-        when a fifth of the texts or more are not in English.
+        when a fifth of the texts or more are not in English. The encoder reads the first 128 tokens, and is
+        pooled by the mean or the first token. For a model with further layers, pass ``embeddings`` to ``fit``.
     init : {"auto", "kmeans", "agglomerative"} or array of int
         The initial partition. ``"auto"`` compares several on a neighbour graph. The other two are the
         paper's, on the means of the pre-trained VAE. An array gives each text's cluster.
@@ -136,7 +146,7 @@ class COTC(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
             )
         else:
             encoder = None if self.encoder == "auto" else os.fspath(self.encoder)
-            vectors = rows.select_embeddings(embeddings)
+            vectors = _given_vectors(rows, embeddings, encoder)
         with seeded(seed):
             fitted = fit_modules(
                 rows.texts,
@@ -174,7 +184,9 @@ class COTC(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
             raise ValueError(
                 f"init must hold one label for each of {len(rows.positions)} texts; got {np.shape(self.init)}."
             )
-        values, labels = np.unique(np.asarray(self.init)[rows.first_rows], return_inverse=True)
+        labels, values = pd.factorize(np.asarray(self.init)[rows.first_rows], sort=True)
+        if (labels < 0).any() or -1 in values.tolist():
+            raise ValueError("init must give every text a cluster; it holds -1 or a missing value.")
         if self.n_clusters not in ("auto", len(values)):
             raise ValueError(f"init holds {len(values)} clusters, but n_clusters is {self.n_clusters}.")
         return labels
@@ -187,8 +199,10 @@ class COTC(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
     def _read(self, X: Any, embeddings: Any) -> tuple[DistinctTexts, np.ndarray, Outputs]:
         check_is_fitted(self)
         rows, size = distinct_texts(X), len(self._readout.centre)
+        if embeddings is not None and self._tuned_encoder:
+            raise ValueError("This model has fine-tuned its own encoder, so it cannot take embeddings.")
         if embeddings is not None:
-            vectors = rows.select_embeddings(embeddings, size)
+            vectors = _given_vectors(rows, embeddings, self.encoder_, size)
         elif not rows.texts:
             vectors = np.zeros((0, size), dtype=np.float32)
         elif self._tuned_encoder:
@@ -238,8 +252,9 @@ class COTC(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
     def keywords(self, n: int = 10, *, phrases: bool = True) -> list[list[str]]:
         """For each cluster id, up to ``n`` keywords, best first.
 
-        Words rank by their frequency in the cluster times the VAE decoder's preference for them there
-        (E·μ). With ``phrases``, a word that mostly occurs in one phrase is shown as that phrase. An id that
+        Words rank by their frequency in the cluster times its preference for them, as the VAE's decoder
+        gives it (E·μ) and as observed.
+        With ``phrases``, a word that mostly occurs in one phrase is shown as that phrase. An id that
         was merged away has an empty list.
         """
         check_is_fitted(self)
@@ -334,6 +349,6 @@ class COTC(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         model._tuned_encoder = None
         if model._settings.fine_tune_epochs:
             model._tuned_encoder = SentenceEncoder(
-                Path(folder) / ENCODER_FOLDER, model._settings.max_tokens
+                Path(folder).expanduser() / ENCODER_FOLDER, model._settings.max_tokens
             ).to(target)
         return model

@@ -233,6 +233,15 @@ def test_a_saved_model_predicts_the_same_in_another_process(fitted, texts, tmp_p
     assert loaded.choices_ == fitted.choices_ and loaded.get_params() == fitted.get_params()
 
 
+def test_given_embeddings_of_any_length_agree_with_the_named_encoder(texts, tmp_path, monkeypatch):
+    model = brief(encoder=DEFAULT_ENCODER).fit(texts, embeddings=pd.Series(list(7 * embed(texts))))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    model.save("~/model")
+    np.testing.assert_allclose(
+        COTC.load(tmp_path / "model").predict_proba(texts).max(axis=1), model.confidence_, atol=1e-4
+    )
+
+
 def test_clone_and_pipeline(texts):
     pipeline = clone(make_pipeline(FunctionTransformer(list), brief()))
     assert pipeline.fit_transform(texts).shape == (len(texts), 128)
@@ -249,6 +258,7 @@ def test_clone_and_pipeline(texts):
         ({"preset": "quick"}, "'fast', 'full', 'paper'; got 'quick'"),
         ({"init": "ward"}, "'auto', 'kmeans', 'agglomerative'"),
         ({"init": [0, 1]}, "one label for each of 120"),
+        ({"init": [-1, 0, 1, 2] * 30}, "every text a cluster"),
         ({"epsilon2": -1}, "above 0"),
         ({"settings": {"epochs": 3}}, "frozen_epochs.*got 'epochs'"),
         ({"settings": {"objective": "both"}}, "'unified', 'joint', 'alternating'"),

@@ -8,8 +8,8 @@ import pandas as pd
 import torch
 from scipy.special import softmax
 
-from ..text.augmentation import contextual_views
-from ..text.encoders import SentenceEncoder
+from ..text.augmentation import MULTILINGUAL_AUGMENTER, contextual_views
+from ..text.encoders import MULTILINGUAL_ENCODER, SentenceEncoder
 from ..text.neighbours import nearest_neighbours
 from ..text.words import Vocabulary
 from ..transport import adaptive_transport
@@ -62,7 +62,7 @@ def fit_modules(
     seed: int,
     verbose: bool,
 ) -> Fitted:
-    views = Views(texts, embeddings, settings.n_neighbours, seed)
+    views = Views(texts, embeddings, settings.n_neighbours, seed, verbose)
     k_criterion = None
     if isinstance(init, np.ndarray):
         n_clusters = int(init.max()) + 1
@@ -90,14 +90,16 @@ def fit_modules(
         start = paper_start(means, init, n_clusters, seed)
 
     frozen = FrozenFeatures(embeddings, device)
-    training.start_from(start.labels, frozen, graph)
+    training.start_from(start.labels, frozen, views.graph if settings.anchored else graph)
     if epsilon2 == "auto":
         epsilon2 = choose_epsilon2(start, network.read(embeddings, tfidf).encoder_log_p, settings.epsilon1)
     outputs = training.train("frozen", frozen, settings.frozen_epochs, float(epsilon2))
 
     tuned_encoder = None
     if settings.fine_tune_epochs and encoder:
-        augmented = contextual_views(texts, settings.augmenter, device, verbose)
+        needs_multilingual = encoder == MULTILINGUAL_ENCODER and settings.augmenter == Settings.augmenter
+        augmenter = MULTILINGUAL_AUGMENTER if needs_multilingual else settings.augmenter
+        augmented = contextual_views(texts, augmenter, device, verbose)
         tuned_encoder = SentenceEncoder(encoder, settings.max_tokens).to(device)
         features = FineTunedFeatures(tuned_encoder, texts, augmented)
         outputs = training.train("fine-tuned", features, settings.fine_tune_epochs, float(epsilon2))

@@ -181,8 +181,11 @@ class CoTraining:
         if not self.network.vae:
             return
         width = self.start_graph.shape[1]
-        self.encoder_graph = nearest_neighbours(outputs.encoder_h, width)[0]
-        self.tfidf_graph, self.tfidf_share = nearest_neighbours(outputs.tfidf_h, width)[0], 1.0
+        self.encoder_graph = nearest_neighbours(outputs.encoder_h, width, verbose=self.verbose)[0]
+        self.tfidf_graph, self.tfidf_share = (
+            nearest_neighbours(outputs.tfidf_h, width, verbose=self.verbose)[0],
+            1.0,
+        )
         if self.settings.anchored:
             errors = [cut_share(self.pseudo_labels, graph) for graph in (self.start_graph, self.tfidf_graph)]
             self.tfidf_share = min(1.0, errors[0] / errors[1]) ** 2

@@ -25,7 +25,7 @@ class Start:
 
     @property
     def is_uneven(self) -> bool:
-        return self.name.endswith("linkage")
+        return self.name.endswith(("linkage", "agglomerative"))
 
 
 def _leaves(views: Views, n_clusters: int) -> np.ndarray:
@@ -50,7 +50,7 @@ def _size(n_clusters: int) -> int:
 
 
 def encoder_partition(views: Views, n_clusters: int) -> np.ndarray:
-    """Even clusters by meaning: a consensus of eight descriptions, all made of embeddings."""
+    """Even clusters by meaning: a consensus of eight descriptions, in which the words only pick what is averaged."""
     size = _size(n_clusters)
     spectral, finer_spectral = views.spectra([min(n_clusters + 1, 200), min(int(1.5 * n_clusters), 300)])
     meanings = side_by_side(views.meaning, views.pure_meaning, views.context)

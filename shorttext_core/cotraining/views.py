@@ -53,8 +53,10 @@ def smooth(vectors: np.ndarray, graph: np.ndarray, rounds: int = 2) -> np.ndarra
 class Views:
     """Several descriptions of the same texts, each made when first asked for."""
 
-    def __init__(self, texts: list[str], embeddings: np.ndarray, n_neighbours: int, seed: int) -> None:
-        self.seed, self.n_texts = seed, len(texts)
+    def __init__(
+        self, texts: list[str], embeddings: np.ndarray, n_neighbours: int, seed: int, verbose: bool = False
+    ) -> None:
+        self.seed, self.n_texts, self.verbose = seed, len(texts), verbose
         self.vocabulary = Vocabulary.from_texts(texts, max_words=_MAX_WORDS)
         self.tfidf = self.vocabulary.tfidf(texts)
         known = set(self.vocabulary.words)
@@ -81,12 +83,12 @@ class Views:
     @cached_property
     def joint_graph(self) -> np.ndarray:
         return nearest_neighbours(
-            [self.embeddings, self.tfidf], self.n_neighbours, [1, _TFIDF_WEIGHT_IN_GRAPH]
+            [self.embeddings, self.tfidf], self.n_neighbours, [1, _TFIDF_WEIGHT_IN_GRAPH], self.verbose
         )[0]
 
     @cached_property
     def encoder_graph(self) -> np.ndarray:
-        return nearest_neighbours(self.embeddings, self.n_neighbours)[0]
+        return nearest_neighbours(self.embeddings, self.n_neighbours, verbose=self.verbose)[0]
 
     @cached_property
     def meaning(self) -> np.ndarray:

@@ -18,9 +18,7 @@ CORPORA = (*PAPER_CORPORA, "banking77_test", "tagmynews")
 SMALL_CORPORA = ("tweet", "banking77_test", "tagmynews")
 
 
-def _grid(
-    variants: Variants, corpora: Iterable[str], n_seeds: int, cold: bool = False
-) -> list[Experiment]:
+def _grid(variants: Variants, corpora: Iterable[str], n_seeds: int, cold: bool = False) -> list[Experiment]:
     return [
         Experiment(method, corpus, seed, arguments, cold, label)
         for seed in range(n_seeds)

@@ -25,7 +25,7 @@ def _checksum(path: Path) -> str:
 
 
 def _jsonable(value: Any) -> Any:
-    if isinstance(value, np.generic | np.ndarray):
+    if hasattr(value, "tolist"):
         return value.tolist()
     if isinstance(value, np.random.RandomState):
         return None
@@ -34,7 +34,7 @@ def _jsonable(value: Any) -> Any:
 
 def check_replaceable(folder: str | os.PathLike[str]) -> None:
     """Raise unless ``folder`` is new, empty, or holds nothing but a saved model."""
-    path = Path(folder)
+    path = Path(folder).expanduser()
     if path.exists() and not path.is_dir():
         raise FileExistsError(f"{path} is a file. A model is saved as a folder; choose another name.")
     names = {entry.name for entry in path.iterdir()} - _LEFT_BY_FILE_BROWSERS if path.exists() else set()
@@ -55,7 +55,7 @@ def save_model(
 ) -> None:
     """Write a model atomically. ``save_encoder`` fills the subfolder of a fine-tuned encoder."""
     check_replaceable(folder)
-    with atomic_folder(folder) as draft:
+    with atomic_folder(Path(folder).expanduser()) as draft:
         contiguous = {name: np.array(array, order="C") for name, array in arrays.items()}
         (draft / _ARRAYS).write_bytes(safetensors.save(contiguous))
         if save_encoder:
@@ -75,7 +75,7 @@ def damaged_model_error(folder: str | os.PathLike[str], cause: object) -> ValueE
 
 def load_model(folder: str | os.PathLike[str], kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """The description and the arrays of a saved model, after checking its version, kind and checksums."""
-    path = Path(folder)
+    path = Path(folder).expanduser()
     if not (path / _DESCRIPTION).is_file():
         raise FileNotFoundError(f"{path} holds no {_DESCRIPTION}. Pass the folder that {kind}.save wrote.")
     try:

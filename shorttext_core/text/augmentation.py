@@ -13,6 +13,7 @@ from .._runtime import progress, seeded
 from ..io.cache import TextCache, text_hash
 from .pretrained import full_name, identity, load_pretrained, quiet_transformers
 
+MULTILINGUAL_AUGMENTER = "google-bert/bert-base-multilingual-cased"
 N_VIEWS = 2
 _SUBSTITUTED_SHARE = 0.1
 # Past 32 texts a call, nlpaug reuses the first batch's target words.

@@ -31,7 +31,9 @@ def _pools_first_token(name: str) -> bool:
     is_local = Path(name).is_dir() or try_to_load_from_cache(name, _POOLING_FILE) is not None
     with quiet_transformers():
         try:
-            pooling = json.loads(Path(cached_file(name, _POOLING_FILE, local_files_only=is_local)).read_text())
+            pooling = json.loads(
+                Path(cached_file(name, _POOLING_FILE, local_files_only=is_local)).read_text()
+            )
         except OSError:
             return False
     return bool(pooling.get("pooling_mode_cls_token")) or pooling.get("pooling_mode") == "cls"
@@ -43,6 +45,10 @@ class SentenceEncoder(nn.Module):
     def __init__(self, model: str | os.PathLike[str], max_tokens: int) -> None:
         super().__init__()
         self.transformer = load_pretrained("AutoModel", model, dtype=torch.float32)
+        if self.transformer.config.is_encoder_decoder:
+            raise ValueError(
+                f"{model} has a decoder. Name a plain encoder, or pass its vectors as embeddings=."
+            )
         self.tokenizer = load_pretrained("AutoTokenizer", model)
         self.max_tokens = min(max_tokens, self.tokenizer.model_max_length)
         self.first_token = _pools_first_token(full_name(model))

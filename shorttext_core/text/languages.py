@@ -26,6 +26,12 @@ isnt does did doing just really hi hello hey thanks thank pls plz ok got let hav
 _MARKUP = "http https www amp gt lt quot nbsp href rt"
 ENGLISH = (ENGLISH_STOP_WORDS - set(_TOPICAL.split())) | set(f"{_CONVERSATIONAL} {_MARKUP}".split())
 
+# The same fault in the lists of other languages.
+_TOPICAL_ELSEWHERE = set(
+    """cuenta trabajo empleo estado tiempo lugar valor retour valeur zeit recht uhr conta trabalho tempo
+    sistema apoio lavoro casa""".split()  # noqa: SIM905
+)
+
 _SAMPLE_SIZE = 2000
 _MIN_SHARE = 0.05
 _FOREIGN_SHARE_FOR_MULTILINGUAL = 0.2
@@ -76,7 +82,9 @@ def language_shares(documents: Sequence[Collection[str]]) -> dict[str, float]:
 
 def stop_words(documents: Sequence[Collection[str]]) -> frozenset[str]:
     """The English stop words, and those of every other language that the tokenised texts are in."""
-    return frozenset(ENGLISH | stopwordsiso.stopwords(list(language_shares(documents))))
+    return frozenset(
+        ENGLISH | (stopwordsiso.stopwords(list(language_shares(documents))) - _TOPICAL_ELSEWHERE)
+    )
 
 
 def choose_encoder(encoder: str | os.PathLike[str], texts: Sequence[str]) -> str:

@@ -8,6 +8,8 @@ import torch
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from .._runtime import progress
+
 Features: TypeAlias = np.ndarray | sparse.csr_matrix
 
 _BLOCK_ENTRIES = 2**22
@@ -28,7 +30,10 @@ def _top_of_each_row(block: torch.Tensor, k: int) -> tuple[torch.Tensor, torch.T
 
 
 def nearest_neighbours(
-    views: Features | Sequence[Features], n_neighbours: int, weights: Sequence[float] | None = None
+    views: Features | Sequence[Features],
+    n_neighbours: int,
+    weights: Sequence[float] | None = None,
+    verbose: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's most similar other rows, best first: their indices and their similarities.
 
@@ -52,8 +57,8 @@ def nearest_neighbours(
 
     indices = np.empty((n_texts, n_neighbours), dtype=np.int64)
     similarities = np.empty((n_texts, n_neighbours), dtype=np.float32)
-    block_size = max(1, _BLOCK_ENTRIES // n_texts)
-    for start in range(0, n_texts, block_size):
+    block_size = max(64, _BLOCK_ENTRIES // n_texts)
+    for start in progress(range(0, n_texts, block_size), "Finding neighbours", verbose):
         rows = slice(start, start + block_size)
         block = vectors[rows] @ vectors.T
         for view, transposed in words:

@@ -37,8 +37,9 @@ _ELISION = regex.compile(r"^(?:[cdjlmnst]|qu|dell|nell|all|un)'|'s$")
 
 def _plain(text: str) -> str:
     # Twice, because exports often escape what was already escaped.
-    text = unicodedata.normalize("NFKC", html.unescape(html.unescape(text)))
-    return text.lower().replace("’", "'")
+    text = unicodedata.normalize("NFKC", html.unescape(html.unescape(text)).replace("™", " "))
+    # NFKC splits a Thai and a Lao vowel that dictionaries hold whole.
+    return text.lower().replace("’", "'").replace("\u0e4d\u0e32", "\u0e33").replace("\u0ecd\u0eb2", "\u0eb3")
 
 
 def _spans(plain: str) -> Iterable[tuple[int, int]]:

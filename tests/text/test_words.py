@@ -17,6 +17,7 @@ from shorttext_core.text.words import Vocabulary, tokenize
         ("信用卡天气", ["信用卡", "天气"]),
         ("パスワードをリセット", ["パスワード", "を", "リセット"]),
         ("ฉันลืม", ["ฉัน", "ลืม"]),
+        ("น้ำ Acme™", ["น้ำ", "acme"]),
         ("😀❤️", []),
     ],
 )
@@ -39,6 +40,8 @@ def test_tfidf_matches_scikit_learn(support):
          ["paket", "rechnung"]),
         (["Où est le colis", "Le colis est dans la rue", "La facture est pour moi", "Je veux la facture"],
          ["colis", "facture"]),
+        (["Dónde está mi cuenta", "La cuenta es de ella", "Quiero una tarjeta para él", "Es la tarjeta"],
+         ["cuenta", "tarjeta"]),
     ],
 )  # fmt: skip
 def test_other_languages_lose_their_stop_words_and_get_a_multilingual_encoder(texts, words):
