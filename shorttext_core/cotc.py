@@ -253,9 +253,8 @@ class COTC(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         """For each cluster id, up to ``n`` keywords, best first.
 
         Words rank by their frequency in the cluster times its preference for them, as the VAE's decoder
-        gives it (E·μ) and as observed.
-        With ``phrases``, a word that mostly occurs in one phrase is shown as that phrase. An id that
-        was merged away has an empty list.
+        gives it (E·μ) and as observed. With ``phrases``, a word that mostly occurs in one phrase is shown
+        as that phrase. An id that was merged away has an empty list.
         """
         check_is_fitted(self)
         check_integer("n", n, 1)
