@@ -358,7 +358,7 @@ axes[0].set_ylabel("Loss")
 plt.show()
 
 # %% [markdown]
-# Mind the scales. The contrastive loss cannot come near zero: a batch holds many texts of each topic, and they count as
+# Mind the scales. The contrastive loss (Chen et al., 2020) cannot come near zero: a batch holds many texts of each topic, and they count as
 # negatives. A loss may also jump at a refresh, since its targets have moved. Falling losses show that the modules are
 # coming to agree, but two modules can agree on a mistake. For that we need the true classes.
 
