@@ -66,7 +66,7 @@ _ENCODERS = {
 }
 
 STUDIES = {
-    "benchmark": _grid(_COTC, CORPORA, 5) + _grid(_PEERS, CORPORA, 3),
+    "benchmark": _grid(_COTC | _PEERS, CORPORA, 5),
     "auto_k": _grid({"COTC, K chosen": ("cotc", {"n_clusters": "auto"})}, CORPORA, 1),
     "encoders": _grid(_ENCODERS, (*SMALL_CORPORA, "googlenews_t"), 2),
     "departures": _grid(_COTC | _DEPARTURES, SMALL_CORPORA, 1),
