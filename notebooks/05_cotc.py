@@ -519,7 +519,8 @@ plt.show()
 # | 50 epochs of pre-training, up to 25 of training, batches of 128 | 5 and up to 8, batches of 256, higher rates, fewer refreshes | Speed |
 # | 32 tokens (the paper does not say; this is our `paper` preset) | 128 | Tickets are longer than tweets |
 #
-# To see what each is worth, we undo them one at a time, on three small corpora. ($\epsilon_2 = 0.1$ is the value that
+# To see what each is worth, we undo them one at a time, on three small corpora. (The paper's starts come with its long
+# pre-training, which they need. $\epsilon_2 = 0.1$ is the value that
 # Zheng et al. use for even corpora, and without dropout a frozen encoder's two views are the same.) The figure is read
 # from the records of those runs. Each cell is one seed, less the mean of the default's five.
 

@@ -59,7 +59,8 @@ class COTC(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         pooled by the mean or the first token. For a model with further layers, pass ``embeddings`` to ``fit``.
     init : {"auto", "kmeans", "agglomerative"} or array of int
         The initial partition. ``"auto"`` compares several on a neighbour graph. The other two are the
-        paper's, on the means of the pre-trained VAE. An array gives each text's cluster.
+        paper's, on the means of the VAE, and need its long pre-training (``vae_epochs`` of 50).
+        An array gives each text's cluster.
     epsilon2 : float or "auto"
         How strongly the pseudo-labels are pushed towards equal cluster sizes. ``"auto"`` pushes as hard
         as the sizes of the initial partition allow.

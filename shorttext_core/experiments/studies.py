@@ -37,9 +37,11 @@ _PEERS: Variants = {
     "Smoothed K-Means": ("smoothed_kmeans", {}),
     "BERTopic": ("bertopic", {}),
 }
+# The means of a briefly trained VAE would be unfair to the paper's start.
+_PAPER_PRETRAINING = _as_in_the_paper("vae_epochs", "vae_graph")[1]
 _DEPARTURES: Variants = {
-    "K-Means on the VAE means": ("cotc", {"init": "kmeans"}),
-    "Linkage on the VAE means": ("cotc", {"init": "agglomerative"}),
+    "K-Means on the VAE means": ("cotc", {"init": "kmeans", **_PAPER_PRETRAINING}),
+    "Linkage on the VAE means": ("cotc", {"init": "agglomerative", **_PAPER_PRETRAINING}),
     "ε2 = 0.1 everywhere": ("cotc", {"epsilon2": 0.1}),
     "TF-IDF graph at full weight": _as_in_the_paper("anchored"),
     "Pre-training on the TF-IDF graph": _as_in_the_paper("vae_graph"),
