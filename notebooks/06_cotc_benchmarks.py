@@ -193,7 +193,11 @@ lines = [
 ]
 for peer in ("BERTopic", "Smoothed K-Means"):
     lead = (acc["COTC"] - acc[peer]).drop(MEAN)
-    lines.append(f"Corpora where it is below {peer}: {listed(lead[lead < 0])}.")
+    narrow = lead[(lead >= 0) & (lead < np.hypot(acc_sd["COTC"], acc_sd[peer]).drop(MEAN))]
+    lines.append(
+        f"Corpora where it is below {peer}: {listed(lead[lead < 0])}. "
+        f"Ahead by less than the spread over seeds: {listed(narrow)}."
+    )
 lines.append(
     f"Its largest standard deviation over seeds is {acc_sd['COTC'].max():.1f}, on `{acc_sd['COTC'].idxmax()}`."
 )
@@ -344,8 +348,9 @@ say(
 with_spread(means, spreads).rename_axis(index=None, columns=None)
 
 # %% [markdown]
-# Encoding is already a large part of a fit's time on a CPU, and a larger encoder multiplies that part. That is why the
-# smallest is the default. With a GPU or a few thousand texts the cost hardly matters: pass
+# A larger encoder buys nothing that you can count on here, and it multiplies the time spent encoding. That is why the
+# smallest is the default. The comparison does favour it, since the default's rules were developed with it. If your texts
+# differ in fine shades of meaning, as Banking77's do, and you have a GPU or few texts, pass
 # `encoder="all-mpnet-base-v2"` and compare the clusters.
 #
 # ## Fine-tuning
