@@ -173,8 +173,11 @@ plt.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
 plt.show()
 
 # %% [markdown]
-# Smoothing removes noise at first, but each further round reaches more texts of other topics, so the package stops at
-# two. Now look at the height of each column of grey dots: K-Means depends a good deal on its random
+# Do not expect much of the blue line on StackOverflow, where many of a title's neighbours have another tag. What
+# smoothing is worth depends on the corpus; [chapter 6](06_cotc_benchmarks.ipynb) compares K-Means with and without it on
+# ten. Each further round reaches more texts of other topics, so the package stops at two.
+#
+# Now look at the height of each column of grey dots: K-Means depends a good deal on its random
 # start. The package therefore starts it from *Ward's partition*, which needs no seed: begin with each text alone, and
 # keep merging the two clusters that add least to the K-Means objective. For clusters of $n_k$ and $n_l$ texts with
 # means $\bar v_k$ and $\bar v_l$, the addition is
@@ -550,7 +553,8 @@ say(
 )
 
 # %% [markdown]
-# One departure is missing from the figure: **the worth of fine-tuning, and with it of the contextual views, is not
+# The exact sum and the pre-training graph make no clear difference; it is the start and $\epsilon_2$ that matter. The
+# encoder is missing from the figure, and **the worth of fine-tuning, and with it of the contextual views, is not
 # measured here.** It needs a GPU; [chapter 6](06_cotc_benchmarks.ipynb) shows which of those runs exist. To remake the
 # figure, run `python -m shorttext_core.experiments run departures`.
 #
