@@ -47,7 +47,7 @@ n_neighbours = 10
 seed = 0
 
 # %% tags=["hide-cell"]
-from shorttext_core._notebook import check_parameters, integer, one_of
+from shorttext_core.chapters.parameters import check_parameters, integer, one_of
 from shorttext_core.io.benchmarks import NAMES
 
 check_parameters(
@@ -60,8 +60,8 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 
-from shorttext_core._notebook import conclude, load_corpus, say
-from shorttext_core.report.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, use_style
+from shorttext_core.chapters.notices import conclude, load_corpus, say
+from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, use_style
 
 use_style()
 pd.set_option("display.max_colwidth", None)
@@ -123,7 +123,8 @@ pd.DataFrame({"text": texts[:5], "class": class_names[y[:5]]})
 # $$
 
 # %%
-from shorttext_core.text.words import Vocabulary, tokenize
+from shorttext_core.text.tokens import tokenize
+from shorttext_core.text.words import Vocabulary
 
 
 def tfidf_by_hand(texts, words):
@@ -382,7 +383,7 @@ pd.DataFrame({"word": split_words, "the encoder's tokens": [" ".join(pieces[word
 # clustering algorithm, so it judges the view alone.
 
 # %%
-from shorttext_core.text.neighbours import nearest_neighbours
+from shorttext_core.graphs.neighbours import nearest_neighbours
 
 L = min(n_neighbours, N - 1)
 

@@ -45,7 +45,7 @@ corpus_name = "stackoverflow"
 seed = 0
 
 # %% tags=["hide-cell"]
-from shorttext_core._notebook import check_parameters, integer, one_of
+from shorttext_core.chapters.parameters import check_parameters, integer, one_of
 from shorttext_core.io.benchmarks import NAMES
 
 check_parameters(globals(), corpus_name=one_of(*NAMES), seed=integer())
@@ -60,9 +60,10 @@ from torch.distributions import Normal
 from torch.nn import functional as F
 from torch.testing import assert_close
 
-from shorttext_core import gmvae, losses
-from shorttext_core._notebook import conclude, load_corpus, say
-from shorttext_core.report.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, cluster_colours, use_style
+from shorttext_core.chapters.notices import conclude, load_corpus, say
+from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, use_style
+from shorttext_core.cotc import gmvae, losses
+from shorttext_core.report.maps import cluster_colours
 
 use_style()
 torch.manual_seed(seed)
@@ -210,7 +211,7 @@ def neighbours(h, L=L):
 
 
 # %%
-from shorttext_core.text.neighbours import nearest_neighbours
+from shorttext_core.graphs.neighbours import nearest_neighbours
 
 # Copies of a text tie for a place, so we compare the neighbours' cosines and not their indices.
 assert_close(cosines(b, b).gather(1, neighbours(b)), torch.tensor(nearest_neighbours(b.numpy(), L)[1]))

@@ -45,7 +45,7 @@ corpus_name = "stackoverflow"
 seed = 0
 
 # %% tags=["hide-cell"]
-from shorttext_core._notebook import check_parameters, integer, one_of
+from shorttext_core.chapters.parameters import check_parameters, integer, one_of
 from shorttext_core.io.benchmarks import NAMES
 
 check_parameters(globals(), corpus_name=one_of(*NAMES), seed=integer())
@@ -61,11 +61,12 @@ from torch.distributions import Normal
 from torch.nn import functional as F
 from torch.testing import assert_close
 
-from shorttext_core import gmvae
-from shorttext_core._notebook import conclude, load_corpus, say
-from shorttext_core.losses import categorical_kl
+from shorttext_core.chapters.notices import conclude, load_corpus, say
+from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, use_style
+from shorttext_core.cotc import gmvae
+from shorttext_core.cotc.losses import categorical_kl
 from shorttext_core.metrics import clustering_accuracy
-from shorttext_core.report.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, cluster_colours, use_style
+from shorttext_core.report.maps import cluster_colours
 
 use_style()
 torch.manual_seed(seed)
@@ -78,8 +79,8 @@ corpus = load_corpus(corpus_name)
 # $b_i$.
 
 # %%
+from shorttext_core.graphs.neighbours import nearest_neighbours
 from shorttext_core.text.encoders import embed
-from shorttext_core.text.neighbours import nearest_neighbours
 from shorttext_core.text.words import Vocabulary
 
 kept = np.argsort(-np.bincount(corpus.labels), kind="stable")[:6]

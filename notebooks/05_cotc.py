@@ -49,7 +49,7 @@ encoder = "auto"
 seed = 0
 
 # %% tags=["hide-cell"]
-from shorttext_core._notebook import check_parameters, integer, one_of, string
+from shorttext_core.chapters.parameters import check_parameters, integer, one_of, string
 from shorttext_core.io.benchmarks import NAMES
 
 check_parameters(
@@ -68,9 +68,9 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 
-from shorttext_core._notebook import conclude, load_corpus, say
+from shorttext_core.chapters.notices import conclude, load_corpus, say
+from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, use_style
 from shorttext_core.metrics import clustering_accuracy, nmi
-from shorttext_core.report.style import BLUE, GREEN, GREY, ORANGE, use_style
 
 use_style()
 pd.set_option("display.max_colwidth", None, "display.html.use_mathjax", False)
@@ -137,7 +137,7 @@ say(
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from shorttext_core.cotraining.views import Views
+from shorttext_core.cotc.views import Views
 from shorttext_core.text.encoders import embed
 
 embeddings = embed(texts, model.encoder_)
@@ -156,7 +156,7 @@ np.testing.assert_allclose(rounds[2], views.meaning, atol=1e-4)
 # %%
 from sklearn.cluster import KMeans
 
-from shorttext_core.cotraining import partitions
+from shorttext_core.graphs import partitions
 
 shown, from_random, from_ward = [0, 1, 2, 4, 8], [], []
 for r in shown:
@@ -223,7 +223,7 @@ plt.show()
 # $$
 
 # %%
-from shorttext_core.cotraining.start import uneven_partition
+from shorttext_core.cotc.start import uneven_partition
 
 graph = views.graph  # the starting graph
 
@@ -263,7 +263,7 @@ plt.show()
 # The records of the benchmark show where each corpus falls on both questions.
 
 # %% tags=["hide-input"]
-from shorttext_core.experiments.chapter import Records
+from shorttext_core.chapters.records import Records
 from shorttext_core.experiments.studies import STUDIES
 
 recorded = Records().load("benchmark").query("method == 'cotc'")
@@ -332,8 +332,8 @@ choices.map(lambda value: f"{value:.3g}" if isinstance(value, float) else value)
 # in $T$ steps, ours puts refresh $j = 0, \dots, M - 1$ at step $T (10^{j/M} - 1) / 9$.
 
 # %%
-from shorttext_core.cotraining.loop import refresh_steps
-from shorttext_core.cotraining.settings import PRESETS
+from shorttext_core.cotc.loop import refresh_steps
+from shorttext_core.cotc.settings import PRESETS
 
 settings, T = PRESETS["fast"], 1000
 schedules = []
@@ -435,8 +435,9 @@ pd.DataFrame(
 # the right the learned representations $h^b_i$. The colours are the true classes in both.
 
 # %%
-from shorttext_core.report.plots import plot_map, project
-from shorttext_core.text.neighbours import nearest_neighbours
+from shorttext_core.chapters.plots import plot_map
+from shorttext_core.graphs.neighbours import nearest_neighbours
+from shorttext_core.report.maps import project
 
 spaces = {"Before": embeddings, "After": model.transform(texts)}
 fig, axes = plt.subplots(1, 2, figsize=(8, 4))
@@ -491,7 +492,7 @@ plt.show()
 # $S(K / 3)$.) Each partition gets a few steps of K-Means, on a sample of at most 6,000 texts, and $K$ goes up to $2 \sqrt N$.
 
 # %%
-from shorttext_core.cotraining.choose_k import choose_n_clusters
+from shorttext_core.cotc.choose_k import choose_n_clusters
 
 chosen, curve = choose_n_clusters(views, verbose=False)
 ks, S = curve["n_clusters"].to_numpy(), curve["silhouette"].to_numpy()

@@ -53,7 +53,7 @@ seed = "all"  # or a number
 records_dir = "output/records"  # where the new records go
 
 # %% tags=["hide-cell"]
-from shorttext_core._notebook import check_parameters, flag, integer, one_of, string
+from shorttext_core.chapters.parameters import check_parameters, flag, integer, one_of, string
 from shorttext_core.experiments.studies import CORPORA, baselines
 from shorttext_core.experiments.studies import cotc as cotc_studies
 
@@ -76,10 +76,10 @@ import pandas as pd
 import seaborn as sns
 from IPython.display import display
 
-from shorttext_core._notebook import say
-from shorttext_core.experiments.chapter import Records
+from shorttext_core.chapters.notices import say
+from shorttext_core.chapters.records import Records
+from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, use_style
 from shorttext_core.experiments.studies import PAPER_CORPORA
-from shorttext_core.report.style import BLUE, GREEN, GREY, ORANGE, PURPLE, use_style
 
 use_style()
 records = Records(records_dir, retrain, study, corpus_name, method, seed)
@@ -308,7 +308,8 @@ say("\n".join(f"- {line}" for line in lines))
 # %% [markdown]
 # ## The baselines
 #
-# Each baseline is a small estimator in `shorttext_core.baselines`. All are given the true $K$. Those that read words
+# Each baseline is a small estimator in `shorttext_core.experiments.baselines`. All are given the true $K$.
+# Those that read words
 # read COTC's TF-IDF vectors $t_i$, and those that need an encoder read its embeddings $b_i$. Throughout, $c_i$ is the
 # cluster of text $i$, $\mu_k$ the centre of cluster $k$, and $p_i[k]$ the probability that a method gives to $c_i = k$.
 # Where a schedule is shorter than the publication's, it is so that the whole table runs on one core; the lengths are
@@ -884,7 +885,7 @@ varied.pivot_table(["acc", "nmi", "precision"], ["setting", "value"], "corpus").
 # twentieth that the encoder scatters most, and show the middle one of those.
 
 # %% tags=["hide-input"]
-from shorttext_core.report.plots import plot_map
+from shorttext_core.chapters.plots import plot_map
 
 cases = load("case_study").set_index("corpus")
 if cases.empty:

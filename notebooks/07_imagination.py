@@ -47,7 +47,7 @@ n_texts = 800  # the size of the sample
 seed = 0  # draws the sample, and the texts that are generated live
 
 # %% tags=["hide-cell"]
-from shorttext_core._notebook import check_parameters, integer, one_of, string
+from shorttext_core.chapters.parameters import check_parameters, integer, one_of, string
 from shorttext_core.io.benchmarks import NAMES
 
 check_parameters(
@@ -65,8 +65,8 @@ import torch
 
 from shorttext_core import Imaginer
 from shorttext_core._inputs import distinct_texts
-from shorttext_core._notebook import conclude, load_corpus, say
-from shorttext_core.report.style import BLUE, GREEN, GREY, ORANGE, RED, use_style
+from shorttext_core.chapters.notices import conclude, load_corpus, say
+from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, RED, use_style
 
 use_style()
 pd.set_option("display.max_colwidth", None, "display.html.use_mathjax", False)
@@ -287,7 +287,7 @@ pd.DataFrame({"short text": [headline], "our continuation": [ours]})
 # that those words are not counted twice. We put the headline in the middle of a batch, and get the very same words.
 
 # %%
-from shorttext_core.text.generation import without_echo
+from shorttext_core.imagination.generation import without_echo
 
 batch = [texts[0], headline, texts[1]]
 # On the CPU, like our loop: a GPU rounds differently, which can tip a draw.
@@ -312,7 +312,7 @@ assert imagined[1] == f"{headline} {without_echo(ours, headline)}"
 # and sees to all this. These are its defaults:
 
 # %%
-from shorttext_core.text.generation import FAMILIES
+from shorttext_core.imagination.generation import FAMILIES
 
 pd.DataFrame({name: vars(family) for name, family in FAMILIES.items()}).T
 
@@ -415,7 +415,7 @@ fidelity_by_third = np.stack([(b_short * embed(part)).sum(axis=1) for part in zi
 
 # %%
 from shorttext_core.text.languages import ENGLISH
-from shorttext_core.text.words import tokenize
+from shorttext_core.text.tokens import tokenize
 
 
 def novelty(x, y):
@@ -738,7 +738,7 @@ say(
 # %%
 import platform
 
-from shorttext_core.text.int8 import Int8Linear
+from shorttext_core.imagination.int8 import Int8Linear
 
 if platform.machine().lower() in ("x86_64", "amd64"):  # the integer kernels need such a CPU
     difference = Int8Linear(weights, None, passage)(inputs) - balanced

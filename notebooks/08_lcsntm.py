@@ -55,7 +55,7 @@ n_seeds = 3  # runs of CTM and of LCSNTM
 seed = 0  # the first of their seeds
 
 # %% tags=["hide-cell"]
-from shorttext_core._notebook import check_parameters, integer, one_of
+from shorttext_core.chapters.parameters import check_parameters, integer, one_of
 from shorttext_core.io.benchmarks import NAMES
 
 check_parameters(
@@ -70,8 +70,8 @@ import seaborn as sns
 import torch
 from torch import nn
 
-from shorttext_core._notebook import conclude, load_corpus, say
-from shorttext_core.report.style import BLUE, GREEN, GREY, ORANGE, RED, use_style
+from shorttext_core.chapters.notices import conclude, load_corpus, say
+from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, RED, use_style
 
 use_style()
 pd.set_option("display.max_colwidth", None, "display.html.use_mathjax", False)
@@ -285,7 +285,7 @@ plt.show()
 # %%
 from torch.autograd.functional import hessian, jacobian
 
-from shorttext_core.prodlda import laplace_prior
+from shorttext_core.lcsntm.network import laplace_prior
 
 
 def laplace(alpha):
@@ -443,8 +443,8 @@ class SmallTopicModel(nn.Module):
 # of each text and the gradient.
 
 # %%
-from shorttext_core.prodlda import TopicNetwork
-from shorttext_core.topic_training import as_bags
+from shorttext_core.lcsntm.network import TopicNetwork
+from shorttext_core.lcsntm.training import as_bags
 
 ours, theirs = SmallTopicModel(embedding_size=8), TopicNetwork(V, 8, K, dropout=0.0)
 ours.dropout.p = 0.0

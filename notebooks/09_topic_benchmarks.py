@@ -55,7 +55,7 @@ seed = 0
 records_dir = "output/records"  # where the new records go
 
 # %% tags=["hide-cell"]
-from shorttext_core._notebook import check_parameters, flag, integer, one_of, string
+from shorttext_core.chapters.parameters import check_parameters, flag, integer, one_of, string
 from shorttext_core.experiments.studies.topics import STUDIES, T5
 
 check_parameters(
@@ -77,9 +77,9 @@ import numpy as np
 import pandas as pd
 from IPython.display import display
 
-from shorttext_core._notebook import say
-from shorttext_core.experiments.chapter import Records
-from shorttext_core.report.style import BLUE, GREEN, GREY, ORANGE, RED, use_style
+from shorttext_core.chapters.notices import say
+from shorttext_core.chapters.records import Records
+from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, RED, use_style
 
 use_style()
 records = Records(records_dir, retrain=retrain, study=study, corpus=corpus_name, method=method, seed=seed)

@@ -46,7 +46,7 @@ seed = "all"  # or one seed
 records_dir = "output/records"  # where the new records go
 
 # %% tags=["hide-cell"]
-from shorttext_core._notebook import check_parameters, flag, integer, one_of, string
+from shorttext_core.chapters.parameters import check_parameters, flag, integer, one_of, string
 from shorttext_core.experiments.studies import STUDIES
 
 OWN_STUDIES = ("imagined_clustering", "cotc_as_topics")
@@ -67,10 +67,10 @@ import pandas as pd
 from sklearn.preprocessing import normalize
 
 from shorttext_core import Imaginer
-from shorttext_core._notebook import load_corpus, say
+from shorttext_core.chapters.notices import load_corpus, say
+from shorttext_core.chapters.records import Records
+from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, use_style
 from shorttext_core.experiments import imagined_clustering as package
-from shorttext_core.experiments.chapter import Records
-from shorttext_core.report.style import BLUE, GREEN, GREY, ORANGE, PURPLE, use_style
 
 use_style()
 pd.set_option("display.max_colwidth", None, "display.html.use_mathjax", False)

@@ -81,21 +81,31 @@ encoder = "auto"  # a sentence encoder's name or folder; "auto" suits the langua
 seed = 0
 
 # %% tags=["hide-cell"]
-from shorttext_core._notebook import check_parameters, flag, integer, say, string
-from shorttext_core.report import chapter
+from shorttext_core.chapters import own_texts as chapter
+from shorttext_core.chapters.notices import say
+from shorttext_core.chapters.parameters import (
+    check_parameters,
+    flag,
+    integer,
+    optional_name,
+    optional_names,
+    optional_path,
+    path,
+    string,
+)
 
 check_parameters(
     globals(),
-    input_path=chapter.optional_path,
-    text_column=chapter.optional_names,
+    input_path=optional_path,
+    text_column=optional_names,
     n_clusters=integer(2, also=("auto",)),
-    output_dir=chapter.path,
-    sheet=chapter.optional_name,
+    output_dir=path,
+    sheet=optional_name,
     header_row=integer(0, also=("auto",)),
     encoding=lambda name, value: None if value is None else string(name, value),
-    breakdown_column=chapter.optional_name,
-    label_column=chapter.optional_name,
-    model_path=chapter.optional_path,
+    breakdown_column=optional_name,
+    label_column=optional_name,
+    model_path=optional_path,
     n_topics=integer(2, also=(None,)),
     imagine=flag,
     mask=flag,
@@ -137,10 +147,10 @@ if input_path is None:
 import pandas as pd
 
 from shorttext_core import read_texts
-from shorttext_core.io.export import Outputs
-from shorttext_core.report.chapter import show, step, tell
+from shorttext_core.chapters.own_texts import show, step, tell
+from shorttext_core.report import masking
 from shorttext_core.report.comparisons import break_down, column_of, examine_topics, score
-from shorttext_core.text import masking
+from shorttext_core.report.export import Outputs
 
 with step("Reading", masked=mask):
     layout = {"sheet": sheet, "header_row": header_row, "encoding": encoding}
@@ -183,8 +193,8 @@ tell(f"{len(model.cluster_names_)} clusters, with the encoder {model.encoder_}."
 # %%
 import matplotlib.pyplot as plt
 
-from shorttext_core.report.plots import plot_k_criterion
-from shorttext_core.report.style import use_style
+from shorttext_core.chapters.plots import plot_k_criterion
+from shorttext_core.chapters.style import use_style
 
 use_style()
 if model.k_criterion_ is None:
@@ -240,8 +250,8 @@ show(edited[["cluster", "size", "name", "keywords"]])
 # %%
 import numpy as np
 
+from shorttext_core.chapters.plots import plot_map
 from shorttext_core.report.findings import examine
-from shorttext_core.report.plots import plot_map
 
 with step("Assigning the texts and drawing the map"):
     findings = examine(model, texts, masked=mask, seed=seed)

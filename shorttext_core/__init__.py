@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ._inputs import TextWarning
     from .cotc import COTC
     from .imagination import Imaginer
     from .io.benchmarks import load_benchmark
@@ -11,13 +12,14 @@ if TYPE_CHECKING:
     from .lcsntm import LCSNTM
 
 __version__ = "0.1.0"
-__all__ = ["COTC", "LCSNTM", "Imaginer", "load_benchmark", "read_texts"]
+__all__ = ["COTC", "LCSNTM", "Imaginer", "TextWarning", "load_benchmark", "read_texts"]
 
 # Imported on first use, because torch and scikit-learn take seconds to load.
 _MODULE_OF = {
     "COTC": ".cotc",
     "LCSNTM": ".lcsntm",
     "Imaginer": ".imagination",
+    "TextWarning": "._inputs",
     "load_benchmark": ".io.benchmarks",
     "read_texts": ".io.tables",
 }

@@ -12,9 +12,9 @@ from shorttext_core import Imaginer
 from shorttext_core.experiments import command
 from shorttext_core.experiments.records import Experiment, read_record
 from shorttext_core.experiments.studies import STUDIES
+from shorttext_core.imagination.generation import Generator
 from shorttext_core.io.cache import TextCache
 from shorttext_core.text import encoders
-from shorttext_core.text.generation import Generator
 
 
 @pytest.fixture(scope="module")

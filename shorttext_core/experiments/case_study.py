@@ -11,10 +11,10 @@ import pandas as pd
 from sklearn.cluster import KMeans
 
 from .._inputs import distinct_texts
+from ..graphs.neighbours import nearest_neighbours
 from ..io.benchmarks import Corpus
-from ..report.plots import project
+from ..report.maps import project
 from ..text.encoders import embed
-from ..text.neighbours import nearest_neighbours
 from . import clustering
 
 METHODS = ("cotc_case_study",)

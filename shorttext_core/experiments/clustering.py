@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from .._inputs import TextWarning
-from ..baselines.clusterers import BASELINES
 from ..cotc import COTC
-from ..cotraining.partitions import sample_rows
-from ..cotraining.settings import resolve_settings
+from ..cotc.settings import resolve_settings
+from ..graphs.partitions import sample_rows
 from ..io.benchmarks import Corpus, load_benchmark, subset
 from ..metrics import clustering_accuracy, nmi
 from ..text.encoders import DEFAULT_ENCODER
+from .baselines.clusterers import BASELINES
 
 METHODS = {"cotc": COTC, **BASELINES}
 

@@ -16,15 +16,15 @@ import torch
 from .._checks import check_choice
 from .._inputs import DistinctTexts, distinct_texts
 from .._runtime import resolve_device, resolve_seed, seeded
-from ..cotraining.fitting import Beginning, begin, train_frozen
-from ..cotraining.loop import CoTraining
-from ..cotraining.network import Network
-from ..cotraining.readout import offsets_that_fill_every_cluster
-from ..cotraining.settings import Settings
-from ..cotraining.views import Views
+from ..cotc.loop import CoTraining
+from ..cotc.network import Network
+from ..cotc.readout import offsets_that_fill_every_cluster
+from ..cotc.settings import Settings
+from ..cotc.stages import Beginning, begin, train_frozen
+from ..cotc.views import Views
+from ..graphs.neighbours import nearest_neighbours
 from ..io.benchmarks import Corpus
 from ..text.encoders import embed
-from ..text.neighbours import nearest_neighbours
 from . import clustering
 from .clustering import agreement
 from .word_features import DenseGMVAE, word_features

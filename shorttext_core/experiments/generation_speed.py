@@ -20,11 +20,11 @@ from .._checks import check_integer
 from .._parts import parts
 from .._runtime import seeded
 from ..imagination import Imaginer
+from ..imagination.generation import Generator
+from ..imagination.sampling import NO_REPEAT
 from ..io.atomic import atomic_file
 from ..io.benchmarks import NAMES, Corpus, load_benchmark
-from ..text.generation import Generator
 from ..text.pretrained import quiet_transformers
-from ..text.sampling import NO_REPEAT
 from .imagined import imagination_settings, sample_of
 from .records import FORMAT_VERSION, current_commit, hardware
 

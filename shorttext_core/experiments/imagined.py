@@ -19,11 +19,12 @@ from sklearn.base import clone
 
 from .._checks import check_format_version
 from .._inputs import as_texts, distinct_texts
-from ..imagination import Imaginer, _extend, _with_prefixes
+from ..imagination import Imaginer
+from ..imagination.estimator import _extend, _with_prefixes
+from ..imagination.generation import ENGINES
 from ..io.atomic import atomic_file
 from ..io.benchmarks import NAMES, Corpus, load_benchmark, subset
 from ..io.cache import settings_hash, text_hash
-from ..text.generation import ENGINES
 from ..text.pretrained import full_name
 
 FORMAT_VERSION = 1

@@ -9,12 +9,14 @@ import numpy as np
 from .._checks import check_choice, check_integer
 from .._inputs import TextWarning, distinct_texts
 from ..cotc import COTC
-from ..cotraining.views import MAX_WORDS, centred, side_by_side, smooth
-from ..imagination import Imaginer, _extend
+from ..cotc.views import MAX_WORDS
+from ..graphs.neighbours import nearest_neighbours
+from ..graphs.smoothing import centred, side_by_side, smooth
+from ..imagination import Imaginer
+from ..imagination.estimator import _extend
 from ..io.benchmarks import Corpus
-from ..lcsntm import MAX_TOKENS
+from ..lcsntm.estimator import MAX_TOKENS
 from ..text.encoders import DEFAULT_ENCODER, embed
-from ..text.neighbours import nearest_neighbours
 from ..text.words import Vocabulary
 from . import clustering
 from .imagined import imagination_settings, load_continuations

@@ -15,7 +15,7 @@ from unittest.mock import patch
 from .._checks import check_format_version
 from .._inputs import distinct_texts
 from .._runtime import resolve_device
-from ..cotraining.settings import Settings
+from ..cotc.settings import Settings
 from ..io.atomic import atomic_folder
 from ..io.benchmarks import load_benchmark
 from ..io.downloads import FILES, fetch

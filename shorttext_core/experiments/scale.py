@@ -19,10 +19,10 @@ from sklearn.preprocessing import normalize
 from .._checks import check_format_version
 from .._parts import parts
 from ..cotc import COTC
+from ..graphs.neighbours import approximate_neighbours, nearest_neighbours
 from ..io.atomic import atomic_file
 from ..io.benchmarks import load_benchmark
 from ..text.encoders import embed
-from ..text.neighbours import approximate_neighbours, nearest_neighbours
 from .clustering import agreement
 from .records import current_commit, hardware
 from .studies import PAPER_CORPORA
@@ -109,7 +109,7 @@ def _measure_predict(model: COTC, texts: list[str], embeddings: np.ndarray) -> d
 
 def measure_search(n_texts: int) -> dict[str, Any]:
     """The index against exact search, on the 128 leading principal directions of the pooled corpora."""
-    from ..cotraining.views import centred, principal
+    from ..graphs.smoothing import centred, principal
 
     vectors = principal(centred(pooled_corpora(n_texts)[1]), 128)
     graph, times = _timed(lambda: approximate_neighbours(vectors, _N_NEIGHBOURS))

@@ -18,10 +18,10 @@ import torch
 from .._runtime import seeded
 from ..io.atomic import atomic_file
 from ..io.benchmarks import load_benchmark
+from ..lcsntm.network import TopicNetwork
+from ..lcsntm.training import as_bags
 from ..metrics import irbo, npmi
-from ..prodlda import TopicNetwork
 from ..text.encoders import embed
-from ..topic_training import as_bags
 from .topic_data import TopicData, prepare
 from .topic_scores import TOP_WORDS
 from .topics import FittedTopics, fit_topics, score_topics

@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 
 from .._checks import check_choice, check_integer
-from ..baselines.topics import BTM, CLNTM, LDA, NQTM, GraphBTM
-from ..imagination import Imaginer, _extend
+from ..imagination import Imaginer
+from ..imagination.estimator import _extend
 from ..io.benchmarks import Corpus
-from ..lcsntm import LCSNTM, MAX_TOKENS
+from ..lcsntm import LCSNTM
+from ..lcsntm.estimator import MAX_TOKENS
+from ..lcsntm.keywords import top_words, word_relevance
+from ..lcsntm.settings import TopicSettings, resolve_settings
 from ..metrics import irbo, npmi
 from ..text.encoders import DEFAULT_ENCODER
 from ..text.pretrained import full_name
 from ..text.words import Vocabulary
-from ..topic_settings import TopicSettings, resolve_settings
-from ..topic_words import top_words, word_relevance
+from .baselines.topics import BTM, CLNTM, LDA, NQTM, GraphBTM
 from .imagined import imagination_settings, load_continuations, load_extended, sample_of
 from .topic_data import BenchmarkWords, TopicData, default_min_texts, prepare, tokens
 from .topic_scores import CLASSIFIERS, TOP_WORDS, classification_accuracy, score_keywords

@@ -9,10 +9,10 @@ from sklearn.preprocessing import normalize
 from torch import Tensor
 
 from .._checks import check_choice
-from ..baselines.word_vectors import train_word_vectors
-from ..cotraining.views import MAX_WORDS
-from ..gmvae import GMVAE
+from ..cotc.gmvae import GMVAE
+from ..cotc.views import MAX_WORDS
 from ..text.words import Vocabulary
+from .baselines.word_vectors import train_word_vectors
 
 WORD_FEATURES = ("tfidf", "counts", "word2vec")
 _VECTOR_SIZE = 48

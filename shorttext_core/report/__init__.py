@@ -1,1 +1,1 @@
-"""Figure style, plots and the HTML report."""
+"""What a user takes away: the HTML report and the exported table."""

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from .._inputs import as_texts, distinct_texts, warn
-from ..io.columns import cell_text, find_column
-from ..io.limits import UnreadableError
 from ..io.tables import TextTable
+from ..io.tables.columns import cell_text, find_column
+from ..io.tables.limits import UnreadableError
 from ..metrics import clustering_accuracy, nmi
-from ..text.masking import mask
 from .findings import NO_ANSWER, Findings, varied
+from .masking import mask
 
 BLANK, OTHER = "(blank)", "(other)"
 

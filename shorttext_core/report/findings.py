@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from .._inputs import distinct_texts
-from ..text.masking import mask
-from .plots import project
+from .maps import project
+from .masking import mask
 
 NO_ANSWER = "(no answer)"
 MAX_SEARCHED = 20_000

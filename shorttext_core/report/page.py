@@ -14,10 +14,10 @@ from plotly.offline import get_plotlyjs
 
 from .. import __version__
 from ..io.tables import TextTable
-from ..text.masking import mask
 from .comparisons import Scores, Topics
 from .findings import Findings
-from .style import cluster_colours
+from .maps import cluster_colours
+from .masking import mask
 
 MAX_SHOWN_CHARACTERS = 400
 

@@ -11,7 +11,7 @@ import numpy as np
 import snowballstemmer
 
 from .languages import language_shares, stop_words
-from .words import is_word, tokens_with_gaps
+from .tokens import is_word, tokens_with_gaps
 
 _WORDS_KEPT = 200
 _LONGEST_PHRASE = 3

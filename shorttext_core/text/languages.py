@@ -11,6 +11,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from .._inputs import warn
 from .encoders import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
+from .tokens import tokenize
 
 # scikit-learn's list holds words that carry the topic of many a ticket or headline, and lacks contractions.
 _TOPICAL = (
@@ -88,8 +89,6 @@ def stop_words(documents: Sequence[Collection[str]]) -> frozenset[str]:
 
 def choose_encoder(encoder: str | os.PathLike[str], texts: Sequence[str]) -> str:
     """Resolve ``"auto"`` to the default encoder, or to a multilingual one if the texts are not in English."""
-    from .words import tokenize
-
     name, sample = os.fspath(encoder), _sample(texts)
     is_english_only = name.rpartition("/")[2].startswith("all-")
     if name != "auto" and not is_english_only:

@@ -6,7 +6,7 @@ import pytest
 
 from shorttext_core import Imaginer
 from shorttext_core.experiments import imagined
-from shorttext_core.text.generation import ENGINES, Generator
+from shorttext_core.imagination.generation import ENGINES, Generator
 
 
 @pytest.fixture

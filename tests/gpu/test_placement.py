@@ -9,9 +9,9 @@ from huggingface_hub import constants
 from pretend_gpu import pretend_gpu
 
 from shorttext_core import COTC, LCSNTM, Imaginer
-from shorttext_core.baselines import contrastive, rstc
-from shorttext_core.baselines.clusterers import BASELINES
-from shorttext_core.cotraining.checkpoints import Checkpoint
+from shorttext_core.cotc.checkpoints import Checkpoint
+from shorttext_core.experiments.baselines import contrastive, rstc
+from shorttext_core.experiments.baselines.clusterers import BASELINES
 from shorttext_core.transport import adaptive_transport
 
 SHORT = {"vae_epochs": 1, "head_steps": 2, "frozen_epochs": 1, "min_steps_per_epoch": 2, "tolerance": 0}

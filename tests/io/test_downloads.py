@@ -6,7 +6,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from shorttext_core import _notebook, load_benchmark
+from shorttext_core import load_benchmark
+from shorttext_core.chapters import notices
 from shorttext_core.io import downloads
 from shorttext_core.io.downloads import CorpusUnavailableError, fetch
 
@@ -134,15 +135,15 @@ def test_a_downloaded_corpus_orders_its_classes_as_numbers(server):
 
 def test_a_chapter_falls_back_under_a_notice_and_draws_no_conclusion(server, monkeypatch):
     said = []
-    monkeypatch.setattr(_notebook, "say", said.append)
+    monkeypatch.setattr(notices, "say", said.append)
     server.status = 503
-    corpus = _notebook.load_corpus("tweet")
-    _notebook.conclude(corpus, "A finding.")
+    corpus = notices.load_corpus("tweet")
+    notices.conclude(corpus, "A finding.")
     assert corpus.name == "support"
     assert "`tweet` could not be reached" in said[0]
     assert "No conclusion" in said[1]
 
     said.clear()
     server.status = 200
-    _notebook.conclude(_notebook.load_corpus("tweet"), "A finding.")
+    notices.conclude(notices.load_corpus("tweet"), "A finding.")
     assert said == ["A finding."]

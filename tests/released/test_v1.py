@@ -32,7 +32,7 @@ def nothing_is_made(monkeypatch):
 
     monkeypatch.setattr(encoders, "run_jobs", refuse)
     monkeypatch.setattr(augmentation, "_augmenter", refuse)
-    monkeypatch.setattr("shorttext_core.imagination.run_jobs", refuse)
+    monkeypatch.setattr("shorttext_core.imagination.estimator.run_jobs", refuse)
 
 
 @pytest.mark.parametrize("saved_again", [False, True])

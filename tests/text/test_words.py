@@ -4,7 +4,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from shorttext_core.text.encoders import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
 from shorttext_core.text.languages import choose_encoder
-from shorttext_core.text.words import Vocabulary, tokenize
+from shorttext_core.text.tokens import tokenize
+from shorttext_core.text.words import Vocabulary
 
 
 @pytest.mark.parametrize(

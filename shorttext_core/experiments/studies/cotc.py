@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...cotraining.settings import PRESETS
+from ...cotc.settings import PRESETS
 from ..records import Experiment
 from .baselines import PUBLISHED_EPSILON2, PUBLISHED_INIT
 from .grid import CORPORA, PAPER_CORPORA, SMALL_CORPORA, Variants, grid

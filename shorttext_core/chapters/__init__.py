@@ -1,0 +1,1 @@
+"""What the notebooks share: parameter checks, notices, figure style and tables of records."""

@@ -1,0 +1,170 @@
+"""The clusters as a user meets them: ids, names, keywords and examples, which merging and renaming change.
+
+The network has K components. ``id_of_component`` maps them to cluster ids, so a merge changes no weight.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from itertools import chain, zip_longest
+from numbers import Integral
+from operator import add
+from typing import Any
+
+import numpy as np
+import torch
+
+from .._inputs import DistinctTexts
+from ..graphs.partitions import sample_rows
+from ..text.keywords import ClusterTerms, describe_clusters, name_cluster
+from .stages import Fitted
+
+_N_EXAMPLES = 5
+_EXAMPLE_CANDIDATES = 30
+_NEAR_COPY_COSINE = 0.95
+_TEXTS_FOR_KEYWORDS = 100_000
+
+
+def _decoder_relevance(fitted: Fitted, sizes: np.ndarray) -> list[dict[str, float]]:
+    """log p(word | μ_k) - log p(word): E·μ, put on one scale for all components."""
+    vae = fitted.network.vae
+    if not vae:
+        return [{} for _ in sizes]
+    with torch.no_grad():
+        log_p = (vae.word_relevance() + vae.decoder.bias).log_softmax(dim=1).cpu()
+        overall = (log_p + torch.from_numpy(sizes / sizes.sum()).log()[:, None]).logsumexp(dim=0)
+    return [dict(zip(fitted.vocabulary.words, row, strict=True)) for row in (log_p - overall).tolist()]
+
+
+def _typical_rows(rows: np.ndarray, typicality: np.ndarray, embeddings: np.ndarray) -> list[int]:
+    """The most typical texts, passing over near-copies of one already taken."""
+    taken: list[int] = []
+    for row in rows[np.argsort(-typicality[rows], kind="stable")[:_EXAMPLE_CANDIDATES]]:
+        lengths = np.linalg.norm(embeddings[taken], axis=1) * np.linalg.norm(embeddings[row])
+        if (embeddings[taken] @ embeddings[row] <= _NEAR_COPY_COSINE * lengths).all():
+            taken.append(row)
+    return taken[:_N_EXAMPLES]
+
+
+@dataclass
+class Clusters:
+    id_of_component: np.ndarray
+    probabilities: np.ndarray  # of the distinct training texts, by component
+    positions: np.ndarray  # for each training row, its distinct text, or -1
+    terms: list[ClusterTerms]
+    typical_texts: list[list[str]]
+    given_names: dict[int, str]
+
+    @classmethod
+    def describe(cls, rows: DistinctTexts, fitted: Fitted) -> "Clusters":
+        probabilities = fitted.readout.probabilities(fitted.outputs, fitted.embeddings)
+        components, n_components = probabilities.argmax(axis=1), probabilities.shape[1]
+        sizes = np.bincount(components, rows.copies, n_components)
+        typicality = fitted.readout.cosines(fitted.embeddings, components) * probabilities.max(axis=1)
+        read = sample_rows(len(components), _TEXTS_FOR_KEYWORDS, seed=0, covering=components)
+        terms = describe_clusters(
+            [rows.texts[row] for row in read],
+            components[read],
+            typicality[read],
+            _decoder_relevance(fitted, sizes),
+        )
+        typical_texts = [
+            [
+                rows.texts[row]
+                for row in _typical_rows(np.flatnonzero(components == k), typicality, fitted.embeddings)
+            ]
+            for k in range(n_components)
+        ]
+        rank_by_size = np.argsort(np.argsort(-sizes, kind="stable"))
+        # Only texts that the encoder cannot tell apart leave a component empty; it is no cluster of its own.
+        rank_by_size[sizes == 0] = 0
+        return cls(rank_by_size, probabilities, rows.positions, terms, typical_texts, {})
+
+    @property
+    def ids(self) -> list[int]:
+        return np.unique(self.id_of_component).tolist()
+
+    def _components(self, cluster: int) -> np.ndarray:
+        return np.flatnonzero(self.id_of_component == cluster)
+
+    def by_id(self, probabilities: np.ndarray) -> np.ndarray:
+        """From a column for each component to a column for each id."""
+        summed = np.zeros_like(probabilities)
+        for component, cluster in enumerate(self.id_of_component):
+            summed[:, cluster] += probabilities[:, component]
+        # A merged cluster must not take texts from the others, so there it is held just under the winner.
+        winners = summed[np.arange(len(summed)), self.id_of_component[probabilities.argmax(axis=1)]][:, None]
+        overtaken = (summed > winners).any(axis=1)
+        capped = np.where(summed > winners, 0.999 * winners, summed)[overtaken]
+        summed[overtaken] = capped / capped.sum(axis=1, keepdims=True)
+        return summed
+
+    def training_assignments(self) -> tuple[np.ndarray, np.ndarray]:
+        """The cluster and the confidence of every training row."""
+        probabilities = self.by_id(self.probabilities)
+        labels, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+        return np.append(labels, -1)[self.positions], np.append(confidence, np.float32(0))[self.positions]
+
+    def keywords(self, n_keywords: int, phrases: bool = True) -> list[list[str]]:
+        groups = [[self.terms[k] for k in self._components(cluster)] for cluster in range(len(self.terms))]
+        return [reduce(add, group).keywords(n_keywords, phrases) if group else [] for group in groups]
+
+    def examples(self, cluster: int) -> list[str]:
+        in_turn = chain.from_iterable(
+            zip_longest(*(self.typical_texts[k] for k in self._components(cluster)))
+        )
+        return [text for text in in_turn if text is not None][:_N_EXAMPLES]
+
+    def names(self) -> dict[int, str]:
+        names, keywords = dict(self.given_names), self.keywords(5)
+        for cluster in self.ids:
+            names[cluster] = names.get(cluster) or name_cluster(keywords[cluster], set(names.values()))
+        return dict(sorted(names.items()))
+
+    def _check_ids(self, clusters: Iterable[Any]) -> None:
+        for cluster in clusters:
+            if not isinstance(cluster, Integral) or cluster not in self.ids:
+                raise ValueError(f"There is no cluster {cluster!r}. The clusters are {self.ids}.")
+
+    def rename(self, names: Mapping[int, str]) -> None:
+        if not isinstance(names, Mapping):
+            raise TypeError(
+                f"names must be a dict from cluster id to name, as in {{0: 'Refunds'}}; got {names!r}."
+            )
+        self._check_ids(names)
+        for name in names.values():
+            if not isinstance(name, str) or not name.strip():
+                raise ValueError(f"A cluster's name must be a non-empty string; got {name!r}.")
+        self.given_names.update({int(cluster): name for cluster, name in names.items()})
+
+    def merge(self, clusters: Iterable[int], name: str | None) -> None:
+        listed = list(clusters) if isinstance(clusters, Iterable) else [clusters]
+        self._check_ids(listed)
+        merged = sorted(set(map(int, listed)))
+        if len(merged) < 2:
+            raise ValueError(f"Pass a list of two or more different clusters to merge; got {clusters!r}.")
+        given = [self.given_names[cluster] for cluster in merged if cluster in self.given_names]
+        if name is not None or given:
+            self.rename({merged[0]: " / ".join(dict.fromkeys(given)) if name is None else name})
+        for cluster in merged[1:]:
+            self.given_names.pop(cluster, None)
+        self.id_of_component = np.where(
+            np.isin(self.id_of_component, merged), merged[0], self.id_of_component
+        )
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {name: getattr(self, name) for name in ("id_of_component", "probabilities", "positions")}
+
+    def to_json(self) -> dict[str, Any]:
+        terms = [vars(one) for one in self.terms]
+        return {"terms": terms, "typical_texts": self.typical_texts, "given_names": self.given_names}
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Clusters":
+        terms = [
+            ClusterTerms(Counter(one["scores"]), Counter(one["counts"]), one["phrases"], one["language"])
+            for one in content["terms"]
+        ]
+        names = {int(cluster): name for cluster, name in content["given_names"].items()}
+        return cls(**arrays, terms=terms, typical_texts=content["typical_texts"], given_names=names)

@@ -1,1 +1,0 @@
-"""The private parts of COTC: its settings, networks, start and training loop."""

@@ -1,0 +1,52 @@
+"""BERTopic (Grootendorst, 2022) with K-Means, so that it can be given the number of clusters."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.cluster import KMeans
+
+from ..._checks import optional_import
+from ...text.encoders import DEFAULT_ENCODER, embed
+from ...text.pretrained import full_name
+
+
+class BERTopicKMeans(ClusterMixin, BaseEstimator):
+    """The real package, with its usual UMAP and with K-Means in place of HDBSCAN.
+
+    With ``random_state=None`` it runs as its users run it: it encodes the texts itself, and UMAP uses every
+    core. A seed limits UMAP to one core, and the embeddings then come from this package's cache.
+    """
+
+    def __init__(
+        self, n_clusters: int = 8, *, encoder: str = DEFAULT_ENCODER, random_state: int | None = None
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.encoder = encoder
+        self.random_state = random_state
+
+    def fit(self, X: Sequence[str], y: Any = None) -> Self:
+        with optional_import("BERTopic", "peers"):
+            from bertopic import BERTopic
+            from umap import UMAP
+
+        texts, seed = list(X), self.random_state
+        reducer = UMAP(
+            15,
+            5,
+            min_dist=0.0,
+            metric="cosine",
+            low_memory=False,
+            random_state=seed,
+            n_jobs=-1 if seed is None else 1,
+        )
+        model = BERTopic(
+            embedding_model=full_name(self.encoder) if seed is None else None,
+            umap_model=reducer,
+            hdbscan_model=KMeans(self.n_clusters, n_init=3, random_state=seed),
+        )
+        self.labels_ = np.array(
+            model.fit_transform(texts, None if seed is None else embed(texts, self.encoder))[0]
+        )
+        return self

@@ -1,0 +1,56 @@
+"""What SCCL and RSTC share: two views of each text, the contrast between them, and when fine-tuning stops."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...cotc.features import FineTunedFeatures
+from ...cotc.losses import info_nce
+from ...cotc.settings import Settings
+from ...text.augmentation import contextual_views
+from ...text.encoders import SentenceEncoder
+
+_SETTLED_BELOW = 0.01
+
+
+def instance_contrast(first: Tensor, second: Tensor, temperature: float) -> Tensor:
+    """Each of the 2B views picks out its twin among all the others (Chen et al., 2020)."""
+    return (info_nce(first, second, temperature) + info_nce(second, first, temperature)).mean() / 2
+
+
+def dropout_views(embeddings: Tensor) -> Tensor:
+    """Two masks, of shape (2, B, size), that stand in for contextual views when the encoder is frozen."""
+    kept = 1 - Settings.embedding_dropout
+    return (torch.rand(2, *embeddings.shape, device=embeddings.device) < kept) / kept
+
+
+class TunedEncoder(FineTunedFeatures):
+    """An encoder in training, with no need of neighbours."""
+
+    def __init__(self, texts: Sequence[str], encoder: str, augmenter: str, device: torch.device) -> None:
+        views = contextual_views(texts, augmenter, device)
+        super().__init__(SentenceEncoder(encoder, Settings.max_tokens).to(device), texts, views)
+
+    def versions(self, rows: np.ndarray, with_original: bool) -> Tensor:
+        """Shape (2, B, size) for the two contextual views, or (3, B, size) with the texts themselves first."""
+        self.encoder.train()
+        token_ids = [version[row] for version in self.tokens[0 if with_original else 1 :] for row in rows]
+        return self.encoder(token_ids).unflatten(0, (-1, len(rows)))
+
+
+def until_settled(
+    labels: np.ndarray, run_epoch: Callable[[], np.ndarray], max_epochs: int
+) -> tuple[np.ndarray, list[float]]:
+    """The stopping rule of Li et al. (2024): an epoch in which under 1% of the texts change cluster.
+
+    Returns the last labels and the share that changed in each epoch.
+    """
+    changed: list[float] = []
+    for _ in range(max_epochs):
+        previous, labels = labels, run_epoch()
+        changed.append(float((labels != previous).mean()))
+        if changed[-1] < _SETTLED_BELOW:
+            break
+    return labels, changed

@@ -1,0 +1,59 @@
+"""K-Means on TF-IDF, and on sentence embeddings as they are or smoothed over a graph of neighbours."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.cluster import KMeans
+
+from ...cotc.views import Views
+from ...text.encoders import DEFAULT_ENCODER, embed
+from .inputs import checked_texts, tfidf_of
+
+
+def smoothed_embeddings(texts: list[str], encoder: str) -> np.ndarray:
+    """Each embedding, averaged twice with its ten neighbours by embedding and TF-IDF."""
+    return Views(texts, embed(texts, encoder), n_neighbours=10, seed=0).meaning
+
+
+class TfidfKMeans(ClusterMixin, BaseEstimator):
+    """K-Means on the unit-length TF-IDF vectors that COTC reads: the best of ``n_init`` starts."""
+
+    def __init__(self, n_clusters: int = 8, *, n_init: int = 3, random_state: int = 0) -> None:
+        self.n_clusters = n_clusters
+        self.n_init = n_init
+        self.random_state = random_state
+
+    def fit(self, X: Sequence[str], y: Any = None) -> Self:
+        tfidf = tfidf_of(checked_texts(X, self.n_clusters))
+        kmeans = KMeans(self.n_clusters, n_init=self.n_init, random_state=self.random_state)
+        self.labels_ = kmeans.fit_predict(tfidf)
+        return self
+
+
+class EncoderKMeans(ClusterMixin, BaseEstimator):
+    """K-Means on unit-length embeddings: the best of ``n_init`` starts by its own objective."""
+
+    def __init__(
+        self, n_clusters: int = 8, *, encoder: str = DEFAULT_ENCODER, n_init: int = 3, random_state: int = 0
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.encoder = encoder
+        self.n_init = n_init
+        self.random_state = random_state
+
+    def _vectors(self, texts: list[str]) -> np.ndarray:
+        return embed(texts, self.encoder)
+
+    def fit(self, X: Sequence[str], y: Any = None) -> Self:
+        kmeans = KMeans(self.n_clusters, n_init=self.n_init, random_state=self.random_state)
+        self.labels_ = kmeans.fit_predict(self._vectors(list(X)))
+        return self
+
+
+class SmoothedKMeans(EncoderKMeans):
+    """The same, on ``smoothed_embeddings``."""
+
+    def _vectors(self, texts: list[str]) -> np.ndarray:
+        return smoothed_embeddings(texts, self.encoder)

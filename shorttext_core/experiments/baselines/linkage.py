@@ -1,0 +1,29 @@
+"""Average linkage on sentence embeddings smoothed over a graph of neighbours."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator, ClusterMixin
+
+from ...graphs.partitions import average_linkage
+from ...text.encoders import DEFAULT_ENCODER
+from .inputs import checked_texts
+from .kmeans import smoothed_embeddings
+
+
+class SmoothedLinkage(ClusterMixin, BaseEstimator):
+    """The vectors of ``SmoothedKMeans``, merged by average cosine, which leaves the clusters' sizes free.
+
+    In a large corpus the tree grows from small groups of nearest texts, so that no N × N array exists. Nothing
+    is random: ``random_state`` is there for the common interface.
+    """
+
+    def __init__(self, n_clusters: int = 8, *, encoder: str = DEFAULT_ENCODER, random_state: int = 0) -> None:
+        self.n_clusters = n_clusters
+        self.encoder = encoder
+        self.random_state = random_state
+
+    def fit(self, X: Sequence[str], y: Any = None) -> Self:
+        texts = list(checked_texts(X, self.n_clusters))
+        self.labels_ = average_linkage(smoothed_embeddings(texts, self.encoder), self.n_clusters)
+        return self

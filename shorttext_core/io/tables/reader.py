@@ -1,0 +1,186 @@
+"""A user's file of texts, in whatever form it was saved."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..._checks import check_integer
+from ..._inputs import as_texts, is_non_answer
+from . import limits
+from .columns import cell_text, find_column, find_text_column, is_text_name, matching, name_key
+from .decoding import read_text
+from .delimited import is_tabbed, read_delimited, read_lines
+from .headers import as_table
+from .json_records import read_json
+from .limits import UnreadableError
+
+_WORKBOOK, _PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
+_JSON = (".json", ".jsonl", ".ndjson")
+_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", *_JSON, *_WORKBOOK, *_PARQUET)
+_ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+# The NUL of a fixed-width export, a terminal's colours, and the first half of a Windows line end.
+_INVISIBLE = re.compile(r"\x00|\x1b\[[\d;]*m|\r(?=\n)")
+_CODE_FENCE = re.compile(r"\A```\w+(?=[\r\n])(.*[\r\n])```\s*\Z", re.DOTALL)
+
+
+@dataclass(frozen=True, eq=False)
+class TextTable:
+    """The texts of a file, and the table that they came from.
+
+    Attributes
+    ----------
+    texts : list of str
+        One for each row of ``frame``, in order. An empty cell gives ``""``.
+    frame : DataFrame
+        Every row and column as they came. The cells of a CSV file stay strings, so ``00123`` keeps its zeros.
+    columns : list of str
+        The names of the columns that the texts were taken from.
+    sheet : str or None
+        The sheet that was read, if the file is a workbook.
+    """
+
+    texts: list[str] = field(repr=False)
+    frame: pd.DataFrame = field(repr=False)
+    columns: list[str]
+    sheet: str | None = None
+
+
+def _read_frame(
+    path: Path, wanted: Sequence[str], sheet: object, header_row: int | str, encoding: str | None
+) -> tuple[pd.DataFrame, str | None]:
+    suffix = path.suffix.lower()
+    with path.open("rb") as file:
+        signature = file.read(4)
+    if signature == _OLD_OFFICE:
+        raise UnreadableError("it is an old .xls workbook or has a password. Save it as .xlsx, with none.")
+    if suffix not in _SUFFIXES:
+        raise UnreadableError(f"its name must end in one of {', '.join(_SUFFIXES)}.")
+    if not signature:
+        raise UnreadableError("it is empty.")
+    limits.check_file_size(path.stat().st_size)
+
+    if suffix in _WORKBOOK or signature == _ZIP:
+        from .workbook import read_workbook
+
+        title, rows = read_workbook(path, sheet, wanted)
+        return as_table(rows, wanted, header_row, is_delimited=False), title
+    if sheet is not None:
+        raise UnreadableError(f"sheet is {sheet!r}, but only a workbook has sheets.")
+    if suffix in _PARQUET:
+        from .parquet import read_parquet
+
+        return read_parquet(path), None
+    text = read_text(path, encoding)
+    if suffix != ".txt" and (copied_from_a_chat := _CODE_FENCE.match(text)):
+        text = copied_from_a_chat[1]
+    if suffix in _JSON:
+        return read_json(text, wanted, is_lines=suffix != ".json"), None
+    if suffix != ".txt" or is_tabbed(text):
+        return as_table(read_delimited(text, wanted), wanted, header_row, is_delimited=True), None
+
+    rows = read_lines(text)
+    first = name_key("".join(rows[0])) if rows else ""
+    if header_row == "auto":
+        header_row = int(first in map(name_key, wanted) or is_text_name(first))
+    if header_row == 0 and set(map(name_key, wanted)) - {"text", "column 1"}:
+        # Lines have no column names, so whoever asks for one has a table under this extension.
+        return as_table(read_delimited(text, wanted), wanted, "auto", is_delimited=True), None
+    return as_table(rows, wanted, header_row, is_delimited=True), None
+
+
+def _check_cell_lengths(frame: pd.DataFrame) -> None:
+    for name, column in frame.items():
+        for row, value in enumerate(column.tolist(), 1):
+            if isinstance(value, str) and len(value) > limits.MAX_CELL_CHARACTERS:
+                raise limits.long_cell_error(f"row {row:,} of column {name!r}")
+
+
+def _text_positions(frame: pd.DataFrame, asked: Sequence[Any]) -> list[int]:
+    if len(asked) == 1 and isinstance(asked[0], str) and not matching(list(frame.columns), asked[0]):
+        parts = asked[0].split(",")
+        if any(matching(list(frame.columns), part) for part in parts):
+            asked = [part.strip() for part in parts]
+    return list(dict.fromkeys(find_column(frame, name) for name in asked)) or [find_text_column(frame)]
+
+
+def _column_texts(column: pd.Series) -> list[str]:
+    values = [
+        cell_text(value) if isinstance(value, list | dict | bytes) else value for value in column.tolist()
+    ]
+    texts = (_INVISIBLE.sub("", text).replace("\xa0", " ") for text in as_texts(values))
+    return [unicodedata.normalize("NFC", text).strip() for text in texts]
+
+
+def _joined(parts: Sequence[str]) -> str:
+    """One text from several cells, as sentences. An "n/a" beside a real answer is left out."""
+    answers = list(dict.fromkeys(part for part in parts if not is_non_answer(part)))
+    if not answers:
+        return next(filter(None, parts), "")
+    return " ".join([*(part + "." * part[-1].isalnum() for part in answers[:-1]), answers[-1]])
+
+
+def read_texts(
+    path: str | os.PathLike[str],
+    column: str | int | Sequence[str | int] | None = None,
+    *,
+    sheet: str | None = None,
+    header_row: int | str = "auto",
+    encoding: str | None = None,
+) -> TextTable:
+    """Read a file of texts, one for each row.
+
+    Parameters
+    ----------
+    path : str or path
+        A CSV, TSV, TXT, JSON, JSONL, XLSX or Parquet file.
+    column : str or list of str, optional
+        The name of the text column, in any case. Several names, as a list or with commas between them,
+        are joined row by row. By default, the one column that clearly holds texts.
+    sheet : str, optional
+        The name of a workbook's sheet. Needed only if several could be meant.
+    header_row : int or "auto"
+        The row that names the columns, counted from 1 as in a spreadsheet; 0 if there is none.
+    encoding : str, optional
+        The encoding of a text file, such as ``"cp1251"``. By default it is detected.
+
+    Returns
+    -------
+    TextTable
+        With ``texts``, one for each row, and ``frame``, the whole table.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, over a limit or ambiguous. The message names the cause and the choices.
+
+    Warns
+    -----
+    TextWarning
+        If something had to be guessed or left out, such as a title above the header.
+    """
+    check_integer("header_row", header_row, 0, also=("auto",))
+    file = Path(path).expanduser()
+    if file.is_dir():
+        raise IsADirectoryError(f"{file} is a folder. Pass one file of texts.")
+    if not file.exists():
+        raise FileNotFoundError(f"There is no file {file.absolute()}.")
+    asked = [] if column is None else list(column) if isinstance(column, list | tuple) else [column]
+    wanted = [part for name in asked for part in {str(name), *str(name).split(",")} if part.strip()]
+    try:
+        frame, title = _read_frame(file, wanted, sheet, header_row, encoding)
+        if frame.empty:
+            raise UnreadableError("it has a header and no rows." if len(frame.columns) else "it is empty.")
+        _check_cell_lengths(frame)
+        positions = _text_positions(frame, asked)
+    except UnreadableError as error:
+        raise ValueError(f"Cannot read {file.name}: {error}") from None
+    parts = [_column_texts(frame.iloc[:, position]) for position in positions]
+    texts = parts[0] if len(parts) == 1 else [_joined(row) for row in zip(*parts, strict=True)]
+    names = [frame.columns[position] or f"column {position + 1}" for position in positions]
+    return TextTable(texts, frame, names, title)

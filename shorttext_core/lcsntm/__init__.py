@@ -1,0 +1,5 @@
+"""LCSNTM, which chapter 8 derives."""
+
+from .estimator import LCSNTM
+
+__all__ = ["LCSNTM"]

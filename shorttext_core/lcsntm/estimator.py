@@ -1,0 +1,361 @@
+"""The long-text contextualised short-text neural topic model (Akash, Huang and Chang, 2023)."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.preprocessing import normalize
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from .._checks import check_choice, check_integer
+from .._inputs import DistinctTexts, as_texts, distinct_texts, warn
+from .._parts import parts
+from .._runtime import RandomState, resolve_device, resolve_seed, seeded
+from ..imagination import Imaginer
+from ..io.models import damaged_model_error, load_model, save_model
+from ..text.encoders import embed
+from ..text.languages import choose_encoder
+from ..text.pretrained import full_name
+from ..text.words import Vocabulary
+from .keywords import top_words, word_relevance
+from .settings import WITHOUT_ADDITIONS, TopicSettings, resolve_settings
+from .training import as_bags, auto_epochs, build_network, train
+
+MAX_TOKENS = {"LCSNTM": 512, "CTM": 128}
+_MAX_EXTENDED_CHARACTERS = 8_000  # well past 512 tokens; the tokenizer is spared the rest
+_MIN_WORDS_PER_TOPIC = 5
+_FEW_OCCURRENCES, _WEIGHT_WITH_FEW_WORDS = 10_000, 0.2
+_MAX_NEIGHBOURS = 10
+_TEXTS_PER_BLOCK = 4096
+
+
+class LCSNTM(TransformerMixin, BaseEstimator):
+    """A topic model that reads an extended text and reconstructs the short one.
+
+    Its encoder takes the short text's bag of words and a sentence embedding of the extended text. Its
+    decoder, ProdLDA's, reconstructs the short text's words, so every keyword comes from the short texts,
+    however far the imagination drifts.
+
+    The extended texts come from ``extended=`` or else from ``imaginer``. With neither, the short text itself
+    is embedded. That is CTM (Bianchi et al., 2020), and a warning says so; ``extended=texts`` asks for CTM
+    without the warning.
+
+    Parameters
+    ----------
+    n_topics : int, default 20
+    preset : {"fast", "paper"}, default "fast"
+        ``"paper"`` has CombinedTM's network and training. ``"fast"`` has a smaller network, larger batches
+        and dropout on the encoder's inputs. It starts from a clustering, lets each text borrow its
+        neighbours' words, and blends the short text's embedding with the extended text's.
+    imaginer : Imaginer or None, default None
+        Extends the texts wherever ``extended`` is not passed, as in a ``Pipeline``.
+    encoder : str or path, default "auto"
+        A sentence encoder's Hugging Face name or folder. ``"auto"`` is all-MiniLM-L6-v2, or a multilingual
+        MiniLM if the texts are not in English. It reads the first 512 tokens of an extended text.
+    settings : dict or None, default None
+        Values that replace the preset's. In brackets are those of ``"fast"``, then of ``"paper"``.
+
+        - ``max_words`` (2048): the size of the vocabulary.
+        - ``hidden_size`` (100): the width of the encoder's two layers.
+        - ``project_embedding`` (False, True): first map the embedding to the vocabulary's size.
+        - ``dropout`` (0.2): on the hidden layer and on the topic proportions.
+        - ``word_dropout`` (0.6, 0) and ``embedding_dropout`` (0.6, 0): on the encoder's two inputs.
+        - ``embedding_weight`` ("auto", 0): the weight of reconstructing the embedding too. ``"auto"`` is 0,
+          or 0.2 where the words alone teach too little: where the texts hold fewer than 10,000 occurrences
+          of words that two of them share, or most texts hold none.
+        - ``short_text_share`` (0.5, 0): the short text's share of the embedding, a brake on drift.
+        - ``n_neighbours`` ("auto", 0): how many similar texts each text has. ``"auto"`` is 10, or a quarter of
+          the texts per topic if that is fewer.
+        - ``neighbour_weight`` (1, 0): the weight of also reconstructing the neighbours' mean bag of words.
+        - ``start_steps`` (60, 0): steps in which the encoder first learns a K-Means partition of the texts.
+        - ``epochs`` ("auto", 100): ``"auto"`` is 25, kept between about 400 and 600 steps, and at least 1.
+        - ``batch_size`` (256, 64), ``learning_rate`` (0.005, 0.002) and ``momentum`` (0.9, 0.99): for Adam.
+        - ``anneal`` (True, False): lower the learning rate linearly over the second half of training.
+        - ``posterior_samples`` (0, 20): how many draws ``transform`` averages. 0 takes the centre.
+        - ``keyword_ranking`` ("relevance", "weight"): rank words by how much more a topic's texts use them
+          than the corpus does, or by the decoder's weights.
+        - ``keyword_temperature`` (2, 1): for relevance; a higher one favours a topic's common words.
+    device : str, default "auto"
+        ``"cpu"``, ``"cuda"``, or ``"auto"`` for a GPU if there is one.
+    verbose : bool, default True
+        Show progress bars on long steps.
+    random_state : int, RandomState or None, default None
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (n_topics, n_words)
+        The decoder's weight of each word in each topic.
+    vocabulary_ : list of str
+        The words of the columns of ``components_``.
+    variant_ : str
+        ``"LCSNTM"``, or ``"CTM"`` if the model was fitted on the short texts alone.
+    encoder_ : str
+        The encoder that was used.
+    imaginer_ : Imaginer or None
+        A fitted copy of ``imaginer``.
+    settings_ : dict
+        Every setting that was used, with each ``"auto"`` resolved.
+    history_ : DataFrame
+        For each ``epoch``, the mean ``loss`` and its two terms, ``reconstruction`` and ``kl``.
+
+    Examples
+    --------
+    >>> topics = LCSNTM(n_topics=20, imaginer=Imaginer(), random_state=0)
+    >>> proportions = topics.fit_transform(texts)  # doctest: +SKIP
+    >>> topics.keywords(10)  # doctest: +SKIP
+    """
+
+    _max_tokens = MAX_TOKENS
+
+    def __init__(
+        self,
+        n_topics: int = 20,
+        *,
+        preset: str = "fast",
+        imaginer: Imaginer | None = None,
+        encoder: str | os.PathLike[str] = "auto",
+        settings: Mapping[str, Any] | None = None,
+        device: str = "auto",
+        verbose: bool = True,
+        random_state: RandomState = None,
+    ) -> None:
+        self.n_topics = n_topics
+        self.preset = preset
+        self.imaginer = imaginer
+        self.encoder = encoder
+        self.settings = settings
+        self.device = device
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(self, X: Iterable[Any], y: Any = None, *, extended: Iterable[Any] | None = None) -> Self:
+        """Learn the topics. Copies of a text count once; blanks and non-answers are set aside.
+
+        Parameters
+        ----------
+        X : iterable of str
+            The short texts.
+        y : ignored
+        extended : iterable of str, optional
+            One longer text for each row of ``X``. A blank stands for the short text itself, and copies of a
+            short text all take the extension of the first.
+        """
+        self.fit_transform(X, extended=extended)
+        return self
+
+    def fit_transform(
+        self, X: Iterable[Any], y: Any = None, *, extended: Iterable[Any] | None = None
+    ) -> np.ndarray:
+        """Learn the topics, and return what ``transform`` would for the same texts."""
+        settings = self._checked_settings()
+        device, seed = resolve_device(self.device), resolve_seed(self.random_state)
+        distinct = distinct_texts(X)
+        if len(distinct.texts) < self.n_topics:
+            raise ValueError(
+                f"n_topics is {self.n_topics}, but there are only {len(distinct.texts)} distinct usable "
+                "texts. Ask for fewer topics, or pass more texts."
+            )
+        encoder = choose_encoder(self.encoder, distinct.texts)
+        imaginer = None
+        if self.imaginer is not None:
+            imaginer = clone(self.imaginer).set_params(verbose=self.imaginer.verbose and self.verbose).fit()
+        if imaginer is not None and extended is None:
+            # A mistyped encoder should fail now, not after hours of imagining.
+            embed(distinct.texts[:1], encoder, device=device)
+        if extended is None and imaginer is None:
+            warn(
+                "With neither extended= nor an imaginer, the short texts themselves are embedded: this "
+                "model is CTM. Pass imaginer=Imaginer() for LCSNTM, or extended=texts to ask for CTM."
+            )
+        contexts = _contexts(distinct, extended, imaginer)
+        variant = "CTM" if contexts == distinct.texts else "LCSNTM"
+        embeddings = self._embed(distinct.texts, contexts, encoder, variant, settings.short_text_share)
+        centre, spread = embeddings.mean(axis=0), embeddings.std(axis=0)
+        # Some dimensions of an encoder are dead, and their rounding noise must not be scaled up.
+        spread = np.maximum(spread, max(0.1 * float(spread.mean()), 1e-4))
+
+        vocabulary = self._learn_vocabulary(distinct.texts, settings)
+        counts = vocabulary.counts(distinct.texts)
+        settings = _without_auto(settings, counts, self.n_topics)
+        with seeded(seed):
+            network = build_network(len(vocabulary.words), len(centre), self.n_topics, settings).to(device)
+            history = train(network, counts, (embeddings - centre) / spread, settings, self.verbose)
+            n_draws = settings.posterior_samples
+            draws = torch.randn(n_draws, self.n_topics) if n_draws else torch.zeros(1, self.n_topics)
+
+        # Only now, so that a fit that fails or is interrupted leaves an earlier one whole.
+        self._network, self._vocabulary = network.cpu(), vocabulary
+        self._centre, self._spread, self._draws = centre, spread, draws.numpy()
+        self.variant_, self.encoder_, self.imaginer_ = variant, full_name(encoder), imaginer
+        self.settings_, self.history_ = asdict(settings), history
+        proportions = self._proportions(counts, embeddings)
+        self._word_scores = self.components_
+        if settings.keyword_ranking == "relevance":
+            self._word_scores = word_relevance(proportions, counts, settings.keyword_temperature)
+        return distinct.expand(proportions)
+
+    def transform(self, X: Iterable[Any], *, extended: Iterable[Any] | None = None) -> np.ndarray:
+        """Topic proportions, of shape (texts, n_topics). A row sums to 1, or 0 for a blank or non-answer."""
+        check_is_fitted(self)
+        distinct = distinct_texts(X)
+        if extended is None and self.imaginer_ is None and self.variant_ == "LCSNTM":
+            warn(
+                "This model was fitted on extended texts and now has none, so it embeds the short texts, "
+                "as CTM does. Pass extended= for proportions that compare with those of the fit."
+            )
+        contexts = _contexts(distinct, extended, self.imaginer_)
+        if not contexts:
+            return np.zeros((len(distinct.positions), len(self.components_)), dtype=np.float32)
+        share = self.settings_["short_text_share"]
+        embeddings = self._embed(distinct.texts, contexts, self.encoder_, self.variant_, share)
+        return distinct.expand(self._proportions(self._vocabulary.counts(distinct.texts), embeddings))
+
+    def keywords(self, n: int = 10) -> list[list[str]]:
+        """For each topic, its ``n`` best words, best first; fewer if the vocabulary is smaller."""
+        check_is_fitted(self)
+        check_integer("n", n, 1)
+        return top_words(self._word_scores, self._vocabulary.words, n)
+
+    @property
+    def vocabulary_(self) -> list[str]:
+        check_is_fitted(self)
+        return list(self._vocabulary.words)
+
+    @property
+    def components_(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self._network.beta.detach().numpy()[:, : len(self._vocabulary.words)].copy()
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the model atomically, as JSON and safetensors. It holds words of the texts, but no text.
+
+        The encoder and the imaginer's model are saved by name, so they must be at hand where it is loaded.
+        """
+        check_is_fitted(self)
+        imaginer = None
+        if self.imaginer_ is not None:
+            fixed = {"model": full_name(self.imaginer_.model), "random_state": self.imaginer_.seed_}
+            imaginer = {**self.imaginer_.get_params(), **fixed, "device": "auto"}
+        description = {
+            "parameters": {**self.get_params(deep=False), "imaginer": None, "device": "auto"},
+            "imaginer": imaginer,
+            "variant": self.variant_,
+            "encoder": self.encoder_,
+            "settings": self.settings_,
+            "vocabulary": self._vocabulary.to_json(),
+            "history": self.history_.to_dict("list"),
+        }
+        arrays = {f"network.{name}": value.numpy() for name, value in self._network.state_dict().items()}
+        arrays.update(
+            centre=self._centre, spread=self._spread, draws=self._draws, word_scores=self._word_scores
+        )
+        save_model(folder, "LCSNTM", description, arrays)
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> Self:
+        """Read a model that ``save`` wrote. Nothing in the folder is unpickled or run."""
+        description, arrays = load_model(folder, "LCSNTM")
+        try:
+            model = cls(**description["parameters"])
+            model._restore(description, arrays)
+        except (KeyError, TypeError, ValueError, RuntimeError) as error:
+            raise damaged_model_error(folder, f"{type(error).__name__}: {error}") from error
+        return model
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+    def _restore(self, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+        self.imaginer = None if description["imaginer"] is None else Imaginer(**description["imaginer"])
+        self.imaginer_ = None if self.imaginer is None else clone(self.imaginer).fit()
+        check_choice("variant", description["variant"], MAX_TOKENS)
+        self.variant_, self.encoder_ = description["variant"], description["encoder"]
+        self.settings_ = WITHOUT_ADDITIONS | description["settings"]
+        self.history_ = pd.DataFrame(description["history"])
+        self._vocabulary = Vocabulary.from_json(description["vocabulary"])
+        self._centre, self._spread = arrays["centre"], arrays["spread"]
+        self._draws, self._word_scores = arrays["draws"], arrays["word_scores"]
+        sizes = len(self._vocabulary.words), len(self._centre), len(self._word_scores)
+        with seeded(0):  # the caller's random stream is not spent on weights that are about to be replaced
+            self._network = build_network(*sizes, TopicSettings(**self.settings_)).eval()
+        names = self._network.state_dict()
+        self._network.load_state_dict({name: torch.tensor(arrays[f"network.{name}"]) for name in names})
+
+    def _checked_settings(self) -> TopicSettings:
+        check_integer("n_topics", self.n_topics, 2)
+        if not isinstance(self.imaginer, Imaginer | None):
+            raise ValueError(
+                f"imaginer must be an Imaginer, such as Imaginer('gpt2'), or None; got {self.imaginer!r}."
+            )
+        full_name(self.encoder)
+        return resolve_settings(self.preset, self.settings)
+
+    def _learn_vocabulary(self, texts: Sequence[str], settings: TopicSettings) -> Vocabulary:
+        vocabulary = Vocabulary.from_texts(texts, max_words=settings.max_words)
+        if len(vocabulary.words) < _MIN_WORDS_PER_TOPIC * self.n_topics:
+            return Vocabulary.from_texts(texts, max_words=settings.max_words, min_texts=1)
+        return vocabulary
+
+    def _embed(
+        self, texts: list[str], contexts: list[str], encoder: str, variant: str, short_text_share: float
+    ) -> np.ndarray:
+        read = partial(embed, encoder=encoder, device=self.device, verbose=self.verbose)
+        embeddings = read(contexts, max_tokens=self._max_tokens[variant])
+        if variant == "CTM" or not short_text_share:
+            return embeddings
+        short = read(texts, max_tokens=self._max_tokens["CTM"])
+        return normalize(short_text_share * short + (1 - short_text_share) * embeddings)
+
+    @torch.no_grad()
+    def _proportions(self, counts: sparse.csr_matrix, embeddings: np.ndarray) -> np.ndarray:
+        if embeddings.shape[1] != len(self._centre):
+            raise ValueError(
+                f"The encoder {self.encoder_} now gives {embeddings.shape[1]} dimensions, and the model was "
+                f"fitted on {len(self._centre)}. Restore that encoder, or fit again."
+            )
+        blocks = []
+        for rows in parts(len(embeddings), _TEXTS_PER_BLOCK):
+            context = torch.tensor((embeddings[rows] - self._centre) / self._spread)
+            blocks.append(
+                self._network.proportions(as_bags(counts[rows]), context, torch.tensor(self._draws))
+            )
+        return torch.cat(blocks).numpy()
+
+
+def _contexts(
+    distinct: DistinctTexts, extended: Iterable[Any] | None, imaginer: Imaginer | None
+) -> list[str]:
+    """The text to embed for each distinct short text."""
+    if extended is None:
+        return distinct.texts if imaginer is None else imaginer.transform(distinct.texts)
+    rows = as_texts(extended, "extended")
+    if len(rows) != len(distinct.positions):
+        raise ValueError(
+            f"extended must hold one text for each of the {len(distinct.positions):,} rows of X; "
+            f"got {len(rows):,}."
+        )
+    tidy = (" ".join(rows[row][:_MAX_EXTENDED_CHARACTERS].split()) for row in distinct.first_rows)
+    return [context or text for context, text in zip(tidy, distinct.texts, strict=True)]
+
+
+def _without_auto(settings: TopicSettings, counts: sparse.csr_matrix, n_topics: int) -> TopicSettings:
+    if settings.n_neighbours == "auto":
+        # Well under a topic's share of the texts, or most neighbours would belong to other topics.
+        settings = replace(settings, n_neighbours=min(_MAX_NEIGHBOURS, counts.shape[0] // (4 * n_topics)))
+    if settings.epochs == "auto":
+        settings = replace(settings, epochs=auto_epochs(counts.shape[0], settings.batch_size))
+    if settings.embedding_weight == "auto":
+        shared = counts[:, counts.getnnz(axis=0) > 1]
+        words_suffice = shared.nnz >= _FEW_OCCURRENCES and np.median(shared.getnnz(axis=1)) > 0
+        settings = replace(settings, embedding_weight=0.0 if words_suffice else _WEIGHT_WITH_FEW_WORDS)
+    return settings

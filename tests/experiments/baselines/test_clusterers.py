@@ -1,0 +1,130 @@
+"""What every clustering baseline must do."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+from sklearn.base import clone
+
+from shorttext_core.experiments.baselines import contrastive, fusion, rstc
+from shorttext_core.experiments.baselines.clusterers import BASELINES
+from shorttext_core.experiments.studies.baselines import STUDIES
+from shorttext_core.metrics import clustering_accuracy
+
+TOPICS = [
+    "bread butter cheese soup pasta salad onion garlic pepper rice oven recipe",
+    "goal striker referee stadium league coach penalty match keeper tackle trophy season",
+    "planet comet orbit galaxy rocket telescope asteroid moon nebula gravity lunar cosmos",
+]
+# Short schedules are enough for so plain a corpus.
+QUICK = {
+    "tfidf_kmeans": {},
+    "smoothed_linkage": {},
+    "kmeans_ic": {"n_rounds": 3},
+    "stc2": {"n_bits": 3, "n_steps": 10},
+    "self_train": {"width": 16, "pretraining_steps": 30, "n_steps": 20},
+    "sccl": {"frozen_steps": 5},
+    "rstc": {"frozen_steps": 5},
+    "gmvae": {"pretraining_steps": 25, "n_steps": 5},
+    "gmvae agglomerative": {"init": "agglomerative", "pretraining_steps": 25, "n_steps": 5},
+    **{f"fused_rstc {name}": {"fusion": name, "frozen_steps": 5} for name in fusion.FUSIONS},
+}
+each_method = pytest.mark.parametrize("name", QUICK)
+
+
+def quick(name, n_clusters=3, **arguments):
+    return BASELINES[name.split()[0]](n_clusters, **{**QUICK[name], **arguments})
+
+
+@pytest.fixture(autouse=True)
+def short_fixed_stages(monkeypatch):
+    monkeypatch.setattr(rstc, "_START_STEPS", 10)
+    monkeypatch.setattr(fusion, "_AUTOENCODER_STEPS", 10)
+
+
+@pytest.fixture(scope="module")
+def planted():
+    random, labels = np.random.default_rng(0), np.repeat(range(3), 25)
+    texts = [" ".join(random.choice(TOPICS[label].split(), random.integers(4, 7), False)) for label in labels]
+    # Two texts with no usable word follow, which must be given a cluster and do no harm.
+    return [*texts, "", "zzz"], labels
+
+
+@each_method
+def test_recovers_planted_clusters(name, planted):
+    texts, labels = planted
+    found = quick(name).fit(texts).labels_
+    assert found.shape == (len(texts),) and set(found) == {0, 1, 2}
+    assert clustering_accuracy(labels, found[:-2]) >= 0.95
+
+
+@pytest.mark.parametrize("name", [name for name in QUICK if not name.endswith(("agglomerative", "concat-1"))])
+def test_the_seed_alone_decides_the_result(name, planted):
+    # With more clusters than topics, the cut inside each topic is down to chance.
+    model, state = quick(name, 7, random_state=1), torch.get_rng_state()
+    first = model.fit(planted[0]).labels_
+    assert torch.equal(state, torch.get_rng_state())
+    torch.rand(1)
+    assert np.array_equal(first, clone(model).fit(planted[0]).labels_)
+    if name != "smoothed_linkage":
+        assert not np.array_equal(first, model.set_params(random_state=2).fit(planted[0]).labels_)
+
+
+@each_method
+def test_more_clusters_than_texts_is_an_error_with_both_numbers(name):
+    with pytest.raises(ValueError, match="n_clusters is 3, but there are only 2"):
+        quick(name).fit(["bread", "goal", "goal"])
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("tfidf_kmeans", "needs TF-IDF"), ("self_train", "no word occurs twice")]
+)
+def test_a_corpus_with_no_repeated_word_is_explained(name, message):
+    with pytest.raises(ValueError, match=message):
+        quick(name).fit(["bread", "goal", "comet", "oven"])
+
+
+@pytest.mark.parametrize(
+    ("name", "argument", "value"),
+    [
+        ("kmeans_ic", "n_trees", 0),
+        ("stc2", "n_bits", "many"),
+        ("self_train", "width", 0.5),
+        ("sccl", "fine_tune", "false"),
+        ("rstc", "epsilon2", 0),
+        ("gmvae", "init", "ward"),
+        ("fused_rstc linear", "fusion", "sum"),
+    ],
+)
+def test_a_bad_argument_is_named(name, argument, value, planted):
+    with pytest.raises(ValueError, match=f"{argument} must be"):
+        quick(name, **{argument: value}).fit(planted[0])
+
+
+@pytest.mark.parametrize("name", ["sccl", "rstc"])
+def test_fine_tuning_moves_the_encoder_and_reports_its_epochs(name, planted, tiny_encoder, monkeypatch):
+    made = []
+
+    class Watched(contrastive.SentenceEncoder):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            made.append((self, self.encode(planted[0])))
+
+    def views(texts, *_):
+        return [[" ".join(text.split()[cut]) for text in texts] for cut in (slice(1, None), slice(-1))]
+
+    monkeypatch.setattr(contrastive, "SentenceEncoder", Watched)
+    monkeypatch.setattr(contrastive, "contextual_views", views)
+    model = quick(name, encoder=tiny_encoder, fine_tune=True, max_epochs=2).fit(planted[0])
+    ((encoder, before),) = made
+    assert np.abs(encoder.encode(planted[0]) - before).max() > 1e-6
+    assert 1 <= model.choices_["epochs"] == len(model.choices_["changed"]) <= 2
+    assert len(model.labels_) == len(planted[0])
+
+
+def test_every_run_of_the_studies_has_settings_that_a_record_can_hold():
+    for experiment in (experiment for study in STUDIES.values() for experiment in study):
+        arguments = {name: value for name, value in experiment.arguments.items() if name != "corpus_sample"}
+        settings = BASELINES[experiment.method](4, **arguments).get_params()
+        assert json.loads(json.dumps(settings)) == settings
