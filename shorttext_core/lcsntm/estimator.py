@@ -1,4 +1,4 @@
-"""The long-text contextualised short-text neural topic model (Akash, Huang and Chang, 2023)."""
+"""The long-text contextualised short-text neural topic model (Akash, Huang and Chang, 2023; chapter 8)."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import torch
 from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.preprocessing import normalize
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -37,7 +37,7 @@ _MAX_NEIGHBOURS = 10
 _TEXTS_PER_BLOCK = 4096
 
 
-class LCSNTM(TransformerMixin, BaseEstimator):
+class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """A topic model that reads an extended text and reconstructs the short one.
 
     Its encoder takes the short text's bag of words and a sentence embedding of the extended text. Its
@@ -233,6 +233,10 @@ class LCSNTM(TransformerMixin, BaseEstimator):
     def components_(self) -> np.ndarray:
         check_is_fitted(self)
         return self._network.beta.detach().numpy()[:, : len(self._vocabulary.words)].copy()
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self._word_scores)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the model atomically, as JSON and safetensors. It holds words of the texts, but no text.

@@ -1,4 +1,4 @@
-"""From a topic model's numbers to its keywords."""
+"""From a topic model's numbers to its keywords (chapter 8)."""
 
 from collections.abc import Sequence
 

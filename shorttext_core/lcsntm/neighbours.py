@@ -1,4 +1,4 @@
-"""What a short text's neighbours can lend a topic model: more words, and a first guess at its topic."""
+"""What a short text's neighbours can lend a topic model: more words, and a first guess at its topic (chapter 8)."""
 
 import math
 import warnings

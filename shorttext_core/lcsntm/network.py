@@ -1,4 +1,4 @@
-"""ProdLDA with a contextual encoder: the network and the loss of CTM and LCSNTM. Tensors in, tensors out."""
+"""ProdLDA with a contextual encoder: the network and the loss of CTM and LCSNTM (chapter 8)."""
 
 from typing import NamedTuple
 

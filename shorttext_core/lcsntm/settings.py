@@ -1,4 +1,4 @@
-"""Every number in LCSNTM's training, and the two presets."""
+"""Every number in LCSNTM's training, and the two presets (chapter 8)."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The loop that trains the topic model's network."""
+"""The loop that trains the topic model's network (chapter 8)."""
 
 import math
 

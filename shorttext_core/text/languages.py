@@ -1,4 +1,4 @@
-"""Which languages a corpus is in, judged by its stop words, and what follows from that."""
+"""Which languages a corpus is in, judged by its stop words, and what follows from that (chapters 1 and 11)."""
 
 import os
 from collections import Counter, defaultdict

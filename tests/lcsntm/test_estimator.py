@@ -104,6 +104,17 @@ def test_a_seed_repeats_and_a_row_does_not_depend_on_the_others(quick, texts, pr
     assert torch.equal(state, torch.get_rng_state())
 
 
+def test_pandas_output_has_named_topics_and_the_index_of_its_input(quick, texts):
+    column = pd.Series(texts, index=range(3 * len(texts), 0, -3))
+    with pytest.raises(NotFittedError):
+        quick().get_feature_names_out()
+    pipeline = make_pipeline(quick()).set_output(transform="pandas")
+    for frame in (pipeline.fit_transform(column), pipeline.transform(column)):
+        assert list(frame) == list(pipeline.get_feature_names_out()) == ["lcsntm0", "lcsntm1", "lcsntm2"]
+        assert frame.index.equals(column.index)
+        np.testing.assert_allclose(frame, quick().fit_transform(texts), atol=1e-6)
+
+
 def test_the_paper_preset_ranks_words_by_weight(quick, texts):
     model = quick(preset="paper").fit(texts)
     assert model.keywords(1) == [[model.vocabulary_[column]] for column in model.components_.argmax(axis=1)]
