@@ -375,7 +375,7 @@ def test_limits_on_rows_cells_and_bytes(saved, monkeypatch, name):
 def test_the_unpacked_size_is_refused_before_the_workbook_is_opened(saved, monkeypatch):
     path = saved("a.xlsx", FORMS["plain.xlsx"])
     monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", path.stat().st_size)
-    monkeypatch.delattr(openpyxl, "load_workbook")
+    monkeypatch.setattr("shorttext_core.io.tables.workbook.CalamineWorkbook", None)
     with pytest.raises(ValueError, match="bytes when unpacked"):
         read_texts(path)
 
@@ -392,10 +392,8 @@ def test_reading_needs_no_torch(saved):
     subprocess.run([sys.executable, "-c", script, saved("a.xlsx", FORMS["plain.xlsx"])], check=True)
 
 
-def test_an_older_chardet_left_in_memory_is_passed_over(saved):
-    script = (
-        "import sys, types; sys.modules['chardet'] = types.ModuleType('chardet'); import shorttext_core as s; "
-        "assert s.read_texts(sys.argv[1]).texts == ['my parcel is late', 'wrong size sent']"
-    )
-    path = saved("a.txt", b"my parcel is late\nwrong size sent\n")
-    subprocess.run([sys.executable, "-c", script, path], check=True)
+def test_with_an_older_chardet_in_memory_other_encodings_must_be_named(saved, monkeypatch):
+    monkeypatch.delattr("chardet.EncodingEra")
+    assert read_texts(saved("a.csv", CSV)).texts == TEXTS
+    with pytest.raises(ValueError, match="pass its encoding"):
+        read_texts(saved("a.csv", CSV.encode("cp1252")))
