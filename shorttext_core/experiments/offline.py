@@ -41,11 +41,8 @@ def prepare(folder: Path, corpora: Sequence[str], *, with_views: bool = True) ->
     texts = [
         text for name in corpora for text in distinct_texts(load_benchmark(name).texts, warn=False).texts
     ]
-    views = (
-        contextual_views(texts, Settings.augmenter, resolve_device("auto"), verbose=True)
-        if with_views
-        else []
-    )
+    device = resolve_device("auto")
+    views = contextual_views(texts if with_views else [], Settings.augmenter, device, verbose=True)
     contents = {
         "format_version": FORMAT_VERSION,
         "commit": current_commit(),

@@ -61,11 +61,6 @@ class Int8Linear(nn.Module):
         return torch.addcmul(self.bias, sums, step, out=sums).view(*inputs.shape[:-1], -1)
 
 
-def _replace(network: nn.Module, name: str, layer: nn.Module) -> None:
-    parent, _, child = name.rpartition(".")
-    setattr(network.get_submodule(parent), child, layer)
-
-
 def _layer_inputs(network: Any, layers: Iterable[nn.Module], tokens: Tensor) -> dict[nn.Module, Tensor]:
     """What each layer is given while the network reads, and writes, one row of tokens."""
     samples = {}
@@ -91,7 +86,7 @@ def quantise(network: Any, tokenizer: Any) -> None:
     for name, module in modules.items():
         if isinstance(module, NewGELUActivation):
             # Four times as fast, and nearer to the original than one level of int8.
-            _replace(network, name, nn.GELU())
+            network.set_submodule(name, nn.GELU())
     names = {module: name for name, module in modules.items() if isinstance(module, nn.Linear | Conv1D)}
     head, threads = network.get_output_embeddings(), torch.get_num_threads()
     # Another number of threads would round the scales otherwise, and so make another model.
@@ -104,6 +99,6 @@ def quantise(network: Any, tokenizer: Any) -> None:
             if layer is head:
                 # What all tokens share changes no probability, and would use up levels.
                 weight = weight - weight.mean(dim=0)
-            _replace(network, names[layer], Int8Linear(weight, layer.bias, sample))
+            network.set_submodule(names[layer], Int8Linear(weight, layer.bias, sample))
     finally:
         torch.set_num_threads(threads)

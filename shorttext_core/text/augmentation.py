@@ -12,7 +12,7 @@ import torch
 from .._parts import parts
 from .._runtime import progress, seeded
 from ..io.cache import TextCache, text_hash
-from .pretrained import full_name, identity, load_pretrained, quiet_transformers
+from .pretrained import identity, loading, model_folder, quiet_transformers
 
 MULTILINGUAL_AUGMENTER = "google-bert/bert-base-multilingual-cased"
 N_VIEWS = 2
@@ -60,9 +60,10 @@ def _augmenter(model: str, device: torch.device) -> Any:
             batch_size = N_VIEWS * _texts_per_call(device)
             return PublicApiBert(model_path, top_k=100, batch_size=batch_size, device=str(device))
 
-    load_pretrained("AutoTokenizer", model)  # for its clear error on a wrong name
-    with quiet_transformers():
-        return Augmenter(full_name(model), model_type="bert", aug_p=_SUBSTITUTED_SHARE, device=str(device))
+    with quiet_transformers(), loading(model):
+        return Augmenter(
+            str(model_folder(model)), model_type="bert", aug_p=_SUBSTITUTED_SHARE, device=str(device)
+        )
 
 
 def _views_of(batch: list[str], augmenter: Any) -> dict[str, bytes]:

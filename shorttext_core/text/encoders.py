@@ -2,10 +2,13 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import Any
 
+import huggingface_hub
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -14,32 +17,41 @@ from .._jobs import run_jobs
 from .._parts import parts
 from .._runtime import progress, resolve_device, to_device
 from ..io.cache import TextCache
-from .pretrained import full_name, identity, load_pretrained, quiet_transformers
+from .pretrained import full_name, identity, load_pretrained, loading, model_folder, quiet_transformers
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 _TEXTS_PER_CACHE_WRITE = 2048
 _POOLING_FILE = "1_Pooling/config.json"
+_KNOWN_TO_BE_PLAIN = ("sentence-transformers/all-", "sentence-transformers/paraphrase-")
+_PLAIN = re.compile(r":sentence_transformers\S+\.Transformer 1_Pooling:\S+\.Pooling( \S+\.Normalize)?")
+_TAKE_A_READY_MASK = ("bert", "distilbert", "roberta", "xlm-roberta")
 
 
-def _pools_first_token(name: str) -> bool:
-    """Whether a sentence-transformers model asks for its first token in place of the mean."""
-    from huggingface_hub import try_to_load_from_cache
-    from transformers.utils import cached_file
+def _read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes()) if path.exists() else {}
 
-    # These all pool by the mean, which spares the default a request.
-    if name.startswith(("sentence-transformers/all-", "sentence-transformers/paraphrase-")):
+
+def _pooling(folder: Path) -> list[str]:
+    settings = _read_json(folder / _POOLING_FILE)
+    switches = [key.split("_")[2] for key, is_on in settings.items() if "_mode_" in key and is_on]
+    return [settings["pooling_mode"]] if "pooling_mode" in settings else switches
+
+
+def has_own_pipeline(model: str | os.PathLike[str]) -> bool:
+    """Whether a model is more than a transformer and the mean of its tokens."""
+    if (name := full_name(model)).startswith(_KNOWN_TO_BE_PLAIN):
         return False
-    is_local = Path(name).is_dir() or try_to_load_from_cache(name, _POOLING_FILE) is not None
-    with quiet_transformers():
-        try:
-            pooling = json.loads(
-                Path(cached_file(name, _POOLING_FILE, local_files_only=is_local)).read_text()
-            )
-        except OSError:
-            return False
-    return bool(pooling.get("pooling_mode_cls_token")) or pooling.get("pooling_mode") == "cls"
+    with loading(model):
+        folder = model_folder(model, weights=False)
+        if not (modules := _read_json(folder / "modules.json")) and not Path(name).is_dir():
+            huggingface_hub.get_cached_repo_tree(name)  # raises if the file may just not be downloaded yet
+        steps = " ".join(f"{module['path']}:{module['type']}" for module in modules)
+        options = _read_json(folder / "config_sentence_transformers.json")
+        options |= _read_json(folder / "sentence_bert_config.json")
+        has_options = any(map(options.get, ["default_prompt_name", "truncate_dim", "do_lower_case"]))
+        return bool(modules) and (has_options or not _PLAIN.fullmatch(steps) or _pooling(folder) != ["mean"])
 
 
 class SentenceEncoder(nn.Module):
@@ -49,12 +61,10 @@ class SentenceEncoder(nn.Module):
         super().__init__()
         self.transformer = load_pretrained("AutoModel", model, dtype=torch.float32)
         if self.transformer.config.is_encoder_decoder:
-            raise ValueError(
-                f"{model} has a decoder. Name a plain encoder, or pass its vectors as embeddings=."
-            )
+            raise ValueError(f"{model} has a decoder. Name an encoder, or pass its vectors as embeddings=.")
         self.tokenizer = load_pretrained("AutoTokenizer", model)
         self.max_tokens = min(max_tokens, self.tokenizer.model_max_length)
-        self.first_token = _pools_first_token(full_name(model))
+        self.first_token = "cls" in _pooling(model_folder(model))
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
         return self.tokenizer(list(texts), truncation=True, max_length=self.max_tokens)["input_ids"]
@@ -63,28 +73,21 @@ class SentenceEncoder(nn.Module):
         """Encode texts in groups of similar length, so that little work goes into padding."""
         device = self.transformer.device
         order = sorted(range(len(token_ids)), key=lambda row: -len(token_ids[row]))
-        budget = 1024 if device.type == "cpu" else 32768
-        groups = _groups_within_budget([token_ids[row] for row in order], budget)
-        pooled = torch.cat([self._pool(group, device) for group in groups])
-        return nn.functional.normalize(pooled[to_device(np.argsort(order), device)].float(), dim=1)
-
-    @property
-    def _takes_a_ready_mask(self) -> bool:
-        """Given a plain mask, transformers waits for the GPU to say whether anything is padded."""
-        from transformers import __version__
-
-        config = self.transformer.config
-        return (
-            config.model_type in ("bert", "distilbert", "roberta", "xlm-roberta")
-            and config._attn_implementation == "sdpa"
-            and int(__version__.partition(".")[0]) >= 5
-        )
+        budget, pooled, start = 1024 if device.type == "cpu" else 32768, [], 0
+        while start < len(order):
+            size = max(1, budget // max(1, len(token_ids[order[start]])))
+            pooled.append(self._pool([token_ids[row] for row in order[start : start + size]], device))
+            start += size
+        return nn.functional.normalize(torch.cat(pooled)[to_device(np.argsort(order), device)].float(), dim=1)
 
     def _pool(self, group: Sequence[Sequence[int]], device: torch.device) -> Tensor:
         width, padding = max(1, len(group[0])), self.tokenizer.pad_token_id or 0
         ids = to_device(np.array([[*row, *[padding] * (width - len(row))] for row in group]), device)
         mask = to_device(np.arange(width) < np.array([[len(row)] for row in group]), device)
-        attention = mask[:, None, None, :] if self._takes_a_ready_mask else mask.long()
+        # Given a plain mask, transformers waits for the GPU to say whether anything is padded.
+        config = self.transformer.config
+        is_ready = config.model_type in _TAKE_A_READY_MASK and config._attn_implementation == "sdpa"
+        attention = mask[:, None, None, :] if is_ready else mask.long()
         states = self.transformer(input_ids=ids, attention_mask=attention).last_hidden_state
         return states[:, 0] if self.first_token else (states * mask[..., None]).sum(dim=1)
 
@@ -101,18 +104,39 @@ class SentenceEncoder(nn.Module):
         (folder / _POOLING_FILE).write_text(json.dumps({"pooling_mode_cls_token": self.first_token}))
 
 
-def _groups_within_budget(rows: Sequence[Sequence[int]], budget: int) -> Iterator[Sequence[Sequence[int]]]:
-    """Cut rows, longest first, into groups of at most ``budget`` padded tokens."""
-    start = 0
-    while start < len(rows):
-        size = max(1, budget // max(1, len(rows[start])))
-        yield rows[start : start + size]
-        start += size
+class PipelineEncoder(SentenceEncoder):
+    """A model with a pipeline of its own, which sentence-transformers runs. Its tokens are the texts themselves."""
+
+    def __init__(self, model: str | os.PathLike[str], max_tokens: int) -> None:
+        from sentence_transformers import SentenceTransformer
+
+        nn.Module.__init__(self)
+        with quiet_transformers(), loading(model):
+            self.transformer = SentenceTransformer(str(model_folder(model)), device="cpu").float()
+        if self.transformer.transformers_model:
+            self.transformer.max_seq_length = min(max_tokens, self.transformer.max_seq_length)
+
+    def tokenize(self, texts: Sequence[str]) -> list[Any]:
+        return list(texts)
+
+    def _pool(self, group: Sequence[Any], device: torch.device) -> Tensor:
+        model = self.transformer
+        features = dict(model.preprocess(list(group), prompt=model.prompts.get(model.default_prompt_name)))
+        features |= {name: value.to(device) for name, value in features.items() if torch.is_tensor(value)}
+        return model(features)["sentence_embedding"][:, : model.truncate_dim]
+
+    def save(self, folder: Path) -> None:
+        with quiet_transformers():
+            self.transformer.save(str(folder), create_model_card=False)
+
+
+def load_encoder(model: str | os.PathLike[str], max_tokens: int) -> SentenceEncoder:
+    return (PipelineEncoder if has_own_pipeline(model) else SentenceEncoder)(model, max_tokens)
 
 
 @lru_cache(maxsize=1)
 def _loaded(encoder: str, _identity: str, max_tokens: int, device: torch.device) -> SentenceEncoder:
-    return SentenceEncoder(encoder, max_tokens).to(device)
+    return load_encoder(encoder, max_tokens).to(device)
 
 
 def _encode(encoder: str, max_tokens: int, device: str | torch.device | None, texts: list[str]) -> np.ndarray:
@@ -129,7 +153,8 @@ def embed(
     verbose: bool = False,
 ) -> np.ndarray:
     """Unit-length embeddings, one row for each text. Each distinct text is encoded once, then cached on disk."""
-    cache = TextCache("embeddings", {"encoder": identity(encoder), "max_tokens": max_tokens})
+    pipeline = {"pipeline": "own"} if has_own_pipeline(encoder) else {}
+    cache = TextCache("embeddings", {"encoder": identity(encoder), "max_tokens": max_tokens, **pipeline})
     distinct = dict.fromkeys(texts)
     known = cache.get(distinct)
     missing = sorted((text for text in distinct if text not in known), key=len)
