@@ -1,14 +1,14 @@
-"""Nearest neighbours by cosine, found block by block so that no N × N array exists."""
+"""Nearest neighbours by cosine, found block by block so that no N × N array exists (chapter 1)."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import torch
 from scipy import sparse
 from sklearn.preprocessing import normalize
+from torch.nn import functional as F
 
-from .._parts import parts
 from .._runtime import progress
 from .top_k import top_of_each_row
 
@@ -17,7 +17,7 @@ Features: TypeAlias = np.ndarray | sparse.csr_matrix
 _BLOCK_ENTRIES, _GPU_BLOCK_ENTRIES = 2**22, 2**26
 # Below this many texts the index saves under a few seconds; see the manual's page on large corpora.
 _INDEX_FROM = 25_000
-_CELLS_SEARCHED = 16
+_CELLS_SEARCHED, _TEXTS_PER_CELL, _CELL_ROUNDS = 16, 40, 5
 
 
 def nearest_neighbours(
@@ -64,29 +64,40 @@ def nearest_neighbours(
 
 
 def approximate_neighbours(vectors: np.ndarray, n_neighbours: int, verbose: bool = False) -> np.ndarray:
-    """Each row's neighbours by cosine from faiss's inverted file, which searches only the nearest of 2√N cells."""
-    import faiss
+    """Each row's neighbours by cosine from an inverted file: a text searches only the nearest of 2√N cells.
 
-    n_texts, size = vectors.shape
-    index: Any = faiss.index_factory(size, f"IVF{round(2 * n_texts**0.5)},Flat", faiss.METRIC_INNER_PRODUCT)
-    index.cp.min_points_per_centroid, index.cp.max_points_per_centroid = 1, 40
-    index.nprobe = _CELLS_SEARCHED
-    index.train(normalize(vectors[np.random.default_rng(0).permutation(n_texts)[: 40 * index.nlist]]))
-    has_length, cells = np.empty(n_texts, dtype=bool), np.empty(n_texts, dtype=np.int64)
-    for rows in parts(n_texts):
-        unit = normalize(vectors[rows])
-        has_length[rows], cells[rows] = unit.any(axis=1), index.quantizer.assign(unit, 1)[:, 0]
-        index.add_with_ids(unit[has_length[rows]], rows.start + np.flatnonzero(has_length[rows]))
+    faiss has such an index, but on macOS its OpenMP runtime crashes beside PyTorch's.
+    """
+    unit, n_texts = torch.from_numpy(normalize(vectors).astype(np.float32, copy=False)), len(vectors)
+    n_cells = round(2 * n_texts**0.5)
+    sample = unit[np.random.default_rng(0).permutation(n_texts)[: _TEXTS_PER_CELL * n_cells]]
 
-    # Texts of one cell read the same memory, so they are searched together.
-    order, graph = np.argsort(cells, kind="stable"), np.empty((n_texts, n_neighbours), dtype=np.int64)
-    for part in progress(list(parts(n_texts)), "Finding neighbours", verbose):
-        queries = order[part]
-        found = index.search(normalize(vectors[queries]), n_neighbours + 1)[1]
-        itself_last = np.argsort(found == queries[:, None], axis=1, kind="stable")
-        graph[queries] = np.take_along_axis(found, itself_last, axis=1)[:, :-1]
-    graph[~has_length] = -1
-    return graph
+    def nearest_cells(queries: torch.Tensor, n: int) -> torch.Tensor:
+        return torch.cat([top_of_each_row(block @ centres.T, n)[1] for block in queries.split(2048)])
+
+    centres = sample[:n_cells]
+    for _ in range(_CELL_ROUNDS):
+        centres = F.normalize(torch.zeros_like(centres).index_add(0, nearest_cells(sample, 1)[:, 0], sample))
+    searched = nearest_cells(unit, min(_CELLS_SEARCHED, n_cells)).numpy()
+    has_length = unit.any(dim=1).numpy()
+    homes, visitors = (_rows_by_cell(cells, has_length, n_cells) for cells in (searched[:, :1], searched))
+
+    graph, best = torch.full((n_texts, n_neighbours), -1), torch.full((n_texts, n_neighbours), -torch.inf)
+    for members, queries in progress(list(zip(homes, visitors, strict=True)), "Finding neighbours", verbose):
+        for rows in queries.split(max(64, _BLOCK_ENTRIES // max(1, len(members)))):
+            block = (unit[rows] @ unit[members].T).masked_fill_(rows[:, None] == members, -torch.inf)
+            # Most visitors already have better neighbours than any here.
+            gains = (block > best[rows, -1:]).any(dim=1)
+            rows, block = rows[gains], block[gains]
+            best[rows], places = torch.cat([best[rows], block], dim=1).topk(n_neighbours)
+            graph[rows] = torch.cat([graph[rows], members.expand(len(rows), -1)], dim=1).gather(1, places)
+    return graph.masked_fill(best.isinf(), -1).numpy()
+
+
+def _rows_by_cell(cells: np.ndarray, is_kept: np.ndarray, n_cells: int) -> tuple[torch.Tensor, ...]:
+    rows, flat = np.flatnonzero(is_kept), cells[is_kept].ravel()
+    ordered = rows[np.argsort(flat, kind="stable") // cells.shape[1]]
+    return torch.from_numpy(ordered).split(np.bincount(flat, minlength=n_cells).tolist())
 
 
 def neighbour_graph(

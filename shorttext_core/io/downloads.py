@@ -1,17 +1,12 @@
 """The benchmark files: where each was published, and how to get a verified copy."""
 
-import contextlib
 import hashlib
 import os
-from http.client import HTTPException
 from pathlib import Path
-from urllib.request import urlopen
 
-from .atomic import atomic_file
 from .cache import cache_folder
 
 BASE_URL = "https://raw.githubusercontent.com"
-TIMEOUT_SECONDS = 20
 
 _RAKIB = "rashadulrakib/short-text-clustering-enhancement/f363b66e6fd51f9dd1db679d2a9ce55538ab9868"
 _ZENG = "zengjichuan/TMN/7cb0b8491ecc339bfc0e98258300e28f0a9644ac"
@@ -78,32 +73,20 @@ class CorpusUnavailableError(OSError):
 def fetch(file_name: str) -> bytes:
     """The file's verified content, from ``SHORTTEXT_DATA``, the cache or the web, in that order."""
     location, checksum = FILES[file_name]
-
-    def is_intact(content: bytes) -> bool:
-        return hashlib.sha256(content).hexdigest() == checksum
-
-    url = f"{BASE_URL}/{location}"
-    folder = os.environ.get("SHORTTEXT_DATA")
+    url, folder = f"{BASE_URL}/{location}", os.environ.get("SHORTTEXT_DATA")
     if folder and (local := Path(folder).expanduser() / file_name).is_file():
-        if not is_intact(content := local.read_bytes()):
+        if hashlib.sha256(content := local.read_bytes()).hexdigest() != checksum:
             raise ValueError(f"{local} does not match its checksum. Replace it with {url}, or remove it.")
         return content
+    import pooch
 
-    cached = cache_folder() / "corpora" / file_name
-    if cached.is_file() and is_intact(content := cached.read_bytes()):
-        return content
-
-    way_out = f"Try again, or save it as {file_name} in a folder and set SHORTTEXT_DATA to that folder."
-    if folder:
-        way_out += f" It now names {folder}, which has no such file."
+    pooch.get_logger().setLevel("WARNING")
     try:
-        with urlopen(url, timeout=TIMEOUT_SECONDS) as response:
-            content = response.read()
-    except (OSError, HTTPException) as error:
-        raise CorpusUnavailableError(f"Could not download {url} ({error}). {way_out}") from error
-    if not is_intact(content):
-        raise CorpusUnavailableError(f"The download of {url} does not match its checksum. {way_out}")
-    # A full or read-only cache costs another download later; it need not cost this one.
-    with contextlib.suppress(OSError), atomic_file(cached) as draft:
-        draft.write_bytes(content)
-    return content
+        return Path(pooch.retrieve(url, checksum, file_name, cache_folder() / "corpora")).read_bytes()
+    except (OSError, ValueError) as error:
+        raise CorpusUnavailableError(
+            f"Could not download {url} ({error}). Try again, or save it as {file_name} in a folder and set "
+            "SHORTTEXT_DATA to that folder."
+            + f" It now names {folder}, which has no such file."
+            * bool(folder)
+        ) from error
