@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 import time
 from dataclasses import replace
 
@@ -9,6 +11,7 @@ from distributed import Client, LocalCluster
 from joblib import parallel_config
 
 from shorttext_core import Imaginer
+from shorttext_core._jobs import run_jobs
 from shorttext_core.experiments import command
 from shorttext_core.experiments.records import Experiment, read_record
 from shorttext_core.experiments.studies import STUDIES
@@ -95,3 +98,26 @@ def test_imagined_texts_are_the_same_after_a_worker_is_killed(
     here, there = after_losing_a_worker(lambda: imaginer.transform(support.texts[:200]))
     assert there == here
     assert len(written_here) == len(set(written_here))
+
+
+@pytest.mark.parametrize("backend", ["loky", "threading", "multiprocessing"])
+def test_every_local_backend_runs_the_jobs(backend):
+    with parallel_config(backend, n_jobs=2):
+        assert dict(run_jobs(abs, [-3, 2, -1])) == {-3: 3, 2: 2, -1: 1}
+
+
+def test_forked_workers_embed_after_their_parent_has_used_its_threads(tiny_encoder, tmp_path):
+    code = f"""
+import joblib, torch
+from shorttext_core.text import encoders
+torch.ones(500, 500) @ torch.ones(500, 500)
+encoders._TEXTS_PER_CACHE_WRITE = 200
+with joblib.parallel_config("multiprocessing", n_jobs=2):
+    print(len(encoders.embed([f"parcel number {{n}} is late" for n in range(400)], {tiny_encoder!r})))
+"""
+    environment = os.environ | {
+        "OMP_NUM_THREADS": "2",
+        "MKL_NUM_THREADS": "2",
+        "SHORTTEXT_CACHE": str(tmp_path),
+    }
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment, timeout=200) == b"400\n"
