@@ -137,11 +137,12 @@ say(
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from shorttext_core.cotc.settings import Settings
 from shorttext_core.cotc.views import Views
 from shorttext_core.text.encoders import embed
 
 embeddings = embed(texts, model.encoder_)
-views = Views(texts, embeddings, n_neighbours=10, seed=seed)
+views = Views(texts, embeddings, Settings(), seed=seed)
 
 graph = views.joint_graph  # row i lists the neighbours of text i
 A = sparse.csr_matrix((np.ones(graph.size), (np.arange(N).repeat(graph.shape[1]), graph.ravel())), (N, N))

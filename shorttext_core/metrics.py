@@ -1,4 +1,4 @@
-"""Scores for clusters (ACC, NMI) and for topics (NPMI, CWE, IRBO)."""
+"""Scores for clusters (ACC, NMI) and for topics (NPMI, CWE, IRBO) (chapters 1 and 9)."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations

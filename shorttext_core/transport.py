@@ -1,4 +1,4 @@
-"""Adaptive optimal transport: pseudo-labels that neither collapse nor force equal cluster sizes."""
+"""Adaptive optimal transport: pseudo-labels that neither collapse nor force equal cluster sizes (chapter 3)."""
 
 import math
 from collections.abc import Callable
@@ -166,7 +166,8 @@ def _solve(
 
 def _as_float64(values: Any) -> Tensor:
     if isinstance(values, Tensor):
-        return values.detach().double()
+        # Apple's GPUs have no float64.
+        return (values.cpu() if values.is_mps else values).detach().double()
     return torch.from_numpy(np.array(values, dtype=np.float64, order="C"))
 
 

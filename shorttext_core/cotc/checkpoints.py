@@ -1,4 +1,4 @@
-"""The state of fine-tuning after its latest epoch, kept in the cache until the fit is done."""
+"""The state of fine-tuning after its latest epoch, kept in the cache until the fit is done (chapter 5)."""
 
 import pickle
 from collections.abc import Mapping

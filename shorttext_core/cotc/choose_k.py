@@ -1,4 +1,4 @@
-"""Choosing the number of clusters."""
+"""Choosing the number of clusters (chapter 5)."""
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,6 @@ from .views import Views
 
 _MOST_CLUSTERS = 400
 _SAMPLE_SIZE = 6000
-_SCALE_RATIO = 3
 
 
 def choose_n_clusters(views: Views, verbose: bool) -> tuple[int, pd.DataFrame]:
@@ -33,20 +32,18 @@ def choose_n_clusters(views: Views, verbose: bool) -> tuple[int, pd.DataFrame]:
 
     found = {k: silhouette_at(k) for k in progress(tried, "Choosing K", verbose)}
     # The largest values are there only as the finer scale of the others.
-    curve = _criterion(found, most=max(3, largest / 1.5))
+    curve = _criterion(found, max(3, largest / 1.5), views.settings.k_scale_ratio)
     best = int(curve["n_clusters"][curve["score"].idxmax()])
     found |= {
         k: silhouette_at(k) for k in range(max(2, best - 4), min(largest, best + 4) + 1) if k not in found
     }
-    curve = _criterion(found, most=max(3, largest / 1.5))
+    curve = _criterion(found, max(3, largest / 1.5), views.settings.k_scale_ratio)
     return int(curve["n_clusters"][curve["score"].idxmax()]), curve
 
 
-def _criterion(silhouettes: dict[int, float], most: float) -> pd.DataFrame:
+def _criterion(silhouettes: dict[int, float], most: float, ratio: float) -> pd.DataFrame:
     ks, values = map(np.array, zip(*sorted(silhouettes.items()), strict=True))
-    coarser, finer = (
-        np.interp(np.log(ks * ratio), np.log(ks), values) for ratio in (1 / _SCALE_RATIO, _SCALE_RATIO)
-    )
+    coarser, finer = (np.interp(np.log(ks * step), np.log(ks), values) for step in (1 / ratio, ratio))
     return pd.DataFrame({"n_clusters": ks, "score": values - (coarser + finer) / 2, "silhouette": values})[
         ks <= most
     ]

@@ -1,4 +1,4 @@
-"""The clusters as a user meets them: ids, names, keywords and examples, which merging and renaming change.
+"""The clusters as a user meets them: ids, names, keywords and examples, which merging and renaming change (chapter 5).
 
 The network has K components. ``id_of_component`` maps them to cluster ids, so a merge changes no weight.
 """
@@ -18,6 +18,7 @@ import torch
 from .._inputs import DistinctTexts
 from ..graphs.partitions import sample_rows
 from ..text.keywords import ClusterTerms, describe_clusters, name_cluster
+from .readout import Readout
 from .stages import Fitted
 
 _N_EXAMPLES = 5
@@ -57,11 +58,11 @@ class Clusters:
     given_names: dict[int, str]
 
     @classmethod
-    def describe(cls, rows: DistinctTexts, fitted: Fitted) -> "Clusters":
-        probabilities = fitted.readout.probabilities(fitted.outputs, fitted.embeddings)
+    def describe(cls, rows: DistinctTexts, fitted: Fitted, readout: Readout) -> "Clusters":
+        probabilities = readout.probabilities(fitted.outputs, fitted.embeddings)
         components, n_components = probabilities.argmax(axis=1), probabilities.shape[1]
         sizes = np.bincount(components, rows.copies, n_components)
-        typicality = fitted.readout.cosines(fitted.embeddings, components) * probabilities.max(axis=1)
+        typicality = readout.cosines(fitted.embeddings, components) * probabilities.max(axis=1)
         read = sample_rows(len(components), _TEXTS_FOR_KEYWORDS, seed=0, covering=components)
         terms = describe_clusters(
             [rows.texts[row] for row in read],

@@ -1,4 +1,4 @@
-"""The optimisers of the two modules, and one step of them."""
+"""The optimisers of the two modules, and one step of them (chapter 5)."""
 
 from typing import Any
 

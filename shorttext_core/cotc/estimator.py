@@ -1,4 +1,4 @@
-"""COTC: an encoder and a TF-IDF Gaussian-mixture VAE that teach each other to cluster short texts."""
+"""COTC: an encoder and a TF-IDF Gaussian-mixture VAE that teach each other to cluster short texts (chapter 5)."""
 
 import os
 import warnings
@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import torch
-from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_choice, check_integer, check_number
@@ -25,7 +25,7 @@ from ..text.languages import choose_encoder
 from ..text.pretrained import full_name
 from ..text.words import Vocabulary
 from .clusters import Clusters
-from .network import Network, Outputs
+from .network import REPRESENTATION_SIZE, Network, Outputs
 from .readout import Readout
 from .settings import resolve_settings
 from .stages import fit_modules
@@ -39,7 +39,7 @@ def _as_the_encoder_would(vectors: np.ndarray, encoder: str | None) -> np.ndarra
     return vectors
 
 
-class COTC(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, BaseEstimator):
     """Cluster short texts by co-training on sentence embeddings and TF-IDF (Li et al., 2024).
 
     Copies of a text count once and share a cluster. Blanks and non-answers such as "n/a" get cluster -1
@@ -167,8 +167,11 @@ class COTC(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
             )
 
         self._settings, self._vocabulary, self._network = settings, fitted.vocabulary, fitted.network
-        self._readout, self._tuned_encoder = fitted.readout, fitted.tuned_encoder
-        self._clusters = Clusters.describe(rows, fitted)
+        self._readout, self._tuned_encoder = (
+            Readout.fit(fitted.outputs, fitted.embeddings),
+            fitted.tuned_encoder,
+        )
+        self._clusters = Clusters.describe(rows, fitted, self._readout)
         self.encoder_ = encoder and full_name(encoder)
         self.choices_, self.k_criterion_ = fitted.choices, fitted.k_criterion
         ids = np.append(self._clusters.id_of_component, -1)
@@ -199,7 +202,7 @@ class COTC(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
     def _publish_clusters(self) -> None:
         self.labels_, self.confidence_ = self._clusters.training_assignments()
         self.cluster_names_ = self._clusters.names()
-        self.n_clusters_ = len(self.cluster_names_)
+        self.n_clusters_, self._n_features_out = len(self.cluster_names_), REPRESENTATION_SIZE
 
     def _vectors(self, texts: list[str], given: np.ndarray | None) -> np.ndarray:
         size = len(self._readout.centre)
@@ -252,6 +255,9 @@ class COTC(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
 
     def transform(self, X: Any, *, embeddings: Any = None) -> np.ndarray:
         """Each text's learned representation: 128 numbers, of unit length."""
+        return self._represent(X, embeddings)
+
+    def _represent(self, X: Any, embeddings: Any) -> np.ndarray:
         return np.concatenate(
             [rows.expand(outputs.encoder_h) for rows, _, outputs in self._read(X, embeddings)]
         )
@@ -261,7 +267,7 @@ class COTC(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=
         texts = as_texts(X)
         self.fit(texts, embeddings=embeddings)
         with warnings.catch_warnings(action="ignore", category=TextWarning):
-            return self.transform(texts, embeddings=embeddings)
+            return self._represent(texts, embeddings)
 
     def keywords(self, n: int = 10, *, phrases: bool = True) -> list[list[str]]:
         """For each cluster id, up to ``n`` keywords, best first.

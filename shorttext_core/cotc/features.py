@@ -1,4 +1,4 @@
-"""Where the training loop gets embeddings: from a table, or from an encoder that is being fine-tuned."""
+"""Where the training loop gets embeddings: from a table, or from an encoder that is being fine-tuned (chapter 5)."""
 
 from collections.abc import Sequence
 from typing import Protocol

@@ -1,4 +1,4 @@
-"""COTC's TF-IDF module: a VAE with a Gaussian-mixture prior. Equation numbers are those of Li et al. (2024).
+"""COTC's TF-IDF module: a VAE with a Gaussian-mixture prior (chapter 4). Equations are those of Li et al. (2024).
 
 Every ELBO here is a negative ELBO: a loss, with one value for each text.
 """

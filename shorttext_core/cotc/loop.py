@@ -1,4 +1,4 @@
-"""The one training loop behind every preset and objective. Equation numbers are those of Li et al. (2024)."""
+"""The one training loop behind every preset and objective (chapter 5). Equations are those of Li et al. (2024)."""
 
 import math
 from collections import Counter
@@ -23,7 +23,6 @@ from .gmvae import GMVAE, Posterior, batch_graph_loss, negative_elbo, unified_ne
 from .network import Network, Outputs, sparse_tensor
 from .settings import Settings
 
-_PRETRAINING_KL_WEIGHT = 0.1
 _TEXTS_FOR_POTENTIALS = 50_000
 _CHANGING_ARRAYS = ("pseudo_labels", "encoder_graph", "tfidf_graph", "potentials")
 
@@ -40,7 +39,7 @@ class CoTraining:
         self, network: Network, tfidf: sparse.csr_matrix, settings: Settings, seed: int, verbose: bool = False
     ) -> None:
         self.network, self.tfidf, self.settings, self.verbose = network, tfidf, settings, verbose
-        self.random = np.random.default_rng(seed)
+        self.seed, self.random = seed, np.random.default_rng(seed)
         self.n_texts = tfidf.shape[0]
         self.has_words = tfidf.getnnz(axis=1) > 0
         self.n_batches = math.ceil(self.n_texts / settings.batch_size)
@@ -138,7 +137,7 @@ class CoTraining:
         for _ in progress(range(n_steps), "Learning the words", self.verbose):
             rows = self._next_batch()
             posterior, _h, reconstruction = self._reconstruct(vae, rows, graph)
-            loss = reconstruction + _PRETRAINING_KL_WEIGHT * posterior.kl_to_standard_normal()
+            loss = reconstruction + self.settings.vae_kl_weight * posterior.kl_to_standard_normal()
             descent.step((loss * self._tensor(self.has_words[rows])).mean(), descent.optimisers[1:])
 
     def start_from(self, labels: np.ndarray, features: Features, graph: np.ndarray) -> None:
@@ -178,7 +177,9 @@ class CoTraining:
     def _refresh_pseudo_labels(self, logits: np.ndarray, epsilon2: float) -> None:
         """Eq 23 and 38. The K potentials decide each row of the plan, and a sample is enough to find them."""
         sample = sample_rows(self.n_texts, _TEXTS_FOR_POTENTIALS, seed=0)
-        probabilities = self._tensor(softmax(logits[sample].astype(np.float64), axis=1))
+        probabilities = torch.from_numpy(softmax(logits[sample].astype(np.float64), axis=1))
+        # The solver needs float64, which Apple's GPUs lack.
+        probabilities = probabilities.to(self.network.device if self.network.device.type == "cuda" else "cpu")
         solution = adaptive_transport(
             probabilities, self.settings.epsilon1, epsilon2, warm_start=self.potentials, tolerance=1e-6
         )
@@ -235,12 +236,13 @@ class CoTraining:
         n_epochs: int,
         epsilon2: float,
         checkpoint: Checkpoint | None = None,
+        refreshes: tuple[int, int] | None = None,
     ) -> Outputs:
         """Co-train until the clusters settle or ``n_epochs`` have passed, going on from ``checkpoint`` if it exists."""
         settings, descent = self.settings, Descent(self.network, self.settings, features)
         n_steps = n_epochs * self.steps_per_epoch
-        label_steps = refresh_steps(n_steps, settings.label_refreshes)
-        graph_steps = refresh_steps(n_steps, settings.graph_refreshes)
+        refreshes = refreshes or (settings.label_refreshes, settings.graph_refreshes)
+        label_steps, graph_steps = (refresh_steps(n_steps, count) for count in refreshes)
         if checkpoint and (state := checkpoint.read()):
             self._restore(state, features, descent)
         first_step = sum(epoch["stage"] == stage for epoch in self.history) * self.steps_per_epoch

@@ -1,4 +1,4 @@
-"""The losses of COTC's encoder module. Equation numbers are those of Li et al. (2024).
+"""The losses of COTC's encoder module (chapter 2). Equation numbers are those of Li et al. (2024).
 
 Each function returns a mean over the batch. ``views`` are a text's augmentations: two contextual ones
 and, where there is a graph, a TF-IDF neighbour.

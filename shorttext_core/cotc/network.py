@@ -1,4 +1,4 @@
-"""COTC's two modules, without the transformer: what is trained, saved and used to predict."""
+"""COTC's two modules, without the transformer: what is trained, saved and used to predict (chapter 5)."""
 
 from typing import NamedTuple
 

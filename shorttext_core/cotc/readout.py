@@ -1,4 +1,4 @@
-"""From the encoder module's logits to one probability for each cluster."""
+"""From the encoder module's logits to one probability for each cluster (chapter 5)."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Every number in COTC's training, and the three presets."""
+"""Every number in COTC's training, and the three presets (chapter 5)."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -25,7 +25,14 @@ class Settings:
     max_tokens: int = 128
     max_words: int = 2048
     n_neighbours: int = 10
+    tfidf_weight_in_graph: float = 0.5
+    min_word_coverage: float = 0.5  # under this share of known words, the start does not trust TF-IDF
     augmenter: str = "distilbert/distilbert-base-uncased"
+
+    # Choosing the start. Linkage always cuts somewhat fewer links than even clusters do, so it must save many.
+    uneven_below: float = 0.7
+    clear_gain: float = 0.1  # of silhouette, which shows small classes that smoothing would dissolve
+    k_scale_ratio: float = 3.0
 
     # The networks. "paper" is Tables 10 and 11; "small" has one shared layer on each side.
     architecture: str = "small"
@@ -39,10 +46,14 @@ class Settings:
     temperature: float = 0.5
     gumbel_temperature: float | None = None  # None takes the exact sum over clusters
     epsilon1: float = 0.1
+    usual_epsilon2: float = 0.01
+    weak_epsilon2: float = 0.001  # taken where the usual one would move more than this share of the start:
+    moved_by_transport: float = 0.02
 
     # Pre-training. The VAE learns its words and a fixed graph; the heads learn the start.
     vae_epochs: int = 5
     vae_graph: str = "both"  # or "tfidf"
+    vae_kl_weight: float = 0.1
     head_steps: int = 200
     start_rate: float = 1e-3
 
@@ -65,7 +76,11 @@ class Settings:
 
     # A larger corpus is first fitted on a sample of this size, and then trained whole for a few epochs.
     sample_size: int = 25_000
+    sampled_per_cluster: int = 10
     whole_corpus_epochs: int = 1
+    whole_label_refreshes: int = 4  # few, since the sample has done the early, quick learning
+    whole_graph_refreshes: int = 1
+    anchor_size: int = 96
 
     def __post_init__(self) -> None:
         for field in fields(self):

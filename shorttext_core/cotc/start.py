@@ -1,4 +1,4 @@
-"""The initial partition, which decides most of COTC's score, chosen from the texts alone."""
+"""The initial partition, which decides most of COTC's score, chosen from the texts alone (chapter 5)."""
 
 from dataclasses import dataclass, field
 
@@ -20,21 +20,13 @@ from .views import Views
 
 INITS = ("auto", "kmeans", "agglomerative")
 
-# Linkage is free to leave sizes uneven, so it always cuts somewhat fewer links. It must save many.
-_UNEVEN_BELOW = 0.7
-# Smoothing dissolves classes smaller than a neighbourhood. Where they stand well apart, the silhouette shows it.
-_CLEAR_GAIN = 0.1
-
 
 @dataclass
 class Start:
     labels: np.ndarray
     name: str
+    is_uneven: bool = False
     evidence: dict[str, float] = field(default_factory=dict)
-
-    @property
-    def is_uneven(self) -> bool:
-        return self.name.endswith(("linkage", "agglomerative"))
 
 
 def _leaves(views: Views, n_clusters: int) -> np.ndarray:
@@ -104,10 +96,12 @@ def choose_start(views: Views, n_clusters: int) -> Start:
     uneven = uneven_partition(views, n_clusters)
     plain = MergeTree(views.embeddings, _leaves(views, n_clusters), "average").cut(n_clusters)
     ratio = cut_share(uneven, views.graph) / cut_share(even, views.graph)
-    best = Start(uneven, "average linkage") if ratio < _UNEVEN_BELOW else Start(even, name)
+    best = Start(uneven, "average linkage", is_uneven=True)
+    if ratio >= views.settings.uneven_below:
+        best = Start(even, name)
     gain = silhouette(views.embeddings, plain) - silhouette(views.embeddings, best.labels)
-    if gain > _CLEAR_GAIN:
-        best = Start(plain, "unsmoothed linkage")
+    if gain > views.settings.clear_gain:
+        best = Start(plain, "unsmoothed linkage", is_uneven=True)
     best.evidence = {"word_coverage": views.word_coverage, "uneven_cut_ratio": ratio, "unsmoothed_gain": gain}
     return best
 
@@ -116,4 +110,4 @@ def paper_start(means: np.ndarray, init: str, n_clusters: int, seed: int) -> Sta
     """K-Means or average linkage on the pre-trained VAE's means."""
     if init == "kmeans":
         return Start(KMeans(n_clusters, n_init=10, random_state=seed).fit_predict(means), init)
-    return Start(average_linkage(normalize(means), n_clusters), init)
+    return Start(average_linkage(normalize(means), n_clusters), init, is_uneven=True)

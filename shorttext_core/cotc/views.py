@@ -1,4 +1,4 @@
-"""The corpus as the start sees it: each view, smoothed over a graph of neighbours. Nothing here is trained."""
+"""The corpus as the start sees it: each view, smoothed over a graph of neighbours. Untrained (chapter 5)."""
 
 from functools import cached_property
 
@@ -14,8 +14,8 @@ from ..graphs.partitions import small_groups
 from ..graphs.smoothing import adjacency, centred, principal, side_by_side, smooth
 from ..text.tokens import tokenize
 from ..text.words import Vocabulary
+from .settings import Settings
 
-_TFIDF_WEIGHT_IN_GRAPH = 0.5
 _LSA_SIZE = 128
 MAX_WORDS = 30_000
 
@@ -27,12 +27,13 @@ class Views:
         self,
         texts: list[str],
         embeddings: np.ndarray,
-        n_neighbours: int,
+        settings: Settings,
         seed: int,
         verbose: bool = False,
         vocabulary: Vocabulary | None = None,
         device: torch.device | None = None,
     ) -> None:
+        self.texts, self.settings = texts, settings
         self.seed, self.n_texts, self.verbose, self.device = seed, len(texts), verbose, device
         self.vocabulary = vocabulary or Vocabulary.from_texts(texts, max_words=MAX_WORDS)
         self.tfidf = self.vocabulary.tfidf(texts)
@@ -41,7 +42,7 @@ class Views:
         self.word_coverage = sum(is_known) / max(1, len(is_known))
         self.embeddings = centred(embeddings)
         # In a small corpus, ten neighbours would reach across whole clusters.
-        self.n_neighbours = max(1, min(n_neighbours, round(len(texts) ** 0.5 / 2), len(texts) // 6))
+        self.n_neighbours = max(1, min(settings.n_neighbours, round(len(texts) ** 0.5 / 2), len(texts) // 6))
 
     @property
     def words_carry_the_texts(self) -> bool:
@@ -50,7 +51,7 @@ class Views:
         It does in titles and headlines. Requests and complaints are mostly small words, which it drops with
         their order, though they are what tells "card not working" from "where is my card".
         """
-        return self.word_coverage >= 0.5
+        return self.word_coverage >= self.settings.min_word_coverage
 
     @property
     def graph(self) -> np.ndarray:
@@ -62,7 +63,7 @@ class Views:
         return nearest_neighbours(
             [self.embeddings, self.tfidf],
             self.n_neighbours,
-            [1, _TFIDF_WEIGHT_IN_GRAPH],
+            [1, self.settings.tfidf_weight_in_graph],
             self.verbose,
             self.device,
         )[0]

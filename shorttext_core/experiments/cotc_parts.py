@@ -1,6 +1,6 @@
 """COTC with its parts exposed, for ablations: both modules are scored, and so are their neighbours.
 
-It takes the same steps as ``COTC.fit`` and gives the same clusters. Variants that differ only in the
+It calls the stages of ``COTC.fit`` and gives the same clusters. Variants that differ only in the
 objective share one pre-training and one start, which is most of their cost.
 """
 
@@ -20,14 +20,15 @@ from ..cotc.loop import CoTraining
 from ..cotc.network import Network
 from ..cotc.readout import offsets_that_fill_every_cluster
 from ..cotc.settings import Settings
-from ..cotc.stages import Beginning, begin, train_frozen
+from ..cotc.stages import find_start, pretrain, train_frozen
+from ..cotc.start import Start
 from ..cotc.views import Views
 from ..graphs.neighbours import nearest_neighbours
 from ..io.benchmarks import Corpus
 from ..text.encoders import embed
 from . import clustering
 from .clustering import agreement
-from .word_features import DenseGMVAE, word_features
+from .word_features import DenseNetwork, word_features
 
 METHODS = ("cotc_parts",)
 
@@ -38,7 +39,8 @@ _OF_THE_OBJECTIVE = ("objective", "exchange_graphs", "elbo_weight", "alignment_w
 class _Shared:
     rows: DistinctTexts
     embeddings: np.ndarray
-    beginning: Beginning
+    training: CoTraining
+    start: Start
     torch_state: torch.Tensor
     gpu_states: list[torch.Tensor]
 
@@ -57,14 +59,10 @@ def _begin(corpus: Corpus, seed: int, chosen: dict[str, Any]) -> _Shared:
     rows, device = distinct_texts(corpus.texts, warn=False), resolve_device(chosen["device"])
     embeddings = embed(rows.texts, chosen["encoder"], max_tokens=settings.max_tokens, device=device)
     words = word_features(chosen["words"], rows.texts, seed)
-    views = Views(rows.texts, embeddings, settings.n_neighbours, seed, vocabulary=words)
-    features = words.most_frequent(settings.max_words).tfidf(rows.texts)
-    network = Network(embeddings.shape[1], features.shape[1], n_clusters, settings.architecture)
-    if chosen["words"] == "word2vec":
-        network.vae = DenseGMVAE(features.shape[1], n_clusters)
-    training = CoTraining(network.to(device), features, settings, seed)
-    beginning = begin(training, views, embeddings, n_clusters, chosen["init"])
-    return _Shared(rows, embeddings, beginning, torch.get_rng_state(), torch.cuda.get_rng_state_all())
+    views = Views(rows.texts, embeddings, settings, seed, vocabulary=words, device=device)
+    training = pretrain(views, n_clusters, DenseNetwork if chosen["words"] == "word2vec" else Network)
+    start = find_start(training, views, embeddings, chosen["init"])
+    return _Shared(rows, embeddings, training, start, torch.get_rng_state(), torch.cuda.get_rng_state_all())
 
 
 def _shared(corpus: Corpus, seed: int, chosen: dict[str, Any]) -> _Shared:
@@ -93,11 +91,11 @@ def score(method: str, corpus: Corpus, seed: int, arguments: Mapping[str, Any]) 
         shared = _shared(corpus, seed, chosen)
         torch.set_rng_state(shared.torch_state)
         torch.cuda.set_rng_state_all(shared.gpu_states)
-        training = shared.beginning.training
+        rows, training, start = shared.rows, shared.training, shared.start
         training.settings = settings
-        outputs, epsilon2 = train_frozen(shared.beginning, shared.embeddings, chosen["epsilon2"])
+        outputs, epsilon2 = train_frozen(training, start, shared.embeddings, chosen["epsilon2"])
 
-    rows, start, logits = shared.rows, shared.beginning.start, outputs.encoder_log_p
+    logits = outputs.encoder_log_p
     partitions = {
         "": (logits + offsets_that_fill_every_cluster(logits)).argmax(axis=1),
         "start_": start.labels,
@@ -106,7 +104,7 @@ def score(method: str, corpus: Corpus, seed: int, arguments: Mapping[str, Any]) 
     scores: dict[str, float] = {}
     for prefix, labels in partitions.items():
         scores |= agreement(corpus.labels, rows.expand(labels, -1), prefix)
-    graph = nearest_neighbours(outputs.tfidf_h, shared.beginning.graph.shape[1])[0]
+    graph = nearest_neighbours(outputs.tfidf_h, training.start_graph.shape[1])[0]
     scores["tfidf_precision"] = neighbour_precision(corpus.labels[rows.first_rows], graph)
     scores["encoder_confidence"] = float(np.exp(logits.max(axis=1)).mean())
     choices = {

@@ -22,6 +22,14 @@ FAMILIES = (clustering, cotc_parts, case_study, topics, imagined_clustering)
 # A record's name for a prepared folder's encoder, in place of a path on one machine.
 _FROM_COPY = f"{DEFAULT_ENCODER}, from half-precision weights"
 
+# COTC's settings that its earliest records do not list, with the values that made those records.
+_UNLISTED = {
+    "tfidf_weight_in_graph": 0.5, "min_word_coverage": 0.5, "uneven_below": 0.7, "clear_gain": 0.1,
+    "k_scale_ratio": 3.0, "usual_epsilon2": 0.01, "weak_epsilon2": 0.001, "moved_by_transport": 0.02,
+    "vae_kl_weight": 0.1, "sampled_per_cluster": 10, "whole_label_refreshes": 4, "whole_graph_refreshes": 1,
+    "anchor_size": 96,
+}  # fmt: skip
+
 
 def _family(method: str) -> ModuleType:
     families = {name: family for family in FAMILIES for name in family.METHODS}
@@ -81,6 +89,7 @@ def run_experiments(
 
 
 def _differences(then: Mapping[str, Any], now: Mapping[str, Any]) -> Iterator[str]:
+    then = {**_UNLISTED, **then}
     for name in sorted(then.keys() & now.keys()):
         if isinstance(then[name], Mapping) and isinstance(now[name], Mapping):
             yield from _differences(then[name], now[name])
@@ -91,7 +100,7 @@ def _differences(then: Mapping[str, Any], now: Mapping[str, Any]) -> Iterator[st
 def stale_settings(record: Mapping[str, Any]) -> list[str]:
     """The settings for which the same run would take another value today. A record with none is current.
 
-    A setting that is newer than the record does not count.
+    A setting that is newer than the record counts only if ``_UNLISTED`` says what it was.
     """
     method, then = record["method"], dict(record["settings"])
     if then.get("encoder") == _FROM_COPY:

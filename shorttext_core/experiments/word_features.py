@@ -10,6 +10,7 @@ from torch import Tensor
 
 from .._checks import check_choice
 from ..cotc.gmvae import GMVAE
+from ..cotc.network import Network
 from ..cotc.views import MAX_WORDS
 from ..text.words import Vocabulary
 from .baselines.word_vectors import train_word_vectors
@@ -44,6 +45,12 @@ class DenseGMVAE(GMVAE):
     def word_loss(self, h: Tensor, tfidf: Tensor) -> Tensor:
         target = tfidf.to_dense() * tfidf.shape[1] ** 0.5  # entries of unit variance
         return 0.5 * ((self.decoder(h) - target) ** 2).sum(dim=1)
+
+
+class DenseNetwork(Network):
+    def __init__(self, embedding_size: int, n_words: int, n_clusters: int, architecture: str) -> None:
+        super().__init__(embedding_size, n_words, n_clusters, architecture)
+        self.vae = DenseGMVAE(n_words, n_clusters)
 
 
 def word_features(name: str, texts: list[str], seed: int) -> Vocabulary:

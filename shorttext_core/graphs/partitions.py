@@ -1,4 +1,4 @@
-"""Training-free ways to cut unit-length vectors into K clusters, and to judge a cut."""
+"""Training-free ways to cut unit-length vectors into K clusters, and to judge a cut (chapter 5)."""
 
 import numpy as np
 from scipy import sparse

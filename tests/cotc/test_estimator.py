@@ -243,6 +243,15 @@ def test_given_embeddings_of_any_length_agree_with_the_named_encoder(texts, tmp_
     )
 
 
+def test_pandas_output_has_named_columns_and_keeps_the_index(texts):
+    column = pd.Series(texts, index=np.arange(len(texts))[::-1] * 2)
+    pipeline = make_pipeline(brief()).set_output(transform="pandas")
+    frame = pipeline.fit_transform(column)
+    assert frame.index.equals(column.index)
+    assert list(frame) == list(pipeline.get_feature_names_out()) == [f"cotc{n}" for n in range(128)]
+    pd.testing.assert_frame_equal(pipeline.transform(column), frame)
+
+
 def test_clone_and_pipeline(texts):
     pipeline = clone(make_pipeline(FunctionTransformer(list), brief()))
     assert pipeline.fit_transform(texts).shape == (len(texts), 128)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from shorttext_core.cotc.settings import PRESETS
 from shorttext_core.experiments import clustering, command, offline
 from shorttext_core.experiments.records import PACKAGED_RECORDS, Experiment, read_record, results
 from shorttext_core.experiments.run import run_experiment, stale_settings
@@ -75,3 +76,9 @@ def test_a_damaged_record_is_named(tmp_path):
     KMEANS.path(tmp_path).write_text("{")
     with pytest.raises(ValueError, match="not a run record"):
         results([KMEANS], tmp_path)
+
+
+def test_a_threshold_that_an_early_record_does_not_list_still_makes_it_stale(monkeypatch):
+    record = {"method": "cotc", "corpus": "tweet", "arguments": {}, "settings": {"settings": {}}}
+    monkeypatch.setitem(PRESETS, "fast", replace(PRESETS["fast"], vae_kl_weight=0.37))
+    assert "vae_kl_weight" in stale_settings(record)

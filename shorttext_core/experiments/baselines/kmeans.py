@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.cluster import KMeans
 
+from ...cotc.settings import Settings
 from ...cotc.views import Views
 from ...text.encoders import DEFAULT_ENCODER, embed
 from .inputs import checked_texts, tfidf_of
@@ -14,7 +15,7 @@ from .inputs import checked_texts, tfidf_of
 
 def smoothed_embeddings(texts: list[str], encoder: str) -> np.ndarray:
     """Each embedding, averaged twice with its ten neighbours by embedding and TF-IDF."""
-    return Views(texts, embed(texts, encoder), n_neighbours=10, seed=0).meaning
+    return Views(texts, embed(texts, encoder), Settings(), seed=0).meaning
 
 
 class TfidfKMeans(ClusterMixin, BaseEstimator):

@@ -79,11 +79,12 @@ class SelfLabelling:
             descend(rstc_loss(h, logits, self.pseudo_labels[rows]), self.optimiser)
 
     def relabel(self) -> None:
-        probabilities = self.network.logits().double().softmax(dim=1)
+        probabilities = self.network.logits().cpu().double().softmax(dim=1)
         solution = adaptive_transport(
             probabilities, _EPSILON1, self.epsilon2, warm_start=self.potentials, tolerance=1e-3
         )
-        self.pseudo_labels, self.potentials = solution.plan.argmax(dim=1), solution.potentials
+        self.pseudo_labels.copy_(solution.plan.argmax(dim=1))
+        self.potentials = solution.potentials
 
     def labels(self) -> np.ndarray:
         return self.network.logits().argmax(dim=1).cpu().numpy()
