@@ -1,6 +1,7 @@
 """BERTopic (Grootendorst, 2022) with K-Means, so that it can be given the number of clusters."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from ...text.encoders import DEFAULT_ENCODER, embed
 from ...text.pretrained import full_name
 
 
+@dataclass(eq=False, repr=False)
 class BERTopicKMeans(ClusterMixin, BaseEstimator):
     """The real package, with its usual UMAP and with K-Means in place of HDBSCAN.
 
@@ -19,12 +21,10 @@ class BERTopicKMeans(ClusterMixin, BaseEstimator):
     core. A seed limits UMAP to one core, and the embeddings then come from this package's cache.
     """
 
-    def __init__(
-        self, n_clusters: int = 8, *, encoder: str = DEFAULT_ENCODER, random_state: int | None = None
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.encoder = encoder
-        self.random_state = random_state
+    n_clusters: int = 8
+    _: KW_ONLY
+    encoder: str = DEFAULT_ENCODER
+    random_state: int | None = None
 
     def fit(self, X: Sequence[str], y: Any = None) -> Self:
         with optional_import("BERTopic", "peers"):

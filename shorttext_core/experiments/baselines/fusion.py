@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -65,6 +66,7 @@ class HeadsOnTableAndWords(HeadsOnTable):
         return F.normalize(heads.projection(hidden), dim=-1), heads.cluster(hidden)
 
 
+@dataclass(eq=False, repr=False)
 class FusedRSTC(ClusterMixin, BaseEstimator):
     """Frozen RSTC on the embedding b fused with TF-IDF t, or with t̂, its code of the same size as b.
 
@@ -73,22 +75,13 @@ class FusedRSTC(ClusterMixin, BaseEstimator):
     way. To save time, the K-Means that starts "concat-2" sees only the 256 leading singular directions of t.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        fusion: str = "linear",
-        encoder: str = DEFAULT_ENCODER,
-        epsilon2: float = 0.01,
-        frozen_steps: int = 150,
-        random_state: int = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.fusion = fusion
-        self.encoder = encoder
-        self.epsilon2 = epsilon2
-        self.frozen_steps = frozen_steps
-        self.random_state = random_state
+    n_clusters: int = 8
+    _: KW_ONLY
+    fusion: str = "linear"
+    encoder: str = DEFAULT_ENCODER
+    epsilon2: float = 0.01
+    frozen_steps: int = 150
+    random_state: int = 0
 
     def _network_and_start(self, texts: Texts, seed: int) -> tuple[HeadsOnTable, np.ndarray]:
         embeddings = embed(texts, self.encoder)

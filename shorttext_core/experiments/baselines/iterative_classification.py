@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -31,6 +32,7 @@ def trusted_rows(
     return is_trusted
 
 
+@dataclass(eq=False, repr=False)
 class IterativeClassification(ClusterMixin, BaseEstimator):
     """Start from TF-IDF K-Means. In each round, a classifier of the trusted texts reassigns the others.
 
@@ -41,13 +43,11 @@ class IterativeClassification(ClusterMixin, BaseEstimator):
     15 steps of L-BFGS; and the forest sees each cluster whole. The words are COTC's 2,048, not all of them.
     """
 
-    def __init__(
-        self, n_clusters: int = 8, *, n_rounds: int = 10, n_trees: int = 5, random_state: int = 0
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.n_rounds = n_rounds
-        self.n_trees = n_trees
-        self.random_state = random_state
+    n_clusters: int = 8
+    _: KW_ONLY
+    n_rounds: int = 10
+    n_trees: int = 5
+    random_state: int = 0
 
     def fit(self, X: Sequence[str], y: Any = None) -> Self:
         check_integer("n_rounds", self.n_rounds, 0)

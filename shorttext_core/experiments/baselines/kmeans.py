@@ -1,6 +1,7 @@
 """K-Means on TF-IDF, and on sentence embeddings as they are or smoothed over a graph of neighbours."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -18,13 +19,14 @@ def smoothed_embeddings(texts: list[str], encoder: str) -> np.ndarray:
     return Views(texts, embed(texts, encoder), Settings(), seed=0).meaning
 
 
+@dataclass(eq=False, repr=False)
 class TfidfKMeans(ClusterMixin, BaseEstimator):
     """K-Means on the unit-length TF-IDF vectors that COTC reads: the best of ``n_init`` starts."""
 
-    def __init__(self, n_clusters: int = 8, *, n_init: int = 3, random_state: int = 0) -> None:
-        self.n_clusters = n_clusters
-        self.n_init = n_init
-        self.random_state = random_state
+    n_clusters: int = 8
+    _: KW_ONLY
+    n_init: int = 3
+    random_state: int = 0
 
     def fit(self, X: Sequence[str], y: Any = None) -> Self:
         tfidf = tfidf_of(checked_texts(X, self.n_clusters))
@@ -33,16 +35,15 @@ class TfidfKMeans(ClusterMixin, BaseEstimator):
         return self
 
 
+@dataclass(eq=False, repr=False)
 class EncoderKMeans(ClusterMixin, BaseEstimator):
     """K-Means on unit-length embeddings: the best of ``n_init`` starts by its own objective."""
 
-    def __init__(
-        self, n_clusters: int = 8, *, encoder: str = DEFAULT_ENCODER, n_init: int = 3, random_state: int = 0
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.encoder = encoder
-        self.n_init = n_init
-        self.random_state = random_state
+    n_clusters: int = 8
+    _: KW_ONLY
+    encoder: str = DEFAULT_ENCODER
+    n_init: int = 3
+    random_state: int = 0
 
     def _vectors(self, texts: list[str]) -> np.ndarray:
         return embed(texts, self.encoder)

@@ -1,6 +1,7 @@
 """Average linkage on sentence embeddings smoothed over a graph of neighbours."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 from sklearn.base import BaseEstimator, ClusterMixin
@@ -11,6 +12,7 @@ from .inputs import checked_texts
 from .kmeans import smoothed_embeddings
 
 
+@dataclass(eq=False, repr=False)
 class SmoothedLinkage(ClusterMixin, BaseEstimator):
     """The vectors of ``SmoothedKMeans``, merged by average cosine, which leaves the clusters' sizes free.
 
@@ -18,10 +20,10 @@ class SmoothedLinkage(ClusterMixin, BaseEstimator):
     is random: ``random_state`` is there for the common interface.
     """
 
-    def __init__(self, n_clusters: int = 8, *, encoder: str = DEFAULT_ENCODER, random_state: int = 0) -> None:
-        self.n_clusters = n_clusters
-        self.encoder = encoder
-        self.random_state = random_state
+    n_clusters: int = 8
+    _: KW_ONLY
+    encoder: str = DEFAULT_ENCODER
+    random_state: int = 0
 
     def fit(self, X: Sequence[str], y: Any = None) -> Self:
         texts = list(checked_texts(X, self.n_clusters))

@@ -1,6 +1,7 @@
 """GMVAE: COTC's TF-IDF module by itself, a VAE with a Gaussian-mixture prior (Jiang et al., 2017)."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from itertools import islice
 from typing import Any, Self
 
@@ -23,6 +24,7 @@ _PRETRAINING_KL_WEIGHT = 0.1
 _CPU = torch.device("cpu")
 
 
+@dataclass(eq=False, repr=False)
 class MixtureVAE(ClusterMixin, BaseEstimator):
     """The GMVAE of Li et al. (2024), which generates a text's words and its neighbours by raw TF-IDF.
 
@@ -32,20 +34,12 @@ class MixtureVAE(ClusterMixin, BaseEstimator):
     2,048, and each stage takes a fixed number of steps, where the paper pre-trains for 50 epochs.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        init: str = "kmeans",
-        pretraining_steps: int = 300,
-        n_steps: int = 60,
-        random_state: int = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.pretraining_steps = pretraining_steps
-        self.n_steps = n_steps
-        self.random_state = random_state
+    n_clusters: int = 8
+    _: KW_ONLY
+    init: str = "kmeans"
+    pretraining_steps: int = 300
+    n_steps: int = 60
+    random_state: int = 0
 
     def fit(self, X: Sequence[str], y: Any = None) -> Self:
         check_choice("init", self.init, ("kmeans", "agglomerative"))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from itertools import islice
 from typing import Any, Self
 
@@ -107,6 +108,7 @@ class SelfLabelling:
         return until_settled(self.labels(), run_epoch, max_epochs)
 
 
+@dataclass(eq=False, repr=False)
 class RSTC(ClusterMixin, BaseEstimator):
     """Two heads learn K-Means's partition, then pseudo-labels that transport makes from their own predictions.
 
@@ -119,28 +121,16 @@ class RSTC(ClusterMixin, BaseEstimator):
     sets of pseudo-labels: a short schedule, to save time.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        encoder: str = DEFAULT_ENCODER,
-        epsilon2: float = 0.01,
-        frozen_steps: int = 150,
-        fine_tune: bool = False,
-        max_epochs: int = 25,
-        augmenter: str = Settings.augmenter,
-        device: str = "auto",
-        random_state: int = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.encoder = encoder
-        self.epsilon2 = epsilon2
-        self.frozen_steps = frozen_steps
-        self.fine_tune = fine_tune
-        self.max_epochs = max_epochs
-        self.augmenter = augmenter
-        self.device = device
-        self.random_state = random_state
+    n_clusters: int = 8
+    _: KW_ONLY
+    encoder: str = DEFAULT_ENCODER
+    epsilon2: float = 0.01
+    frozen_steps: int = 150
+    fine_tune: bool = False
+    max_epochs: int = 25
+    augmenter: str = Settings.augmenter
+    device: str = "auto"
+    random_state: int = 0
 
     def fit(self, X: Sequence[str], y: Any = None) -> Self:
         check_number("epsilon2", self.epsilon2)

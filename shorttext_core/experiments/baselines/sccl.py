@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from itertools import islice
 from typing import Any, Self
 
@@ -47,6 +48,7 @@ class _Residual(nn.Module):
         return points + self.up(F.relu(self.down(points)))
 
 
+@dataclass(eq=False, repr=False)
 class SCCL(ClusterMixin, BaseEstimator):
     """Centres from K-Means and the embeddings themselves move under ``sccl_loss``; a text takes the nearest centre.
 
@@ -59,26 +61,15 @@ class SCCL(ClusterMixin, BaseEstimator):
     ``frozen_steps`` batches of 200: a short schedule, to save time.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        encoder: str = DEFAULT_ENCODER,
-        frozen_steps: int = 150,
-        fine_tune: bool = False,
-        max_epochs: int = 25,
-        augmenter: str = Settings.augmenter,
-        device: str = "auto",
-        random_state: int = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.encoder = encoder
-        self.frozen_steps = frozen_steps
-        self.fine_tune = fine_tune
-        self.max_epochs = max_epochs
-        self.augmenter = augmenter
-        self.device = device
-        self.random_state = random_state
+    n_clusters: int = 8
+    _: KW_ONLY
+    encoder: str = DEFAULT_ENCODER
+    frozen_steps: int = 150
+    fine_tune: bool = False
+    max_epochs: int = 25
+    augmenter: str = Settings.augmenter
+    device: str = "auto"
+    random_state: int = 0
 
     def fit(self, X: Sequence[str], y: Any = None) -> Self:
         check_integer("frozen_steps", self.frozen_steps, 0)

@@ -1,6 +1,7 @@
 """Self-Train: deep embedded clustering of weighted word vectors (Hadifar et al., 2019)."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from itertools import islice
 from typing import Any, Self
 
@@ -36,6 +37,7 @@ def sif_embeddings(table: np.ndarray, texts: Sequence[np.ndarray]) -> np.ndarray
     return means - np.outer(means @ common, common)
 
 
+@dataclass(eq=False, repr=False)
 class SelfTrain(ClusterMixin, BaseEstimator):
     """An autoencoder compresses SIF embeddings; its encoder then learns from its own sharpened assignments.
 
@@ -45,20 +47,12 @@ class SelfTrain(ClusterMixin, BaseEstimator):
     K-Means has 3 starts, not 100.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        width: int = 128,
-        pretraining_steps: int = 500,
-        n_steps: int = 750,
-        random_state: int = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.width = width
-        self.pretraining_steps = pretraining_steps
-        self.n_steps = n_steps
-        self.random_state = random_state
+    n_clusters: int = 8
+    _: KW_ONLY
+    width: int = 128
+    pretraining_steps: int = 500
+    n_steps: int = 750
+    random_state: int = 0
 
     def fit(self, X: Sequence[str], y: Any = None) -> Self:
         for name, minimum in (("width", 1), ("pretraining_steps", 0), ("n_steps", 0)):

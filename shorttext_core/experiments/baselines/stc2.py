@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
 from itertools import chain, count, islice
 from typing import Any, Self
 
@@ -117,6 +118,7 @@ def _batches_by_length(
         yield batches[place], torch.from_numpy(np.stack([texts[row] for row in batches[place]]))
 
 
+@dataclass(eq=False, repr=False)
 class STC2(ClusterMixin, BaseEstimator):
     """A network on word vectors learns each text's binary LPI code; K-Means then clusters its last layer.
 
@@ -125,13 +127,11 @@ class STC2(ClusterMixin, BaseEstimator):
     2,048 words. To save time, training takes a fixed number of steps, not 10 to 15 epochs.
     """
 
-    def __init__(
-        self, n_clusters: int = 8, *, n_bits: int | str = "auto", n_steps: int = 150, random_state: int = 0
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.n_bits = n_bits
-        self.n_steps = n_steps
-        self.random_state = random_state
+    n_clusters: int = 8
+    _: KW_ONLY
+    n_bits: int | str = "auto"
+    n_steps: int = 150
+    random_state: int = 0
 
     def fit(self, X: Sequence[str], y: Any = None) -> Self:
         check_integer("n_bits", self.n_bits, 1, also=["auto"])

@@ -1,6 +1,7 @@
 """Zero-shot classification: a language model is told the names of the classes, and picks one for each text."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -78,6 +79,7 @@ class _Scorer:
         return torch.stack(scores, dim=1).cpu().numpy()
 
 
+@dataclass(eq=False, repr=False)
 class ZeroShot(ClusterMixin, BaseEstimator):
     """Each text goes to the class whose name ``model`` most likely replies with, when asked for its topic.
 
@@ -87,20 +89,12 @@ class ZeroShot(ClusterMixin, BaseEstimator):
     first 1,000 characters of a text are read. Nothing is random: ``random_state`` is for the common interface.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        class_names: list[str] | None = None,
-        model: str = "google/flan-t5-base",
-        device: str = "auto",
-        random_state: int = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.class_names = class_names
-        self.model = model
-        self.device = device
-        self.random_state = random_state
+    n_clusters: int = 8
+    _: KW_ONLY
+    class_names: list[str] | None = None
+    model: str = "google/flan-t5-base"
+    device: str = "auto"
+    random_state: int = 0
 
     def _checked_names(self) -> list[str]:
         names = [] if self.class_names is None else as_texts(self.class_names, "class_names")

@@ -1,5 +1,7 @@
 """The biterm topic model (Yan et al., 2013), from bitermplus."""
 
+from dataclasses import KW_ONLY, dataclass
+
 import numpy as np
 from scipy import sparse
 
@@ -16,21 +18,15 @@ def _word_ids(counts: sparse.csr_matrix) -> list[np.ndarray]:
     ]
 
 
+@dataclass(eq=False, repr=False)
 class BTM(BagOfWordsModel):
     """Gibbs sampling of one topic for each pair of words in a text, with α = 50 / K and β = 0.01."""
 
-    def __init__(
-        self,
-        n_topics: int = 20,
-        *,
-        n_sweeps: int = 100,
-        vocabulary: Vocabulary | None = None,
-        random_state: RandomState = None,
-    ) -> None:
-        self.n_topics = n_topics
-        self.n_sweeps = n_sweeps
-        self.vocabulary = vocabulary
-        self.random_state = random_state
+    n_topics: int = 20
+    _: KW_ONLY
+    n_sweeps: int = 100
+    vocabulary: Vocabulary | None = None
+    random_state: RandomState = None
 
     def _fit(self, counts: sparse.csr_matrix, seed: int) -> np.ndarray:
         check_integer("n_sweeps", self.n_sweeps, 1)

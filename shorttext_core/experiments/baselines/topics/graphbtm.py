@@ -1,5 +1,6 @@
 """The graph-enhanced biterm topic model (Zhu et al., 2018)."""
 
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -7,10 +8,8 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 
-from ...._runtime import RandomState
 from ....lcsntm.network import Bags, drop, normalised_logits, sum_of_word_vectors
 from ....lcsntm.training import as_bags
-from ....text.words import Vocabulary
 from .neural import Network, NeuralModel, Posterior, glorot
 
 _HIDDEN_SIZE, _TEXTS_PER_GRAPH = 100, 3
@@ -75,6 +74,7 @@ class GraphNetwork(Network):
         return self._encode(biterm_graphs(counts, 1))[0].softmax(dim=1)
 
 
+@dataclass(eq=False, repr=False)
 class GraphBTM(NeuralModel):
     """A VAE of the biterms of three random texts, which it reads as a graph with three convolutions.
 
@@ -82,24 +82,7 @@ class GraphBTM(NeuralModel):
     At the other baselines' learning rate its rectified units can all die, which gives every text the same topics.
     """
 
-    def __init__(
-        self,
-        n_topics: int = 20,
-        *,
-        n_steps: int = 600,
-        batch_size: int = 200,
-        learning_rate: float = 0.002,
-        vocabulary: Vocabulary | None = None,
-        random_state: RandomState = None,
-    ) -> None:
-        super().__init__(
-            n_topics,
-            n_steps=n_steps,
-            batch_size=batch_size,
-            learning_rate=learning_rate,
-            vocabulary=vocabulary,
-            random_state=random_state,
-        )
+    learning_rate: float = field(default=0.002, kw_only=True)
 
     def _build(self, counts: sparse.csr_matrix) -> Network:
         return GraphNetwork(counts.shape[1], self.n_topics)

@@ -1,6 +1,7 @@
 """Latent Dirichlet allocation (Blei et al., 2003), from scikit-learn."""
 
 import math
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 from scipy import sparse
@@ -15,6 +16,7 @@ from .base import BagOfWordsModel
 _MAX_PASSES = 200
 
 
+@dataclass(eq=False, repr=False)
 class LDA(BagOfWordsModel):
     """Online variational Bayes, for as many whole passes as it takes to read ``n_readings`` texts.
 
@@ -22,18 +24,11 @@ class LDA(BagOfWordsModel):
     word of a short text to the first topic that it meets. So a half is added to both priors.
     """
 
-    def __init__(
-        self,
-        n_topics: int = 20,
-        *,
-        n_readings: int = 60_000,
-        vocabulary: Vocabulary | None = None,
-        random_state: RandomState = None,
-    ) -> None:
-        self.n_topics = n_topics
-        self.n_readings = n_readings
-        self.vocabulary = vocabulary
-        self.random_state = random_state
+    n_topics: int = 20
+    _: KW_ONLY
+    n_readings: int = 60000
+    vocabulary: Vocabulary | None = None
+    random_state: RandomState = None
 
     def _fit(self, counts: sparse.csr_matrix, seed: int) -> np.ndarray:
         check_integer("n_readings", self.n_readings, 1)

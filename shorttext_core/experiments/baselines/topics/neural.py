@@ -1,6 +1,7 @@
 """What the neural baselines share: one training loop, so that they get one budget."""
 
 from abc import abstractmethod
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 import torch
@@ -58,25 +59,17 @@ class Network(nn.Module):
     def proportions(self, counts: sparse.csr_matrix) -> Tensor: ...
 
 
+@dataclass(eq=False, repr=False)
 class NeuralModel(BagOfWordsModel):
     """Adam for ``n_steps`` random batches, with a learning rate that falls over the second half."""
 
-    def __init__(
-        self,
-        n_topics: int = 20,
-        *,
-        n_steps: int = 600,
-        batch_size: int = 200,
-        learning_rate: float = 0.01,
-        vocabulary: Vocabulary | None = None,
-        random_state: RandomState = None,
-    ) -> None:
-        self.n_topics = n_topics
-        self.n_steps = n_steps
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.vocabulary = vocabulary
-        self.random_state = random_state
+    n_topics: int = 20
+    _: KW_ONLY
+    n_steps: int = 600
+    batch_size: int = 200
+    learning_rate: float = 0.01
+    vocabulary: Vocabulary | None = None
+    random_state: RandomState = None
 
     @abstractmethod
     def _build(self, counts: sparse.csr_matrix) -> Network: ...
