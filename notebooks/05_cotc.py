@@ -32,12 +32,20 @@ import importlib.util
 import sys
 
 if "google.colab" in sys.modules and not importlib.util.find_spec("shorttext_core"):
-    import glob
+    import re
     import subprocess
+    from pathlib import Path
 
     from google.colab import files
 
-    wheel = (glob.glob("shorttext_core-*.whl") or list(files.upload()))[0]
+    if not any(Path().glob("shorttext_core-*.whl")):
+        files.upload()
+    if not (wheels := sorted(Path().glob("shorttext_core-*.whl"), key=lambda file: file.stat().st_mtime)):
+        raise RuntimeError(
+            "No wheel was uploaded. Download it from this chapter's page, and run this cell again."
+        )
+    # A second copy is called "... (1).whl", which pip refuses.
+    wheel = wheels[-1].replace(re.sub(r"\s*\(\d+\)", "", wheels[-1].name))
     subprocess.run([sys.executable, "-m", "pip", "install", "-q", wheel], check=True)
 
 # %% tags=["parameters"]

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from types import ModuleType, SimpleNamespace
 
 import jupytext
 import nbformat
@@ -133,3 +134,33 @@ def test_what_papermill_passes_as_strings_arrives_in_its_proper_type(tmp_path):
     arguments = ["-p", "retrain", "false", "-r", "size", "7"]
     _, result = papermill("in.ipynb", tmp_path, *arguments)
     assert result.cells[-1].outputs[0].text == "[False, 7]\n"
+
+
+@pytest.fixture
+def install_on_colab(tmp_path, monkeypatch):
+    """Runs the install cell where an upload leaves the named file. Returns what pip was given."""
+    monkeypatch.chdir(tmp_path)
+    installed, colab = [], ModuleType("google.colab")
+    monkeypatch.setitem(sys.modules, "google.colab", colab)
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
+    monkeypatch.setattr(subprocess, "run", lambda command, check: installed.append(Path(command[-1])))
+
+    def run(uploaded):
+        colab.files = SimpleNamespace(upload=lambda: uploaded and Path(uploaded).write_text("a wheel"))
+        exec(code_cells(read_notebook(FIRST))[0].source, {})
+        return installed
+
+    return run
+
+
+@pytest.mark.parametrize("copy", ["", " (1)", "(2)", " (1) (1)"])
+def test_colab_installs_a_wheel_that_was_renamed_as_a_copy(install_on_colab, copy):
+    (wheel,) = install_on_colab(f"shorttext_core-0.1.0-py3-none-any{copy}.whl")
+    assert (wheel.name, wheel.read_text()) == ("shorttext_core-0.1.0-py3-none-any.whl", "a wheel")
+
+
+@pytest.mark.parametrize("uploaded", [None, "tickets.csv"])
+def test_colab_says_what_to_do_without_the_wheel_and_can_try_again(install_on_colab, uploaded):
+    with pytest.raises(RuntimeError, match="run this cell again"):
+        install_on_colab(uploaded)
+    assert len(install_on_colab("shorttext_core-0.1.0-py3-none-any.whl")) == 1
