@@ -1,25 +1,26 @@
-"""Keywords and names that read well: phrases where the texts have them, and no near-duplicates."""
+"""Keywords that read well: phrases where the texts have them, and no near-duplicates."""
 
 import math
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 import snowballstemmer
 
 from .languages import language_shares, stop_words
+from .names import MAX_LENGTH, PARTICLES, Spellings, candidate_names
 from .tokens import is_word, tokens_with_gaps
 
 _WORDS_KEPT = 200
 _LONGEST_PHRASE = 3
 # A phrase stands in for a word when it accounts for this share of the word's texts.
 _PHRASE_SHARE = 0.4
-_NAME_LENGTH = 45
+_TEXTS_FOR_A_NAME, _WORDS_FOR_A_NAME, _TEXTS_FOR_SPELLINGS = 400, 30, 5_000
 _JOINS = (" ", "-", "")
-_PARTICLES = {"up", "out", "off"}
 _VERBS_WITH_IN = {"log", "logged", "logging", "sign", "signed", "signing", "check"}
 # Words that say little alone. They count for less, but may be part of a phrase.
 _VAGUE = set(
@@ -42,13 +43,34 @@ class ClusterTerms:
     counts: Counter[str] = field(default_factory=Counter)  # texts that hold each word or phrase
     phrases: dict[str, list[str]] = field(default_factory=dict)  # each phrase's words
     language: str = "en"
+    names: dict[str, float] = field(default_factory=dict)  # candidates, with their worth
+
+    @classmethod
+    def from_json(cls, content: Mapping[str, Any]) -> "ClusterTerms":
+        return cls(**{**content, "scores": Counter(content["scores"]), "counts": Counter(content["counts"])})
 
     def __add__(self, other: "ClusterTerms") -> "ClusterTerms":
         scores, counts = (
             Counter(self.scores) + Counter(other.scores),
             Counter(self.counts) + Counter(other.counts),
         )
-        return ClusterTerms(scores, counts, self.phrases | other.phrases, self.language)
+        names = Counter(self.names) + Counter(other.names)
+        if self.names and other.names:
+            first, second = sorted(
+                (max(one.names, key=one.names.__getitem__) for one in (self, other)), key=lambda n: -names[n]
+            )
+            if first != second and len(joined := f"{first} / {second}") <= MAX_LENGTH:
+                names[joined] = names[first] + names[second]
+        return ClusterTerms(scores, counts, self.phrases | other.phrases, self.language, dict(names))
+
+    def name(self, taken: Collection[str] = ()) -> str:
+        """The best name that differs from those ``taken`` by more than its case.
+
+        Terms that were saved without candidates are named by a list of their first keywords.
+        """
+        if not self.names:
+            return name_cluster(self.keywords(5), taken)
+        return _first_free(sorted(self.names, key=lambda name: -self.names[name]), taken)
 
     def keywords(self, n_keywords: int, phrases: bool = True) -> list[str]:
         chosen: list[str] = []
@@ -95,7 +117,7 @@ def _phrases(pairs: Sequence[tuple[str, str]], words: set[str]) -> Iterator[tupl
             return False
         token = pairs[place][0]
         return (
-            token in words or token in _PARTICLES or (token == "in" and pairs[place - 1][0] in _VERBS_WITH_IN)
+            token in words or token in PARTICLES or (token == "in" and pairs[place - 1][0] in _VERBS_WITH_IN)
         )
 
     for start, (first, _) in enumerate(pairs):
@@ -132,6 +154,7 @@ def describe_clusters(
     for row, label in enumerate(labels):
         members[label].append(row)
 
+    spellings = Spellings(texts[:: 1 + len(texts) // _TEXTS_FOR_SPELLINGS])
     described = []
     for cluster in range(len(relevance)):
         rows = members[cluster]
@@ -161,13 +184,25 @@ def describe_clusters(
             parts = parts_of[phrase]
             if count >= 2 and any(0 < _PHRASE_SHARE * terms.counts[part] <= count for part in parts):
                 terms.phrases[phrase], terms.counts[phrase] = parts, count
+        terms.names = candidate_names(
+            [tokenised[row] for row in rows[:: 1 + len(rows) // _TEXTS_FOR_A_NAME]],
+            {word: scores[word] for word in kept[:_WORDS_FOR_A_NAME]},
+            words,
+            partial(_stem, language=language),
+            spellings,
+        )
         described.append(terms)
     return described
 
 
-def name_cluster(keywords: Sequence[str], taken: set[str]) -> str:
+def name_cluster(keywords: Sequence[str], taken: Collection[str]) -> str:
     """The first two or three keywords, or more where another cluster already has that name."""
-    shortest = 3 if len(", ".join(keywords[:3])) <= _NAME_LENGTH else 2
+    shortest = 3 if len(", ".join(keywords[:3])) <= MAX_LENGTH else 2
     names = [", ".join(keywords[:length]) or "empty" for length in range(shortest, shortest + 3)]
-    names += [f"{names[0]} ({number})" for number in range(2, len(taken) + 2)]
-    return next(name for name in names if name not in taken)
+    return _first_free(names, taken)
+
+
+def _first_free(names: list[str], taken: Collection[str]) -> str:
+    numbered = [f"{names[0]} ({number})" for number in range(2, len(taken) + 2)]
+    folded = {name.casefold() for name in taken}
+    return next(name for name in names + numbered if name.casefold() not in folded)

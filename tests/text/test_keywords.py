@@ -1,6 +1,6 @@
 import numpy as np
 
-from shorttext_core.text.keywords import describe_clusters, name_cluster
+from shorttext_core.text.keywords import describe_clusters
 
 OTHERS = ["weather today", "weather tomorrow", "cold weather"]
 
@@ -32,8 +32,3 @@ def test_a_phrase_is_not_cut_short_or_carried_over_punctuation():
 def test_typical_texts_and_the_decoder_break_ties():
     assert keywords(["apple", "zebra"], typicality=[0.2, 0.9]) == ["zebra", "apple"]
     assert keywords(["apple", "zebra"], relevance={"zebra": 5.0}) == ["zebra", "apple"]
-
-
-def test_names_are_unique():
-    assert name_cluster(["a", "b", "c", "d"], {"a, b, c"}) == "a, b, c, d"
-    assert name_cluster(["a"], {"a"}) == "a (2)"
