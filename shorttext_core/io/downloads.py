@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from .cache import cache_folder
+from .field_files import FIELD_FILES, REDACTED_CHECKSUMS
 
 BASE_URL = "https://raw.githubusercontent.com"
 
@@ -63,6 +64,7 @@ FILES = {
         f"{_POLYAI}/banking_data/test.csv",
         "d12d6e3bc4c3103966ae786dc435913c0c563dfa328f5a3646d0e62cfeeb474d",
     ),
+    **FIELD_FILES,
 }
 
 
@@ -70,19 +72,27 @@ class CorpusUnavailableError(OSError):
     """A benchmark file is neither on this machine nor downloadable."""
 
 
+def files_of(corpus: str) -> list[str]:
+    """The files that a corpus is read from."""
+    prefixes = ("banking77",) if corpus == "banking77" else (f"{corpus}.", f"field/{corpus}/")
+    return [name for name in FILES if name.startswith(prefixes)]
+
+
 def fetch(file_name: str) -> bytes:
     """The file's verified content, from ``SHORTTEXT_DATA``, the cache or the web, in that order."""
     location, checksum = FILES[file_name]
     url, folder = f"{BASE_URL}/{location}", os.environ.get("SHORTTEXT_DATA")
     if folder and (local := Path(folder).expanduser() / file_name).is_file():
-        if hashlib.sha256(content := local.read_bytes()).hexdigest() != checksum:
+        found = hashlib.sha256(content := local.read_bytes()).hexdigest()
+        if found not in (checksum, REDACTED_CHECKSUMS.get(file_name)):
             raise ValueError(f"{local} does not match its checksum. Replace it with {url}, or remove it.")
         return content
     import pooch
 
+    cached = cache_folder() / "corpora" / file_name
     pooch.get_logger().setLevel("WARNING")
     try:
-        return Path(pooch.retrieve(url, checksum, file_name, cache_folder() / "corpora")).read_bytes()
+        return Path(pooch.retrieve(url, checksum, cached.name, cached.parent)).read_bytes()
     except (OSError, ValueError) as error:
         raise CorpusUnavailableError(
             f"Could not download {url} ({error}). Try again, or save it as {file_name} in a folder and set "

@@ -6,7 +6,7 @@ import pytest
 
 from shorttext_core import load_benchmark
 from shorttext_core.io.benchmarks import EMBEDDED, NAMES
-from shorttext_core.io.downloads import FILES
+from shorttext_core.io.downloads import FILES, files_of
 
 # Texts and classes, as their publishers count them.
 SIZES = {
@@ -23,19 +23,32 @@ SIZES = {
     "banking77_train": (10003, 77),
     "banking77_test": (3080, 77),
     "banking77": (13083, 77),
+    # The field corpora, after the selection that field.py describes.
+    "nhs_feedback": (2395, 28),
+    "argkp_keypoints": (888, 34),
+    "corefx_issues": (1591, 21),
+    "hint3_curekart": (1008, 21),
+    "dstc11_insurance": (905, 22),
+    "covid_questions": (1200, 15),
+    "de_xsid_intents": (679, 13),
+    "ja_sib200": (1004, 7),
 }
 
 
 def load_local(name):
     folder = os.environ.get("SHORTTEXT_DATA")
-    needed = [file for file in FILES if name in (Path(file).stem, Path(file).stem.partition("_")[0])]
-    if not folder or not all((Path(folder).expanduser() / file).is_file() for file in needed):
+    if not folder or not all((Path(folder).expanduser() / file).is_file() for file in files_of(name)):
         pytest.skip("SHORTTEXT_DATA does not hold this corpus")
     return load_benchmark(name)
 
 
 def test_every_name_has_its_size_checked():
     assert set(NAMES) == {*SIZES, EMBEDDED}
+
+
+def test_every_file_belongs_to_a_corpus():
+    assert {file for name in NAMES for file in files_of(name)} == set(FILES)
+    assert files_of("googlenews_t") == ["googlenews_t.txt"]
 
 
 @pytest.mark.parametrize("name", SIZES)

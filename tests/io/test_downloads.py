@@ -136,3 +136,9 @@ def test_a_chapter_falls_back_under_a_notice_and_draws_no_conclusion(server, mon
     server.status = 200
     notices.conclude(notices.load_corpus("tweet"), "A finding.")
     assert said == ["A finding."]
+
+
+def test_a_file_in_a_folder_of_its_own_is_cached_there(server, cache, monkeypatch):
+    monkeypatch.setitem(downloads.FILES, "field/tweets/test.txt", downloads.FILES[NAME])
+    assert fetch("field/tweets/test.txt") == CONTENT
+    assert (cache / "field/tweets/test.txt").read_bytes() == CONTENT
