@@ -9,10 +9,11 @@ import torch
 from sklearn.utils import check_random_state
 from tqdm import tqdm
 
+Device = str | torch.device | None
 RandomState = int | np.random.RandomState | None
 
 
-def resolve_device(device: str | torch.device | None) -> torch.device:
+def resolve_device(device: Device) -> torch.device:
     """The device asked for; for ``"auto"``, a CUDA GPU if there is one."""
     if device is None or device == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")

@@ -21,7 +21,7 @@ from .._inputs import as_texts, distinct_texts, warn
 from .._jobs import run_jobs
 from .._runtime import RandomState, progress, resolve_device, resolve_seed
 from ..io.cache import TextCache
-from ..text.encoders import DEFAULT_ENCODER, MULTILINGUAL_ENCODER, embed
+from ..text.encoders import DEFAULT_ENCODER, MULTILINGUAL_ENCODER, check_encoder, embed
 from ..text.languages import choose_encoder
 from ..text.pretrained import full_name, identity
 from .generation import ENGINES, FAMILIES, PLACEHOLDER, Decoding, Generator, family_of, without_echo
@@ -106,7 +106,7 @@ class Imaginer(TransformerMixin, BaseEstimator):
     n_candidates : int, default 1
         A guard against drift: sample this many continuations, and keep the one whose embedding is closest to
         the short text's. Time grows in proportion. The first candidate is the unguarded continuation.
-    encoder : str or path, default "sentence-transformers/all-MiniLM-L6-v2"
+    encoder : str, path or object with ``encode``, default "sentence-transformers/all-MiniLM-L6-v2"
         The sentence encoder that judges the candidates. It is not loaded for one candidate.
     precision : {"float32", "int8"}, default "float32"
         ``"int8"`` multiplies matrices in 8-bit integers, on an x86 CPU only. It is faster on more than a few
@@ -149,7 +149,7 @@ class Imaginer(TransformerMixin, BaseEstimator):
         top_k: int = 20,
         temperature: float = 0.7,
         n_candidates: int = 1,
-        encoder: str | os.PathLike[str] = DEFAULT_ENCODER,
+        encoder: Any = DEFAULT_ENCODER,
         precision: str = "float32",
         batch_size: int | str = "auto",
         device: str = "auto",
@@ -222,7 +222,7 @@ class Imaginer(TransformerMixin, BaseEstimator):
         check_number("temperature", self.temperature)
         check_integer("batch_size", self.batch_size, 1, also=["auto"])
         check_integer("n_candidates", self.n_candidates, 1)
-        full_name(self.encoder)
+        check_encoder(self.encoder)
         check_choice("precision", self.precision, ENGINES)
         resolve_device(self.device)
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -11,16 +12,22 @@ from typing import Any
 import huggingface_hub
 import numpy as np
 import torch
+from sklearn.preprocessing import normalize
 from torch import Tensor, nn
 
+from .._checks import check_choice
 from .._jobs import run_jobs
 from .._parts import parts
-from .._runtime import progress, resolve_device, to_device
+from .._runtime import Device, progress, resolve_device, to_device
 from ..io.cache import TextCache
+from .bert import PackedBert
 from .pretrained import full_name, identity, load_pretrained, loading, model_folder, quiet_transformers
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# The tests compare PackedBert with transformers on these, so it runs them on a CPU.
+PACKED_ENCODERS = (DEFAULT_ENCODER, MULTILINGUAL_ENCODER)
+PRECISIONS = ("float32", "int8")
 
 _TEXTS_PER_CACHE_WRITE = 2048
 _POOLING_FILE = "1_Pooling/config.json"
@@ -51,7 +58,11 @@ def has_own_pipeline(model: str | os.PathLike[str]) -> bool:
         options = _read_json(folder / "config_sentence_transformers.json")
         options |= _read_json(folder / "sentence_bert_config.json")
         has_options = any(map(options.get, ["default_prompt_name", "truncate_dim", "do_lower_case"]))
-        return bool(modules) and (has_options or not _PLAIN.fullmatch(steps) or _pooling(folder) != ["mean"])
+        if modules:
+            return has_options or not _PLAIN.fullmatch(steps) or _pooling(folder) != ["mean"]
+        if _pooling(folder) not in ([], ["mean"], ["cls"]):
+            raise FileNotFoundError(f"it pools by {_pooling(folder)}, but its modules.json is missing.")
+        return False
 
 
 class SentenceEncoder(nn.Module):
@@ -131,40 +142,104 @@ class PipelineEncoder(SentenceEncoder):
 
 
 def load_encoder(model: str | os.PathLike[str], max_tokens: int) -> SentenceEncoder:
+    """The model as a torch module, which can be fine-tuned."""
     return (PipelineEncoder if has_own_pipeline(model) else SentenceEncoder)(model, max_tokens)
 
 
+def is_object(encoder: Any) -> bool:
+    """Whether ``encoder`` is the caller's own object, as opposed to a name or a folder."""
+    return not isinstance(encoder, str) and callable(getattr(encoder, "encode", None))
+
+
+def check_encoder(encoder: Any) -> None:
+    if not is_object(encoder) and not (isinstance(encoder, str | os.PathLike) and str(encoder).strip()):
+        raise ValueError(
+            f"encoder must be a Hugging Face name or a folder, or an object with encode(texts); got {encoder!r}."
+        )
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that decides a named encoder's vectors. It is the key of their cache, and what a worker is sent."""
+
+    name: str
+    max_tokens: int
+    precision: str
+    own_pipeline: bool
+
+    def cache(self) -> TextCache:
+        key: dict[str, Any] = {"encoder": identity(self.name), "max_tokens": self.max_tokens}
+        if self.own_pipeline:
+            key["pipeline"] = "own"
+        if self.precision != "float32":
+            key["precision"] = self.precision
+        return TextCache("embeddings", key)
+
+    def encode(self, texts: list[str], device: Device) -> np.ndarray:
+        """One job, past the cache. A worker loads the model for its first and keeps it."""
+        return _loaded(self, identity(self.name), resolve_device(device)).encode(texts)
+
+    def embed(self, texts: Sequence[str], device: Device, verbose: bool) -> np.ndarray:
+        cache, distinct = self.cache(), dict.fromkeys(texts)
+        known = cache.get(distinct)
+        if missing := sorted((text for text in distinct if text not in known), key=len):
+            chunks = [missing[rows] for rows in parts(len(missing), _TEXTS_PER_CACHE_WRITE)]
+            with progress(None, "Embedding", verbose, total=len(missing), unit="text") as bar:
+                for chunk, rows in run_jobs(partial(self.encode, device=device), chunks):
+                    vectors = {text: row.tobytes() for text, row in zip(chunk, rows, strict=True)}
+                    cache.put(vectors)
+                    known.update(vectors)
+                    bar.update(len(chunk))
+        forget_loaded_model()
+        return np.stack([np.frombuffer(known[text], dtype=np.float32) for text in texts])
+
+
 @lru_cache(maxsize=1)
-def _loaded(encoder: str, _identity: str, max_tokens: int, device: torch.device) -> SentenceEncoder:
-    return load_encoder(encoder, max_tokens).to(device)
+def _loaded(recipe: Recipe, _identity: str, device: torch.device) -> SentenceEncoder | PackedBert:
+    if recipe.precision == "int8" or (recipe.name in PACKED_ENCODERS and device.type == "cpu"):
+        return PackedBert(recipe.name, recipe.max_tokens, recipe.precision)
+    kind = PipelineEncoder if recipe.own_pipeline else SentenceEncoder
+    return kind(recipe.name, recipe.max_tokens).to(device)
 
 
-def _encode(encoder: str, max_tokens: int, device: str | torch.device | None, texts: list[str]) -> np.ndarray:
-    """One job. A worker loads the model for its first and keeps it."""
-    return _loaded(encoder, identity(encoder), max_tokens, resolve_device(device)).encode(texts)
+forget_loaded_model = _loaded.cache_clear
+
+
+def recipe_for(encoder: str | os.PathLike[str], max_tokens: int, precision: str) -> Recipe:
+    check_choice("precision", precision, PRECISIONS)
+    recipe = Recipe(full_name(encoder), max_tokens, precision, has_own_pipeline(encoder))
+    if recipe.own_pipeline and precision == "int8":
+        raise ValueError(
+            f"int8 needs a BERT that is pooled by the mean; {recipe.name} has a pipeline of its own."
+        )
+    return recipe
+
+
+def _from_object(encoder: Any, texts: Sequence[str]) -> np.ndarray:
+    places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
+    made = encoder.encode(list(places))
+    vectors = np.asarray(made.detach().float().cpu() if torch.is_tensor(made) else made, dtype=np.float32)
+    if vectors.ndim != 2 or len(vectors) != len(places) or not np.isfinite(vectors).all():
+        raise ValueError(
+            f"encoder.encode must give a row of finite numbers for each of {len(places)} texts; "
+            f"got an array of shape {vectors.shape}."
+        )
+    return normalize(vectors)[[places[text] for text in texts]]
 
 
 def embed(
     texts: Sequence[str],
-    encoder: str | os.PathLike[str] = DEFAULT_ENCODER,
+    encoder: Any = DEFAULT_ENCODER,
     *,
     max_tokens: int = 128,
-    device: str | torch.device | None = "auto",
+    precision: str = "float32",
+    device: Device = "auto",
     verbose: bool = False,
 ) -> np.ndarray:
-    """Unit-length embeddings, one row for each text. Each distinct text is encoded once, then cached on disk."""
-    pipeline = {"pipeline": "own"} if has_own_pipeline(encoder) else {}
-    cache = TextCache("embeddings", {"encoder": identity(encoder), "max_tokens": max_tokens, **pipeline})
-    distinct = dict.fromkeys(texts)
-    known = cache.get(distinct)
-    missing = sorted((text for text in distinct if text not in known), key=len)
-    if missing:
-        chunks = [missing[rows] for rows in parts(len(missing), _TEXTS_PER_CACHE_WRITE)]
-        with progress(None, "Embedding", verbose, total=len(missing), unit="text") as bar:
-            for chunk, rows in run_jobs(partial(_encode, os.fspath(encoder), max_tokens, device), chunks):
-                vectors = {text: row.tobytes() for text, row in zip(chunk, rows, strict=True)}
-                cache.put(vectors)
-                known.update(vectors)
-                bar.update(len(chunk))
-        _loaded.cache_clear()
-    return np.stack([np.frombuffer(known[text], dtype=np.float32) for text in texts])
+    """Unit-length embeddings, one row for each text. Each distinct text is encoded once.
+
+    ``encoder`` is a name or a folder, whose vectors are cached on disk, or an object with ``encode(texts)``.
+    """
+    if is_object(encoder):
+        return _from_object(encoder, texts)
+    return recipe_for(encoder, max_tokens, precision).embed(texts, device, verbose)

@@ -39,7 +39,9 @@ def identity(model: str | os.PathLike[str]) -> str:
     name = full_name(model)
     if not Path(name).is_dir():
         return name
-    stats = {path.name: path.stat() for path in sorted(Path(name).iterdir()) if path.is_file()}
+    # A pipeline keeps its further layers in numbered subfolders.
+    files = sorted([*Path(name).iterdir(), *Path(name).glob("[0-9]_*/**/*.safetensors")])
+    stats = {path.relative_to(name).as_posix(): path.stat() for path in files if path.is_file()}
     return repr([name, *((file, stat.st_size, stat.st_mtime_ns) for file, stat in stats.items())])
 
 
