@@ -47,8 +47,7 @@ def _agree(first: Fingerprint, second: Fingerprint) -> bool:
 
 
 def _source(encoder: Any) -> Any:
-    check_encoder(encoder)
-    return encoder if is_object(encoder) else full_name(encoder)
+    return encoder if is_object(check_encoder(encoder)) else full_name(encoder)
 
 
 def as_saved(encoder: Any) -> Any:

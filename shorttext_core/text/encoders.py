@@ -151,11 +151,12 @@ def is_object(encoder: Any) -> bool:
     return not isinstance(encoder, str) and callable(getattr(encoder, "encode", None))
 
 
-def check_encoder(encoder: Any) -> None:
+def check_encoder(encoder: Any) -> Any:
     if not is_object(encoder) and not (isinstance(encoder, str | os.PathLike) and str(encoder).strip()):
         raise ValueError(
             f"encoder must be a Hugging Face name or a folder, or an object with encode(texts); got {encoder!r}."
         )
+    return encoder
 
 
 @dataclass(frozen=True)
