@@ -10,15 +10,18 @@ _LETTER = r"\p{Latin}\p{Cyrillic}\p{Greek}\p{M}\d"
 _ADDRESS = regex.compile(
     rf"[{_LETTER}_%+-][{_LETTER}_.%+'-]{{0,63}}(?:[@＠]|%40|&#64;)[{_LETTER}-]+(?:\.[{_LETTER}-]+)+"
 )
-_DIGITS = regex.compile(r"(?:\+|\((?=\d+\)))?\d+(?:(?:[\p{Zs}./\p{Pd}]|\p{Zs}?[()\p{Pd}]\p{Zs}?)\d+)*")
+# Groups are parted by any white space, by a dash or a bracket with any around it, or by a lone dot or slash.
+_SPACE = r"[\s\p{Cf}]"
+_BETWEEN = rf"{_SPACE}*+(?:[()\p{{Pd}}]{_SPACE}*+){{1,2}}|{_SPACE}++|[./]"
+_DIGITS = regex.compile(rf"(?:\+|\((?=\d+\)))?\d++(?:(?:{_BETWEEN})\d++)*")
 _DATE = regex.compile(
-    r"(?:(?:19|20)\d\d([-/.])[01]?\d\1[0-3]?\d|[0-3]?\d([-/.])[0-3]?\d\2(?:19|20)\d\d)(?: \d\d?)?"
+    r"(?<!\d[-/.]?)(?:(?:19|20)\d\d([-/.])[01]?\d\1[0-3]?\d|[0-3]?\d([-/.])[0-3]?\d\2(?:19|20)\d\d)(?![-/.]?\d)"
 )
 
 
 def _masked_number(match: regex.Match) -> str:
-    is_long = sum(map(str.isdecimal, match[0])) >= MIN_DIGITS
-    return NUMBER if is_long and not _DATE.fullmatch(match[0]) else match[0]
+    is_long = sum(map(str.isdecimal, _DATE.sub("", match[0]))) >= MIN_DIGITS
+    return NUMBER if is_long else match[0]
 
 
 def mask(text: str) -> str:

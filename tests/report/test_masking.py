@@ -14,6 +14,9 @@ from shorttext_core.report.masking import mask
         ("Call +44 (0)20 7946 0958 or (555) 010-0199.", "Call [number] or [number]."),
         ("Card 4111 1111 1111 1111, order #123456", "Card [number], order #[number]"),
         ("Ref AB12345678, 01.23.45.67.89", "Ref AB[number], [number]"),
+        ("4000  0000  0000  0002 or 4000\r\n0000\n0000\t0002.", "[number] or [number]."),
+        ("4000  -  0000 -\n0000\u200b0002", "[number]"),
+        ("On 2024-01-05\n020 7946 0958", "On [number]"),
         ("１２３４５６７", "[number]"),
     ],
 )
@@ -23,7 +26,13 @@ def test_addresses_and_long_numbers_are_masked(text, expected):
 
 @pytest.mark.parametrize(
     "text",
-    ["$5 and $6, or 1,250.00", "error 404 in v2.10.3", "@support at 5", "on 2024-01-05 10:30 or 5/1/2024"],
+    [
+        "2024-01-05  -  2024-01-09\n1. late",
+        "$5 and $6, or 1,250.00",
+        "error 404 in v2.10.3",
+        "@support at 5",
+        "on 2024-01-05 10:30 or 5/1/2024",
+    ],
 )
 def test_ordinary_numbers_and_dates_stay(text):
     assert mask(text) == text
