@@ -64,8 +64,13 @@ def optional_names(parameter: str, value: Any) -> Any:
 
 
 def path(parameter: str, value: Any) -> Path:
-    if isinstance(value, bool) or not isinstance(value, str | int | os.PathLike) or not str(value).strip():
-        raise ValueError(f"{parameter} must be a path; got {value!r}. With papermill, -r passes it as typed.")
+    """``-p`` turns 2024_03 into 202403, 007 into 7 and 1.10 into 1.1. Only a year is surely what was typed."""
+    is_year = type(value) is int and 1900 <= value < 2100
+    if not (is_year or isinstance(value, str | os.PathLike)) or not str(value).strip():
+        raise ValueError(
+            f"{parameter} must be a path; got {value!r}. papermill's -p reads 2024_03 or 007 as a number. "
+            f"Use -r {parameter} NAME, which passes it as typed, or put the name in quotation marks in Python."
+        )
     return Path(str(value)).expanduser()
 
 
