@@ -1,14 +1,9 @@
 """The files of one run: the user's table with its new columns, the report and the saved models."""
 
-import csv
-import datetime
-import math
 import os
-import re
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from decimal import Decimal
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
@@ -16,85 +11,46 @@ from typing import Any
 import pandas as pd
 
 from .._inputs import warn
-from ..io.atomic import atomic_file, atomic_folder
+from ..io.atomic import atomic_file, atomic_folder, sole_writer
 from ..io.models import check_replaceable
 from ..io.tables import TextTable
-from ..io.tables.columns import cell_text, is_blank
+from ..io.tables.columns import HEADERS, listed, name_key
+from ..io.tables.earlier_runs import COUNTS_SHEET, TYPED, earlier_columns, typed_names
+from .sheets import write_csv, write_workbook
 
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
-_INERT = re.compile(r"\s*(?:[-+]?[$€£]?[.,]?\d[\d.,\s]*(?:[eE][-+]?\d+)?\s?[%$€£]?|[-+=@\s]*)\s*")
-# What XML cannot hold, and what would be mistaken for Excel's own escape of it.
-_NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
-_EXACT_IN_EXCEL = 10**15
+AnyPath = str | os.PathLike[str]
+
+_HEADERS_FILE = "headers.csv"
+_SOMETIMES_WRITTEN = (
+    *("clusters.xlsx", "questions.csv", "questions.xlsx", "counts.csv", _HEADERS_FILE),
+    *("model", "topic_model"),
+)
 
 
 def with_columns(frame: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
-    """``frame`` with new columns on its right. A name that is taken gets ``_2``, or the next free number."""
-    result = frame.copy(deep=False)
+    """``frame`` with new columns on its right, or in the place of an earlier run's.
+
+    A name that the user has taken gets ``_2``, or the next free number.
+    """
+    result, earlier = frame.copy(deep=False), earlier_columns(frame)
+    if replaced := [earlier[name] for name in columns if name in earlier]:
+        warn(f"The columns {listed(replaced)} are from an earlier run, and now hold this one's results.")
+    if "cluster_name" in columns and any(typed := typed_names(frame)):
+        pairs = zip(typed, columns["cluster_name"], strict=True)
+        if any(name and name_key(name) != name_key(new) for name, new in pairs) or TYPED in earlier:
+            warn(f"The names that were typed over {earlier['cluster_name']!r} are kept in {TYPED!r}.")
+            columns = {**columns, TYPED: typed}
     for name, values in columns.items():
         free = next(n for n in chain([name], (f"{name}_{i}" for i in count(2))) if n not in result.columns)
-        if free != name:
-            message = f"The file already has a column {name!r}. It is kept, and the new one is {free!r}."
-            warn(message)
-        result[free] = values
+        if free != name and name not in earlier:
+            warn(f"The file already has a column {name!r}. It is kept, and the new one is {free!r}.")
+        result[earlier.get(name, free)] = values
     return result
 
 
-def formula_safe(text: str) -> str:
-    """Put an apostrophe before a cell that a spreadsheet would run; not before a number or a lone dash."""
-    return f"'{text}" if _FORMULA.match(text) and not _INERT.fullmatch(text) else text
-
-
-def _rows(frame: pd.DataFrame) -> Iterator[Sequence[Any]]:
-    yield list(frame.columns)
-    yield from zip(*(column.tolist() for _, column in frame.items()), strict=True)
-
-
-def write_csv(frame: pd.DataFrame, path: Path, *, verbatim: bool = False) -> None:
-    # Without a byte-order mark, Excel does not take the file for UTF-8.
-    with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
-        texts = (map(cell_text, row) for row in _rows(frame))
-        csv.writer(file).writerows(texts if verbatim else (map(formula_safe, row) for row in texts))
-
-
-def _keeps_its_type(value: Any) -> bool:
-    if isinstance(value, float | Decimal):
-        return math.isfinite(value)
-    if isinstance(value, int):
-        return abs(value) < _EXACT_IN_EXCEL
-    is_time = isinstance(value, datetime.date | datetime.time | datetime.timedelta)
-    return is_time and getattr(value, "tzinfo", None) is None
-
-
-def write_workbook(frame: pd.DataFrame, path: Path, title: str) -> None:
-    """Numbers and dates keep their types, and every text is a string cell, which no spreadsheet runs."""
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.styles import Font
-    from openpyxl.utils import get_column_letter
-
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet(title)
-    sheet.freeze_panes = "A2"
-    sheet.auto_filter.ref = f"A1:{get_column_letter(frame.shape[1])}{len(frame) + 1}"
-    for position, (name, column) in enumerate(frame.head(200).items(), 1):
-        longest = max(len(cell_text(value)) for value in [name, *column.tolist()])
-        sheet.column_dimensions[get_column_letter(position)].width = min(60, longest + 4)
-
-    def cell(value: Any, is_header: bool) -> Any:
-        if is_blank(value) and not isinstance(value, str):
-            return None
-        if _keeps_its_type(value):
-            return value
-        text = WriteOnlyCell(sheet, _NEEDS_ESCAPE.sub(lambda m: f"_x{ord(m[0]):04X}_", cell_text(value)))
-        text.data_type = "s"
-        if is_header:
-            text.font = Font(bold=True)
-        return text
-
-    for index, row in enumerate(_rows(frame)):
-        sheet.append([cell(value, index == 0) for value in row])
-    book.save(path)
+def _headers(frame: pd.DataFrame) -> pd.DataFrame:
+    rows = {f"header row {number}": row for number, row in enumerate(frame.attrs[HEADERS], 1)}
+    return pd.DataFrame({"column": list(frame.columns), **rows})
 
 
 def _is_within(path: Path, target: Path) -> bool:
@@ -107,17 +63,20 @@ def _is_within(path: Path, target: Path) -> bool:
 class Outputs:
     """Where a run writes. Making one checks every clash, so that none comes to light after a long fit.
 
-    A saved model that is read from ``folder/model`` is an input: it stays as it is.
+    ``tables`` names the further tables that the run may write, such as ``"questions"``. No output may replace
+    ``input_path``, ``model_path`` or ``other_inputs``. A model that is read from ``folder/model`` stays as it is.
     """
 
     def __init__(
         self,
-        folder: str | os.PathLike[str],
+        folder: AnyPath,
         table: TextTable,
-        input_path: str | os.PathLike[str] | None = None,
-        model_path: str | os.PathLike[str] | None = None,
+        input_path: AnyPath | None = None,
+        model_path: AnyPath | None = None,
         *,
         has_topics: bool = False,
+        tables: Sequence[str] = (),
+        other_inputs: Iterable[AnyPath | None] = (),
     ) -> None:
         self.folder, self._table = Path(folder).expanduser(), table
         saved = Path(model_path).expanduser() if model_path else None
@@ -125,21 +84,11 @@ class Outputs:
         self._keeps_model = bool(
             saved and saved.exists() and own_model.exists() and saved.samefile(own_model)
         )
-        self._files = ["clusters.csv", *["clusters.xlsx"] * bool(table.sheet), "report.html"]
+        self._inputs = [Path(path).expanduser() for path in (input_path, model_path, *other_inputs) if path]
+        self._tables = list(tables)
         self._folders = [*["model"] * (not self._keeps_model), *["topic_model"] * has_topics]
 
-        inputs = [Path(path).expanduser() for path in (input_path, model_path) if path]
-        for target in self.paths:
-            for path in inputs:
-                if _is_within(path, target) or _is_within(target, path):
-                    raise ValueError(
-                        f"Writing {target} would change the input {path}. Choose another output_dir."
-                    )
-        for name in self._files:
-            if (self.folder / name).is_dir():
-                raise IsADirectoryError(f"{self.folder / name} is a folder. Choose another output_dir.")
-        for name in self._folders:
-            check_replaceable(self.folder / name)
+        self._check_clashes(self._files(tables))
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=self.folder).close()
@@ -148,9 +97,27 @@ class Outputs:
                 f"Cannot write to {self.folder} ({error.strerror}). Choose another output_dir."
             ) from None
 
+    def _files(self, tables: Iterable[str]) -> list[str]:
+        suffixes = (".csv", ".xlsx") if self._table.sheet else (".csv",)
+        sheets = [name + suffix for name in ("clusters", *tables) for suffix in suffixes]
+        return [*sheets, *[_HEADERS_FILE] * (HEADERS in self._table.frame.attrs), "report.html"]
+
+    def _check_clashes(self, files: Sequence[str]) -> None:
+        for target in (self.folder / name for name in (*files, *self._folders)):
+            for path in self._inputs:
+                if _is_within(path, target) or _is_within(target, path):
+                    raise ValueError(
+                        f"Writing {target} would change the input {path}. Choose another output_dir."
+                    )
+        for name in files:
+            if (self.folder / name).is_dir():
+                raise IsADirectoryError(f"{self.folder / name} is a folder. Choose another output_dir.")
+        for name in self._folders:
+            check_replaceable(self.folder / name)
+
     @property
     def paths(self) -> list[Path]:
-        return [self.folder / name for name in (*self._files, *self._folders)]
+        return [self.folder / name for name in (*self._files(self._tables), *self._folders)]
 
     def write(
         self,
@@ -160,25 +127,44 @@ class Outputs:
         topic_model: Any = None,
         *,
         verbatim: bool = False,
+        counts: pd.DataFrame | None = None,
+        tables: Mapping[str, pd.DataFrame] | None = None,
     ) -> list[Path]:
-        """Write everything and return the paths. No earlier file is replaced until all are whole."""
-        frame = with_columns(self._table.frame, columns)
+        """Write everything and return the paths. No earlier file is replaced until all are whole.
+
+        ``counts`` is the workbook's second sheet. Each of ``tables`` is a file of that name. No index is written.
+        """
+        files = self._files(tables := tables or {})
+        self._check_clashes(files)
+        frames = {"clusters": with_columns(self._table.frame, columns), **tables}
         models = {"model": model, "topic_model": topic_model}
         saved = [name for name in self._folders if models[name] is not None]
+        absent = sorted({*_SOMETIMES_WRITTEN, *self._files(self._tables)} - {*files, *saved})
         with ExitStack() as stack:
-            drafts = {name: stack.enter_context(atomic_file(self.folder / name)) for name in self._files}
-            write_csv(frame, drafts["clusters.csv"], verbatim=verbatim)
-            if self._table.sheet:
-                write_workbook(frame, drafts["clusters.xlsx"], self._table.sheet)
+            # clusters.csv is locked first and freed last, so another run waits for the whole set.
+            drafts = {name: stack.enter_context(atomic_file(self.folder / name)) for name in files}
+            for name, frame in frames.items():
+                write_csv(frame, drafts[f"{name}.csv"], verbatim=verbatim)
+                if self._table.sheet:
+                    write_workbook(self._sheets(name, frame, counts), drafts[f"{name}.xlsx"])
+            if _HEADERS_FILE in drafts:
+                write_csv(_headers(self._table.frame), drafts[_HEADERS_FILE], verbatim=verbatim)
+                warn(f"The exported table has one header row. All of the file's are in {_HEADERS_FILE}.")
             drafts["report.html"].write_text(report, encoding="utf-8", errors="replace", newline="")
             for name in saved:
                 models[name].save(stack.enter_context(atomic_folder(self.folder / name)))
+            for name in absent:  # a killed run may have left drafts of these too
+                stack.enter_context(sole_writer(self.folder / name))
 
         if self._keeps_model:
-            message = f"{self.folder / 'model'} is this run's input, so it was left as it is."
-            warn(message)
-        current = {*self._files, *saved, *["model"] * self._keeps_model}
-        for name in sorted({"clusters.xlsx", *models} - current):
-            if (self.folder / name).exists():
-                warn(f"{self.folder / name} is not from this run.")
-        return [self.folder / name for name in (*self._files, *saved)]
+            warn(f"{self.folder / 'model'} is this run's input, so it was left as it is.")
+        for path in (self.folder / name for name in absent):
+            if path.exists() and not any(_is_within(read, path) for read in self._inputs):
+                warn(f"{path} is not from this run.")
+        return [self.folder / name for name in (*files, *saved)]
+
+    def _sheets(self, name: str, frame: pd.DataFrame, counts: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
+        if name != "clusters":
+            return {name.capitalize(): frame}
+        title = "Clusters" if self._table.sheet == COUNTS_SHEET else str(self._table.sheet)
+        return {title: frame} | ({} if counts is None else {COUNTS_SHEET: counts})

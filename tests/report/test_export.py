@@ -1,5 +1,9 @@
 import csv
 import datetime
+import subprocess
+import sys
+import threading
+import warnings
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,7 +14,10 @@ import pytest
 from shorttext_core import read_texts
 from shorttext_core._inputs import TextWarning
 from shorttext_core.io.models import save_model
-from shorttext_core.report.export import Outputs, formula_safe, with_columns, write_workbook
+from shorttext_core.io.tables.cells import formula_safe
+from shorttext_core.io.tables.earlier_runs import typed_names
+from shorttext_core.report.export import Outputs, with_columns
+from shorttext_core.report.sheets import write_workbook
 
 CONTENT = 'zip,country,day,@by,text\n00123,NA,2024-01-05,-5,=1+1\n1.10,,x,-,"two\nlines, café"\n'
 COLUMNS = {"cluster": [0, -1], "cluster_name": ["+sums", "(no answer)"], "confidence": [0.75, 0.0]}
@@ -77,7 +84,7 @@ def test_a_column_of_the_same_name_is_never_overwritten():
 def test_a_workbook_keeps_types_and_runs_nothing(tmp_path):
     row = ["=1+1", "#N/A", "00123", 1.5, True, datetime.date(2024, 1, 5), None, "bell\x07 _x0041_"]
     frame = pd.DataFrame([row], columns=list("abcdefgh"), dtype=object)
-    write_workbook(frame, tmp_path / "a.xlsx", "Data")
+    write_workbook({"Data": frame}, tmp_path / "a.xlsx")
     cells = openpyxl.load_workbook(tmp_path / "a.xlsx")["Data"][2]
     assert [cell.data_type for cell in cells[:6]] == ["s", "s", "s", "n", "b", "d"]
     assert read_texts(tmp_path / "a.xlsx", "a").frame.iloc[0].tolist() == row
@@ -127,3 +134,140 @@ def test_a_failed_write_leaves_the_earlier_outputs_whole(table, tmp_path, failur
     assert contents(tmp_path / "out") == before
     with pytest.warns(TextWarning, match="topic_model is not from this run"):
         Outputs(tmp_path / "out", table).write(COLUMNS, "third", model(3))
+
+
+@pytest.mark.parametrize("text", ["a\rb", "c\r\nd", "_x005F\r _x000D_", "x\r\n" * 9000], ids=range(4))
+def test_a_carriage_return_comes_back_from_a_workbook(tmp_path, text):
+    write_workbook({"Data": pd.DataFrame({"text": [text]})}, tmp_path / "a.xlsx")
+    assert read_texts(tmp_path / "a.xlsx").frame["text"][0] == text
+    if "_x" not in text:  # openpyxl leaves Excel's escapes as they are
+        assert openpyxl.load_workbook(tmp_path / "a.xlsx").active["A2"].value == text
+
+
+def test_a_text_too_long_for_a_cell_is_announced(tmp_path):
+    with pytest.warns(TextWarning, match="whole only in the CSV"):
+        write_workbook({"Data": pd.DataFrame({"text": ["a" * 40_000]})}, tmp_path / "a.xlsx")
+
+
+TEXTS = ["=1+1", "- slow app", "'=2+2", "'tis late again", "@bob was rude to me", "#N/A"]
+RESULTS = {
+    "cluster": [0, 0, 0, 1, 1, 1],
+    "cluster_name": ["+sums"] * 3 + ["late"] * 3,
+    "confidence": [0.5] * 6,
+}
+
+
+@pytest.fixture
+def exported(tmp_path):
+    """A workbook with a `cluster` of its own, and the folder of its outputs."""
+    frame = pd.DataFrame({"cluster": list("uvwxyz"), "Day": datetime.date(2024, 1, 5), "@said": TEXTS})
+    write_workbook({"Data": frame}, tmp_path / "in.xlsx")
+    with warnings.catch_warnings(action="ignore"):
+        table = read_texts(tmp_path / "in.xlsx")
+        counts = pd.DataFrame({"@said": ["+sums", "late"], "texts": [3, 3]})
+        outputs = Outputs(tmp_path / "out", table, tables=["questions"])
+        outputs.write(RESULTS, "", None, counts=counts, tables={"questions": frame[["@said"]]})
+    return table, tmp_path / "out"
+
+
+@pytest.mark.filterwarnings("ignore:Cells of")
+@pytest.mark.parametrize("name", ["clusters.csv", "clusters.xlsx", "questions.csv", "questions.xlsx"])
+def test_an_export_reads_back_with_the_same_texts(exported, name):
+    table, folder = exported
+    assert table.texts == ["=1+1", "- slow app", "=2+2", "'tis late again", "@bob was rude to me", ""]
+    assert read_texts(folder / name, "@said").texts == table.texts
+    if name.startswith("clusters"):
+        assert read_texts(folder / name).texts == table.texts
+
+
+def test_dates_errors_and_counts_are_exported_as_they_came(exported):
+    assert rows_of(exported[1] / "clusters.csv")[-1][:3] == ["z", "2024-01-05", "#N/A"]
+    counts = openpyxl.load_workbook(exported[1] / "clusters.xlsx")["Cluster counts"]
+    assert list(counts.values) == [("@said", "texts"), ("+sums", 3), ("late", 3)]
+
+
+@pytest.mark.filterwarnings("ignore::shorttext_core._inputs.TextWarning")
+def test_exporting_again_replaces_the_earlier_columns_and_keeps_what_was_typed(exported, tmp_path):
+    book = openpyxl.load_workbook(path := exported[1] / "clusters.xlsx")
+    book.active["E3"] = "Speed"
+    book.active.insert_cols(6)
+    book.active["F1"], book.active["F2"] = "Theme", "Maths"
+    book.save(path)
+    for number in range(3):
+        table = read_texts(path, "@said")
+        assert typed_names(table.frame) == ["", "Speed", "", "", "", ""]
+        columns = RESULTS | {"cluster": [number] * 6, "cluster_name": ["new"] * 6}
+        path = Outputs(tmp_path / str(number), table).write(columns, "", None)[0]
+        assert rows_of(path)[:2] == [
+            ["cluster", "Day", "'@said", "cluster_2", "cluster_name", "Theme", "confidence", "typed_name"],
+            ["u", "2024-01-05", "'=1+1", str(number), "new", "Maths", "0.5", ""],
+        ]
+
+
+def test_a_users_own_columns_of_all_three_names_are_kept():
+    own = {
+        "text": ["a", "b"],
+        "cluster": ["1", "2"],
+        "cluster_name": ["N", "S"],
+        "confidence": ["high", "low"],
+    }
+    with pytest.warns(TextWarning, match="It is kept"):
+        result = with_columns(pd.DataFrame(own), COLUMNS)
+    assert result.to_dict("list") == own | {f"{name}_2": values for name, values in COLUMNS.items()}
+
+
+def test_a_further_table_never_overwrites_an_input(table, tmp_path):
+    (tmp_path / "questions.csv").touch()
+    with pytest.raises(ValueError, match="would change the input"):
+        Outputs(tmp_path, table, tables=["questions"], other_inputs=[None, tmp_path / "questions.csv"])
+
+
+def test_a_surveys_header_rows_are_exported(tmp_path):
+    (tmp_path / "in.csv").write_text('Q2\nWhy?\n"{""ImportId"":""QID2""}"\nlate\ncold\n')
+    with pytest.warns(TextWarning, match="header"):
+        Outputs(tmp_path, read_texts(tmp_path / "in.csv")).write(COLUMNS, "", None)
+    assert rows_of(tmp_path / "headers.csv")[1] == ["Q2", "Q2", "Why?", '{"ImportId":"QID2"}']
+    assert [row[0] for row in rows_of(tmp_path / "clusters.csv")] == ["Q2", "late", "cold"]
+
+
+KILLED = """
+import os, sys, types
+from shorttext_core import read_texts
+from shorttext_core.io.atomic import atomic_folder
+from shorttext_core.report.export import Outputs
+
+def save(folder):
+    with atomic_folder(folder) as draft:
+        (draft / "texts").write_text("private")
+        os._exit(9)
+
+table = read_texts(sys.argv[1], "text")
+outputs = Outputs(sys.argv[2], table, has_topics=True)
+outputs.write({}, "", None, types.SimpleNamespace(save=save), tables={"questions": table.frame})
+"""
+
+
+def test_the_drafts_of_a_killed_run_are_cleared_by_the_next(table, tmp_path):
+    folder = tmp_path / "out"
+    assert subprocess.run([sys.executable, "-c", KILLED, tmp_path / "in.csv", folder]).returncode == 9
+    assert b"private" in contents(folder).values()
+    (folder / ".report-20240105.html").write_text("someone's own")
+    Outputs(folder, table).write(COLUMNS, "", model())
+    names = {path.name for path in folder.iterdir()}
+    assert names == {"clusters.csv", "report.html", "model", ".report-20240105.html"}
+
+
+def test_a_second_run_in_the_folder_waits_for_the_first(table, tmp_path):
+    outputs = Outputs(tmp_path / "out", table)
+    second = threading.Thread(target=outputs.write, args=({"cluster": [2, 2]}, "second", model(2)))
+
+    def save_slowly(folder):
+        second.start()
+        second.join(0.5)
+        model(1).save(folder)
+
+    outputs.write({"cluster": [1, 1]}, "first", SimpleNamespace(save=save_slowly))
+    second.join()
+    together = contents(tmp_path / "out")
+    outputs.write({"cluster": [2, 2]}, "second", model(2))
+    assert contents(tmp_path / "out") == together

@@ -3,7 +3,8 @@
 import difflib
 import json
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -17,10 +18,13 @@ _TEXT_NAMES = frozenset(
     query question title subject headline summary verbatim
     kommentar commentaire comentario texte texto""".split()  # noqa: SIM905
 )
+# The key in a frame's `attrs` of the header's rows, where it has several.
+HEADERS = "headers"
 _SAMPLE_ROWS = 2000
 _LISTED = 40
 # Where words are not spaced, two characters count as one.
 _WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]{1,2}|[\p{Thai}\p{Lao}\p{Khmer}]{1,4}|\S*\p{L}\S*")
+_NUMBER_OR_DATE = regex.compile(r"[-+$€£#]?\d[\d\s.,:/TZ+%-]*(?:[AaPp][Mm])?")
 _LETTER = regex.compile(r"[\p{L}\p{M}\s]")
 
 
@@ -41,13 +45,19 @@ def cell_text(value: Any) -> str:
     return "" if is_blank(value) else str(value)
 
 
+def is_value(cell: Any) -> bool:
+    """Whether a filled cell is a number or a date, which a header seldom is."""
+    return not isinstance(cell, str) or bool(_NUMBER_OR_DATE.fullmatch(cell.strip()))
+
+
 def count_words(text: str) -> int:
     return len(_WORD.findall(text[:300]))
 
 
 def name_key(name: object) -> str:
     """What is left of a name when case, spacing and the style of apostrophe do not count."""
-    return " ".join(unicodedata.normalize("NFKC", str(name)[:1000]).casefold().replace("’", "'").split())
+    key = unicodedata.normalize("NFKC", str(name)[:1000]).casefold().replace("’", "'")
+    return " ".join(key.lstrip("'").split())
 
 
 def is_text_name(name: object) -> bool:
@@ -82,24 +92,32 @@ def matching(names: Sequence[object], wanted: object) -> list[int]:
     )
 
 
+def positions_named(frame: pd.DataFrame, wanted: object) -> list[int]:
+    """A column also answers to a survey's question, to ``"column N"``, and to the end of a nested name."""
+    names = [str(name) for name in frame.columns]
+    numbered = [f"column {position + 1}" for position in range(len(names))]
+    ends = [name if " " in name else name.rpartition(".")[2] for name in names]
+    rows = [names, *frame.attrs.get(HEADERS, []), numbered, ends]
+    return next(filter(None, (matching(row, wanted) for row in rows)), [])
+
+
 def find_column(frame: pd.DataFrame, wanted: object) -> int:
-    """The position of a column. Any column also answers to ``"column N"``, counted from 1."""
-    names = list(frame.columns)
-    found = matching(names, wanted) or matching([f"column {n + 1}" for n in range(len(names))], wanted)
+    """The position of the one column that answers to ``wanted``."""
+    names, found = list(frame.columns), positions_named(frame, wanted)
     if len(found) > 1:
         choices = listed(f"column {position + 1}" for position in found)
         raise UnreadableError(f"it has {len(found)} columns named {str(wanted)!r}. Ask for one of {choices}.")
     if not found:
-        by_key = {name_key(name): name for name in names}
+        by_key = {name_key(name): name for name in chain(*frame.attrs.get(HEADERS, []), names)}
         close = difflib.get_close_matches(name_key(wanted), by_key, n=1)
         hint = f" Did you mean {by_key[close[0]]!r}?" if close else ""
         raise UnreadableError(f"it has no column {str(wanted)!r}.{hint} Its columns are {listed(names)}.")
     return found[0]
 
 
-def _answers(column: pd.Series) -> list[str]:
+def _answers(values: Iterable[Any]) -> list[str]:
     """A sample of the cells that hold words rather than codes, dates or "n/a"."""
-    filled = [value for value in column.tolist() if isinstance(value, str) and value]
+    filled = [value for value in values if isinstance(value, str) and value]
     step = max(1, len(filled) // _SAMPLE_ROWS)
     sample = [text[:300] for text in filled[::step] if not is_non_answer(text)]
     return [text for text in sample if len(_LETTER.findall(text)) > 0.65 * len(text)]
@@ -110,19 +128,21 @@ def _is_varied(answers: list[str]) -> bool:
     return len(set(answers)) > min(12, len(answers) / 2)
 
 
-def _is_wordy(answers: list[str]) -> bool:
+def is_wordy(answers: list[str]) -> bool:
     distinct = set(answers)
     return sum(map(count_words, distinct)) >= 3 * len(distinct)
 
 
-def find_text_column(frame: pd.DataFrame) -> int:
-    """The position of the one column that clearly holds the texts."""
+def find_text_column(frame: pd.DataFrame, plain: Callable[[Any], Any]) -> int:
+    """The position of the one column that clearly holds the texts. ``plain`` unwraps rich text."""
     names = list(frame.columns)
     if len(names) == 1:
         return 0
-    answers = [_answers(frame.iloc[:, position]) for position in range(len(names))]
+    is_named = [any(map(is_text_name, str(name).split(".")[-2:])) for name in names]
+    cells = [column.tolist() for _, column in frame.items()]
+    answers = [_answers(map(plain, c) if named else c) for c, named in zip(cells, is_named, strict=True)]
     worded = [position for position in range(len(names)) if answers[position]]
-    wordy = [position for position in worded if _is_wordy(answers[position])]
+    wordy = [position for position in worded if is_wordy(answers[position])]
     named = [position for position in worded if is_text_name(names[position])]
     varied = [position for position in worded if _is_varied(answers[position])]
     # A column with a promising name and a handful of values is a category, unless there is nothing else.

@@ -10,23 +10,19 @@ import pandas as pd
 
 from ..._inputs import warn
 from . import limits
-from .columns import cell_text, count_words, is_blank, listed, names_a_column
+from .columns import HEADERS, cell_text, count_words, is_blank, is_value, listed, names_a_column
 from .limits import UnreadableError
+from .surveys import column_names, count_header_rows, is_sparse_second_header
 
 Row = list[Any]
 
 _SAMPLE_ROWS = 200
 _SENTENCE_WORDS = 4
-_NUMBER_OR_DATE = re.compile(r"[-+$€£#]?\d[\d\s.,:/TZ+%-]*")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
 def _filled(row: Row) -> set[int]:
     return {position for position, value in enumerate(row) if not is_blank(value)}
-
-
-def _is_value(cell: Any) -> bool:
-    return not isinstance(cell, str) or bool(_NUMBER_OR_DATE.fullmatch(cell.strip()))
 
 
 def _first_table_row(rows: Sequence[Row], wanted: Sequence[str]) -> int:
@@ -45,7 +41,7 @@ def _first_table_row(rows: Sequence[Row], wanted: Sequence[str]) -> int:
         return len((filled[index] | unnamed_index) & used) > len(used) / 2
 
     def is_labels(index: int) -> bool:
-        return not any(_is_value(rows[index][position]) for position in filled[index])
+        return not any(is_value(rows[index][position]) for position in filled[index])
 
     first = next(filter(spans_table, top), top[0])
     is_named = names_a_column(rows[first], wanted)
@@ -71,8 +67,8 @@ def _is_header(rows: Sequence[Row], wanted: Sequence[str]) -> bool | None:
     looks_like_data = False
     for position in _filled(head):
         below = [row[position] for row in body if position < len(row) and not is_blank(row[position])]
-        if below and sum(map(_is_value, below)) >= 0.9 * len(below):
-            if not _is_value(head[position]):
+        if below and sum(map(is_value, below)) >= 0.9 * len(below):
+            if not is_value(head[position]):
                 return True
             is_year = _YEAR.fullmatch(str(head[position])) and not _YEAR.fullmatch(str(below[0]))
             looks_like_data |= not is_year
@@ -136,7 +132,9 @@ def as_table(
         raise UnreadableError("it is empty.")
     if isinstance(header_row, str):
         start = _first_table_row(rows, wanted)
-        has_header = _guess_header(rows[start : start + _SAMPLE_ROWS], wanted)
+        start -= start > 0 and is_sparse_second_header(rows[start - 1 : start + _SAMPLE_ROWS])
+        top = rows[start : start + _SAMPLE_ROWS]
+        has_header = count_header_rows(top) > 1 or _guess_header(top, wanted)
         if not has_header:  # then there is no telling a title from a sparse row, so all are kept
             start = next(index for index, row in enumerate(rows) if _filled(row))
         elif above := [cell for row in rows[:start] for cell in row if not is_blank(cell)]:
@@ -150,18 +148,27 @@ def as_table(
     if is_delimited and rows[start]:
         _check_widths(rows, start, len(rows[start]))
     width = max(map(len, rows[start:]))
-    head, body = rows[start] if has_header else [], rows[start + has_header :]
+    n_headers = has_header and count_header_rows(rows[start : start + _SAMPLE_ROWS], header_row == "auto")
+    heads, body = rows[start : start + n_headers], rows[start + n_headers :]
     if is_delimited and width > 1:
         body = [row for row in body if len(row) > 1 or _filled(row)]  # an empty line is not a record
     limits.check_shape(len(body), width)
     kept = [
         position
         for position in range(width)
-        if any(position < len(row) and not is_blank(row[position]) for row in chain([head], body))
+        if any(position < len(row) and not is_blank(row[position]) for row in chain(heads, body))
     ]
     missing = "" if is_delimited else None
-    names = [cell_text(head[position]) if position < len(head) else "" for position in kept]
-    if not has_header:
-        names = ["text"] if len(kept) == 1 else [f"column {number + 1}" for number in range(len(kept))]
+    heads = [[cell_text(row[position]) if position < len(row) else "" for position in kept] for row in heads]
+    numbered = ["text"] if len(kept) == 1 else [f"column {number + 1}" for number in range(len(kept))]
     cells = [[row[position] if position < len(row) else missing for position in kept] for row in body]
-    return pd.DataFrame(cells, columns=names, dtype=object)
+    frame = pd.DataFrame(cells, columns=column_names(heads) if heads else numbered, dtype=object)
+    if len(heads) > 1:
+        frame.attrs[HEADERS] = heads
+        warn(
+            f"Rows {start + 1} to {start + len(heads)} were read as a survey's header rows, not as answers "
+            f"({listed(filter(None, heads[1][-3:]))}). A column answers to its name in any of them."
+            + f" If that is wrong, set header_row={start + 1}."
+            * (count_header_rows(rows[start : start + _SAMPLE_ROWS], may_infer=False) == 1)
+        )
+    return frame

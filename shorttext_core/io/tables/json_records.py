@@ -11,9 +11,13 @@ import pandas as pd
 
 from ..._inputs import warn
 from . import limits
-from .columns import listed, name_key
+from .cells import as_plain, is_rich_text
+from .columns import is_text_name, is_wordy, listed, name_key
 from .limits import UnreadableError
 
+_SAMPLE = 200
+# An archive for a browser is a script that gives its data a name: window.tweets = [...]
+_ASSIGNMENT = re.compile(r"\s*(?:(?:export|var|let|const)\s+)*[\w$.]+\s*=\s*(?=[\[{])")
 _SPACE = re.compile(r"\s*")
 _NOT_STRUCTURE = re.compile(r'(?:"(?:[^"\\]++|\\.)*+"?|[^][{},"]++)++')
 
@@ -66,13 +70,69 @@ def _flat(record: Any, prefix: str = "") -> dict[str, Any]:
     return _without_repeats(pairs)
 
 
-def _list_of_records(content: dict[str, Any]) -> dict[str, list[Any]]:
-    """Every list of objects in ``content``, by its path."""
-    return {
-        path: value
-        for path, value in _flat(content).items()
-        if isinstance(value, list) and value and all(isinstance(item, dict) for item in value)
-    }
+def _lists_of_records(records: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
+    """The objects that ``records`` hold in lists, by the path of the list."""
+    lists: dict[str, list[Any]] = {}
+    for record in records:
+        for path, value in record.items():
+            if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
+                lists.setdefault(path, []).extend(value)
+    return lists
+
+
+def _promise(records: Sequence[Any], wanted: Sequence[str], path: str = "") -> int:
+    """How surely the records hold the texts: 3 for a field asked for, else 1 each for prose and a fitting name."""
+    fields: dict[str, list[Any]] = {}
+    for record in records[:: max(1, len(records) // _SAMPLE)]:
+        for name, value in _flat(record).items():
+            fields.setdefault(name, []).append(value)
+    keys, best = set(map(name_key, wanted)), 0
+    for name, values in fields.items():
+        if keys & {name_key(name), name_key(f"{path}.{name}")}:
+            return 3
+        is_named = is_text_name(last := re.split(r"[._ ]", name)[-1])
+        # "messages" is a list of records, and "message" one text, perhaps in pieces.
+        values = list(map(as_plain, values)) if is_named and not last.endswith("s") else values
+        texts = {value for value in values if isinstance(value, str)}
+        if len(texts) > 1:
+            if name_key(name.rpartition(".")[2]) in keys:
+                return 3
+            best = max(best, is_named + is_wordy(list(texts)))
+    return best
+
+
+def _choose_list(lists: dict[str, list[Any]], wanted: Sequence[str]) -> list[Any]:
+    """The records of the list most likely to hold the texts; of two as likely, the less deeply nested."""
+    ranks = {path: (_promise(records, wanted, path), -path.count(".")) for path, records in lists.items()}
+    path, *rivals = (path for path in lists if ranks[path] == max(ranks.values()))
+    if rivals:
+        raise UnreadableError(
+            f"it holds several lists of records: {listed([path, *rivals])}. Name the text column with its "
+            f"list, as in '{path}.text'."
+        )
+    if others := [other for other in lists if other != path]:
+        warn(f"Only the records in {path!r} were read, not those in {listed(others)}.")
+    is_asked_by_path = any(name_key(name).startswith(name_key(f"{path}.")) for name in wanted)
+    return [{path: record} for record in lists[path]] if is_asked_by_path else lists[path]
+
+
+def _out_of_pages(records: list[dict[str, Any]], wanted: Sequence[str]) -> list[dict[str, Any]]:
+    """The records themselves or, where they are pages that only wrap the texts, those inside."""
+    if not (lists := _lists_of_records(records)):
+        return records
+    ranks = {path: _promise(inner, wanted, path) for path, inner in lists.items()}
+    own, path = _promise(records, wanted), max(ranks, key=ranks.__getitem__)
+    if ranks[path] > own:
+        inner = _choose_list(lists, wanted)
+        limits.check_shape(len(inner))
+        n_pages = f"{len(records):,} page{'s' * (len(records) > 1)}"
+        warn(
+            f"The rows are the {len(inner):,} records inside the file's {n_pages}, whose own fields were left out."
+        )
+        return _out_of_pages([_flat(record) for record in inner], wanted)
+    if ranks[path] == own == 2 and not is_rich_text(lists[path]):
+        warn(f"The lists in {path!r} hold texts too. To read those, name the column as in '{path}.text'.")
+    return records
 
 
 def _records_in(content: dict[str, Any], wanted: Sequence[str]) -> list[Any]:
@@ -83,7 +143,7 @@ def _records_in(content: dict[str, Any], wanted: Sequence[str]) -> list[Any]:
             isinstance(row, list) and len(row) == len(names) for row in rows
         ):
             return [_without_repeats(list(zip(map(str, names), row, strict=True))) for row in rows]
-    lists = _list_of_records(content)
+    lists = _lists_of_records([_flat(content)])
     lists.pop("schema.fields", None)  # pandas' orient="table"
     lengths = {key: len(value) for key, value in content.items() if isinstance(value, list)}
     if values and len(lengths) == len(content) and len(lists) < len(content):
@@ -92,14 +152,7 @@ def _records_in(content: dict[str, Any], wanted: Sequence[str]) -> list[Any]:
         if not lists:
             raise UnreadableError(f"its lists differ in length ({lengths}), so they do not form a table.")
     if lists:
-        keys = set(map(name_key, wanted))
-        named = [path for path in lists if keys & set(map(name_key, _flat(lists[path][0])))]
-        if len(paths := named or list(lists)) > 1:
-            raise UnreadableError(f"it holds several lists of records: {listed(paths)}. Save one as a file.")
-        if others := [path for path in lists if path != paths[0]]:
-            message = f"Only the records in {paths[0]!r} were read, not those in {listed(others)}."
-            warn(message)
-        return lists[paths[0]]
+        return _choose_list(lists, wanted)
     if values and all(isinstance(value, dict) for value in values):
         inner = list(dict.fromkeys(key for value in values for key in value))
         limits.check_cells(len(inner) * len(content))
@@ -117,6 +170,8 @@ def _records_in(content: dict[str, Any], wanted: Sequence[str]) -> list[Any]:
 
 def read_json(text: str, wanted: Sequence[str], *, is_lines: bool) -> pd.DataFrame:
     """A row for each record. Nested objects become columns such as ``user.name``."""
+    if assignment := _ASSIGNMENT.match(text):
+        text = text[assignment.end() :].rstrip().removesuffix(";")
     _check_size(text)
     records = []
     try:
@@ -127,8 +182,10 @@ def read_json(text: str, wanted: Sequence[str], *, is_lines: bool) -> pd.DataFra
             records = records[0]
         elif len(records) == 1 and isinstance(records[0], dict) and not is_lines:
             records = _records_in(records[0], wanted)
+        if all(isinstance(page, list) and all(isinstance(item, dict) for item in page) for page in records):
+            records = [record for page in records for record in page]
         limits.check_shape(len(records))
-        records = [_flat(record) for record in records]
+        records = _out_of_pages([_flat(record) for record in records], wanted)
     except RecursionError as error:
         raise UnreadableError("it is nested too deeply to be a table.") from error
     names = list(dict.fromkeys(name for record in records for name in record))

@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,22 +10,25 @@ from typing import Any
 import pandas as pd
 
 from ..._checks import check_integer
-from ..._inputs import as_texts, is_non_answer
+from ..._inputs import is_non_answer
 from . import limits
-from .columns import cell_text, find_column, find_text_column, is_text_name, matching, name_key
+from .cells import as_plain, column_texts
+from .chat_logs import read_chat_log
+from .columns import find_column, find_text_column, is_text_name, name_key, positions_named
 from .decoding import read_text
 from .delimited import is_tabbed, read_delimited, read_lines
+from .earlier_runs import earlier_columns
 from .headers import as_table
 from .json_records import read_json
 from .limits import UnreadableError
 
-_WORKBOOK, _PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
-_JSON = (".json", ".jsonl", ".ndjson")
+_WORKBOOK, _PARQUET = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), (".parquet", ".pq")
+_JSON = (".json", ".jsonl", ".ndjson", ".js")
 _SUFFIXES = (".csv", ".tsv", ".tab", ".txt", *_JSON, *_WORKBOOK, *_PARQUET)
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-# The NUL of a fixed-width export, a terminal's colours, and the first half of a Windows line end.
-_INVISIBLE = re.compile(r"\x00|\x1b\[[\d;]*m|\r(?=\n)")
+_TEXT_COLUMNS = "text_columns"  # the key in `attrs` by which a reader that knows them says so
 _CODE_FENCE = re.compile(r"\A```\w+(?=[\r\n])(.*[\r\n])```\s*\Z", re.DOTALL)
+_JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:')
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,15 +59,13 @@ def _read_frame(
     suffix = path.suffix.lower()
     with path.open("rb") as file:
         signature = file.read(4)
-    if signature == _OLD_OFFICE:
-        raise UnreadableError("it is an old .xls workbook or has a password. Save it as .xlsx, with none.")
     if suffix not in _SUFFIXES:
         raise UnreadableError(f"its name must end in one of {', '.join(_SUFFIXES)}.")
     if not signature:
         raise UnreadableError("it is empty.")
     limits.check_file_size(path.stat().st_size)
 
-    if suffix in _WORKBOOK or signature == _ZIP:
+    if suffix in _WORKBOOK or signature in (_ZIP, _OLD_OFFICE):
         from .workbook import read_workbook
 
         title, rows = read_workbook(path, sheet, wanted)
@@ -79,19 +79,29 @@ def _read_frame(
     text = read_text(path, encoding)
     if suffix != ".txt" and (copied_from_a_chat := _CODE_FENCE.match(text)):
         text = copied_from_a_chat[1]
-    if suffix in _JSON:
-        return read_json(text, wanted, is_lines=suffix != ".json"), None
-    if suffix != ".txt" or is_tabbed(text):
+    if suffix in _JSON or (header_row == "auto" and _JSON_START.match(text)):
+        return read_json(text, wanted, is_lines=suffix in (".jsonl", ".ndjson")), None
+    if suffix != ".txt":
         return as_table(read_delimited(text, wanted), wanted, header_row, is_delimited=True), None
+    return _read_plain_text(text, wanted, header_row), None
 
-    rows = read_lines(text)
+
+def _read_plain_text(text: str, wanted: Sequence[str], header_row: int | str) -> pd.DataFrame:
+    rows, is_table = read_lines(text), is_tabbed(text)
+    if header_row == "auto":
+        chat = read_chat_log(["".join(row) for row in rows], needs_senders=is_table)
+        if chat is not None:
+            chat.attrs[_TEXT_COLUMNS] = ["text"]
+            return chat
+    if is_table:
+        return as_table(read_delimited(text, wanted), wanted, header_row, is_delimited=True)
     first = name_key("".join(rows[0])) if rows else ""
     if header_row == "auto":
         header_row = int(first in map(name_key, wanted) or is_text_name(first))
     if header_row == 0 and set(map(name_key, wanted)) - {"text", "column 1"}:
         # Lines have no column names, so whoever asks for one has a table under this extension.
-        return as_table(read_delimited(text, wanted), wanted, "auto", is_delimited=True), None
-    return as_table(rows, wanted, header_row, is_delimited=True), None
+        return as_table(read_delimited(text, wanted), wanted, "auto", is_delimited=True)
+    return as_table(rows, wanted, header_row, is_delimited=True)
 
 
 def _check_cell_lengths(frame: pd.DataFrame) -> None:
@@ -102,19 +112,17 @@ def _check_cell_lengths(frame: pd.DataFrame) -> None:
 
 
 def _text_positions(frame: pd.DataFrame, asked: Sequence[Any]) -> list[int]:
-    if len(asked) == 1 and isinstance(asked[0], str) and not matching(list(frame.columns), asked[0]):
+    if len(asked) == 1 and isinstance(asked[0], str) and not positions_named(frame, asked[0]):
         parts = asked[0].split(",")
-        if any(matching(list(frame.columns), part) for part in parts):
+        if any(positions_named(frame, part) for part in parts):
             asked = [part.strip() for part in parts]
-    return list(dict.fromkeys(find_column(frame, name) for name in asked)) or [find_text_column(frame)]
-
-
-def _column_texts(column: pd.Series) -> list[str]:
-    values = [
-        cell_text(value) if isinstance(value, list | dict | bytes) else value for value in column.tolist()
-    ]
-    texts = (_INVISIBLE.sub("", text).replace("\xa0", " ") for text in as_texts(values))
-    return [unicodedata.normalize("NFC", text).strip() for text in texts]
+    if asked:
+        return list(dict.fromkeys(find_column(frame, name) for name in asked))
+    if earlier := earlier_columns(
+        frame
+    ):  # the texts stand before what a run added, and themes typed beside it
+        frame = frame.iloc[:, : list(frame.columns).index(earlier["cluster"])]
+    return [find_text_column(frame, as_plain)]
 
 
 def _joined(parts: Sequence[str]) -> str:
@@ -138,7 +146,7 @@ def read_texts(
     Parameters
     ----------
     path : str or path
-        A CSV, TSV, TXT, JSON, JSONL, XLSX or Parquet file.
+        A CSV, TSV, TXT, JSON, JSONL or Parquet file, or a workbook (XLSX, XLS, ODS).
     column : str or list of str, optional
         The name of the text column, in any case. Several names, as a list or with commas between them,
         are joined row by row. By default, the one column that clearly holds texts.
@@ -177,10 +185,10 @@ def read_texts(
         if frame.empty:
             raise UnreadableError("it has a header and no rows." if len(frame.columns) else "it is empty.")
         _check_cell_lengths(frame)
-        positions = _text_positions(frame, asked)
+        positions = _text_positions(frame, asked or frame.attrs.pop(_TEXT_COLUMNS, []))
+        parts = [column_texts(frame.iloc[:, position]) for position in positions]
     except UnreadableError as error:
         raise ValueError(f"Cannot read {file.name}: {error}") from None
-    parts = [_column_texts(frame.iloc[:, position]) for position in positions]
     texts = parts[0] if len(parts) == 1 else [_joined(row) for row in zip(*parts, strict=True)]
     names = [frame.columns[position] or f"column {position + 1}" for position in positions]
     return TextTable(texts, frame, names, title)

@@ -11,6 +11,7 @@ from python_calamine import CalamineError, CalamineWorkbook, PasswordError, Shee
 from ..._inputs import warn
 from . import limits
 from .columns import is_blank, listed, matching, name_key
+from .earlier_runs import COUNTS_SHEET
 from .limits import UnreadableError
 from .stored_cells import stored_cells
 
@@ -29,7 +30,9 @@ def _choose_sheet(book: CalamineWorkbook, sheet: object, wanted: Sequence[str]) 
         if not (found := matching(titles, sheet)):
             raise UnreadableError(f"it has no sheet named {str(sheet)!r}. Its sheets are {listed(titles)}.")
         return titles[found[0]]
-    rows = {t: top for t in titles if shown[t] == SheetVisibleEnum.Visible and (top := _top_rows(book, t))}
+    visible = [title for title in titles if shown[title] == SheetVisibleEnum.Visible]
+    visible = [title for title in visible if title != COUNTS_SHEET] or visible
+    rows = {title: top for title in visible if (top := _top_rows(book, title))}
     keys = set(map(name_key, wanted))
     named = [title for title in rows if keys & set(map(name_key, chain(*rows[title])))]
     # A few lines in one column are a "Read me".
@@ -64,7 +67,9 @@ def read_workbook(path: Path, sheet: object, wanted: Sequence[str]) -> tuple[str
     except PasswordError as error:
         raise UnreadableError("it has a password. Save it again with none.") from error
     except (CalamineError, zipfile.BadZipFile, SyntaxError, LookupError, OSError) as error:
-        message = f"it is damaged or is not an Excel workbook ({error}). Save it as .xlsx or .csv again."
+        message = (
+            f"it is damaged or is not an Excel workbook ({error}). Open it, and save it as .xlsx or .csv."
+        )
         raise UnreadableError(message) from error
     # A workbook stores a repeated text once, so its archive's size does not bound the table's.
     limits.check_unpacked_size(sum(len(value) for row in rows for value in row if isinstance(value, str)))

@@ -331,7 +331,7 @@ def test_the_text_column_is_told_from_names_scales_and_times(saved, answer):
         ("a.json", '{"open": [{"text": "a"}], "closed": [{"text": "b"}]}', None, "'open', 'closed'"),
         ("a.json", "[" * 100_000, None, "nested too deeply"),
         ("a.xlsx", CSV, None, "not an Excel workbook"),
-        ("a.xls", b"\xd0\xcf\x11\xe0 and so on", None, "Save it as .xlsx"),
+        ("a.xls", b"\xd0\xcf\x11\xe0 and so on", None, "save it as .xlsx"),
         ("a.parquet", CSV, None, "not a Parquet file"),
         ("a.docx", CSV, None, "must end in one of .csv"),
     ],
