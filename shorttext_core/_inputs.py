@@ -5,15 +5,18 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Set, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import regex
 
 from ._parts import parts
+
+if TYPE_CHECKING:
+    from .text.cleaning import Cleaning
 
 MAX_TEXTS = 2_000_000
 MAX_CHARACTERS = 2_000
@@ -22,6 +25,7 @@ _ROWS_PER_PART = 32_768
 _CALLERS_BETWEEN = {"shorttext_core", "sklearn", "joblib"}
 
 # Ways to leave a survey box empty without leaving it blank, with punctuation and spaces removed.
+# Saved models and stored imagined texts depend on this very list. text/non_answers.py knows more ways.
 _NON_ANSWERS = frozenset(
     """na nan nil null none no nope nothing nada nocomment nocomments noanswer noresponse noopinion noidea
     notapplicable notreally notsure nothingelse nothingtoadd nothingreally nothingmore nofeedback nonethanks
@@ -98,6 +102,12 @@ class DistinctTexts:
     texts: list[str]
     first_rows: np.ndarray  # for each distinct text, the input row where it first stands
     positions: np.ndarray  # for each input row, its place in `texts`, or -1 if it was set aside
+    originals: list[str] = field(
+        default_factory=list
+    )  # each distinct text before cleaning, to show to people
+    changed: Counter[str] = field(
+        default_factory=Counter
+    )  # how many different inputs each step of cleaning changed
 
     @property
     def copies(self) -> np.ndarray:
@@ -137,31 +147,44 @@ def check_embeddings(array: np.ndarray, n_rows: int, size: int | None) -> None:
         raise ValueError(f"embeddings must be numbers; got dtype {array.dtype}.")
 
 
-def _distinct(texts: list[str], tally: Counter[str]) -> DistinctTexts:
+def _tidy(text: str) -> str:
+    return " ".join(text[:MAX_CHARACTERS].split())
+
+
+def _distinct(texts: list[str], tally: Counter[str], cleaning: "Cleaning | None") -> DistinctTexts:
     place_of: dict[str, int] = {}
+    outcomes: dict[str, tuple[int, str]] = {}  # for each different input, its place and what to count it as
     positions = np.full(len(texts), -1)
-    first_rows, n_blank, n_long = [], 0, 0
-    for row, text in enumerate(texts):
-        text = text.strip()
-        n_blank += not text
-        n_long += len(text) > MAX_CHARACTERS
-        text = " ".join(text[:MAX_CHARACTERS].split())
-        if text not in place_of:
-            if is_non_answer(text):
-                continue
-            place_of[text] = len(place_of)
-            first_rows.append(row)
-        positions[row] = place_of[text]
-    tally.update(rows=len(texts), blank=n_blank, long=n_long, aside=int((positions < 0).sum()))
-    return DistinctTexts(list(place_of), np.array(first_rows, dtype=int), positions)
+    first_rows, originals, changed = [], [], Counter[str]()
+    for row, given in enumerate(texts):
+        if given not in outcomes:
+            original = given.strip()
+            text, steps = cleaning.apply(original) if cleaning else (original, [])
+            changed.update(steps)
+            if not text or (not cleaning and is_non_answer(text)):
+                is_emptied = not text and steps and steps[-1] != "non_answers"
+                outcomes[given] = -1, "emptied" if is_emptied else "non-answer" if text or steps else "blank"
+            else:
+                if (read := _tidy(text)) not in place_of:
+                    place_of[read] = len(place_of)
+                    first_rows.append(row)
+                    originals.append(_tidy(original) if steps else read)
+                outcomes[given] = place_of[read], "long" if len(text) > MAX_CHARACTERS else "whole"
+        positions[row], outcome = outcomes[given]
+        tally[outcome] += 1
+    tally["rows"] += len(texts)
+    return DistinctTexts(list(place_of), np.array(first_rows, dtype=int), positions, originals, changed)
 
 
 def _warn_of(tally: Counter[str]) -> None:
-    if tally["aside"]:
-        kinds = {"blank": tally["blank"], "non-answers such as 'n/a'": tally["aside"] - tally["blank"]}
+    kinds = {
+        "blank": tally["blank"],
+        "non-answers such as 'n/a'": tally["non-answer"],
+        "with nothing but markup, repeated passages or ignored words": tally["emptied"],
+    }
+    if n_aside := sum(kinds.values()):
         detail = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
-        message = f"{tally['aside']:,} of {tally['rows']:,} texts were set aside: {detail}."
-        warn(message)
+        warn(f"{n_aside:,} of {tally['rows']:,} texts were set aside: {detail}.")
     if tally["long"]:
         message = (
             f"{tally['long']:,} of {tally['rows']:,} texts were truncated to {MAX_CHARACTERS:,} characters."
@@ -169,16 +192,21 @@ def _warn_of(tally: Counter[str]) -> None:
         warn(message)
 
 
-def distinct_texts(values: Any, name: str = "X", *, warn: bool = True) -> DistinctTexts:
-    """Set aside blanks and non-answers, shorten very long texts, and merge copies, with one warning a kind."""
-    rows = _distinct(as_texts(values, name), tally := Counter[str]())
+def distinct_texts(
+    values: Any, name: str = "X", *, warn: bool = True, cleaning: "Cleaning | None" = None
+) -> DistinctTexts:
+    """Set aside blanks and non-answers, shorten very long texts, and merge copies, with one warning a kind.
+
+    With a model's ``cleaning``, these are the texts as that model reads them.
+    """
+    rows = _distinct(as_texts(values, name), tally := Counter[str](), cleaning)
     if warn:
         _warn_of(tally)
     return rows
 
 
 def distinct_parts(
-    values: Any, embeddings: Any, size: int, name: str = "X"
+    values: Any, embeddings: Any, size: int, name: str = "X", *, cleaning: "Cleaning | None" = None
 ) -> Iterator[tuple[DistinctTexts, np.ndarray | None]]:
     """``distinct_texts`` and their embeddings, if any, for one part of the rows after another.
 
@@ -192,7 +220,7 @@ def distinct_parts(
     while True:
         first = tally["rows"]
         rows = _distinct(
-            [_as_text(value, name, row) for row, value in islice(numbered, _ROWS_PER_PART)], tally
+            [_as_text(value, name, row) for row, value in islice(numbered, _ROWS_PER_PART)], tally, cleaning
         )
         is_last = len(rows.positions) < _ROWS_PER_PART
         if array is None:

@@ -21,6 +21,7 @@ from .._parts import parts
 from .._runtime import RandomState, resolve_device, resolve_seed, seeded
 from ..imagination import Imaginer
 from ..io.models import damaged_model_error, load_model, save_model
+from ..text.cleaning import Cleaning, clean_texts
 from ..text.encoders import embed
 from ..text.languages import choose_encoder
 from ..text.pretrained import full_name
@@ -83,6 +84,11 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         - ``keyword_ranking`` ("relevance", "weight"): rank words by how much more a topic's texts use them
           than the corpus does, or by the decoder's weights.
         - ``keyword_temperature`` (2, 1): for relevance; a higher one favours a topic's common words.
+    clean : bool or list of str, default True
+        Read the texts without HTML and boilerplate, give emoji their names, and set non-answers aside. A list
+        picks from ``"markup"``, ``"boilerplate"``, ``"emoji"`` and ``"non_answers"``.
+    ignore_words : list of str or None, default None
+        Words or phrases that the model does not read, such as your own name.
     device : str, default "auto"
         ``"cpu"``, ``"cuda"``, or ``"auto"`` for a GPU if there is one.
     verbose : bool, default True
@@ -95,6 +101,8 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         The decoder's weight of each word in each topic.
     vocabulary_ : list of str
         The words of the columns of ``components_``.
+    cleaning_ : Cleaning
+        What is left out of the texts. ``cleaning_.read(text)`` gives a text as the model reads it.
     variant_ : str
         ``"LCSNTM"``, or ``"CTM"`` if the model was fitted on the short texts alone.
     encoder_ : str
@@ -123,6 +131,8 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         imaginer: Imaginer | None = None,
         encoder: str | os.PathLike[str] = "auto",
         settings: Mapping[str, Any] | None = None,
+        clean: bool | Sequence[str] = True,
+        ignore_words: Sequence[str] | None = None,
         device: str = "auto",
         verbose: bool = True,
         random_state: RandomState = None,
@@ -132,6 +142,8 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.imaginer = imaginer
         self.encoder = encoder
         self.settings = settings
+        self.clean = clean
+        self.ignore_words = ignore_words
         self.device = device
         self.verbose = verbose
         self.random_state = random_state
@@ -157,7 +169,7 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """Learn the topics, and return what ``transform`` would for the same texts."""
         settings = self._checked_settings()
         device, seed = resolve_device(self.device), resolve_seed(self.random_state)
-        distinct = distinct_texts(X)
+        cleaning, distinct = self._learn_cleaning(X)
         if len(distinct.texts) < self.n_topics:
             raise ValueError(
                 f"n_topics is {self.n_topics}, but there are only {len(distinct.texts)} distinct usable "
@@ -175,7 +187,7 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 "With neither extended= nor an imaginer, the short texts themselves are embedded: this "
                 "model is CTM. Pass imaginer=Imaginer() for LCSNTM, or extended=texts to ask for CTM."
             )
-        contexts = _contexts(distinct, extended, imaginer)
+        contexts = _contexts(distinct, extended, imaginer, cleaning)
         variant = "CTM" if contexts == distinct.texts else "LCSNTM"
         embeddings = self._embed(distinct.texts, contexts, encoder, variant, settings.short_text_share)
         centre, spread = embeddings.mean(axis=0), embeddings.std(axis=0)
@@ -183,6 +195,11 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         spread = np.maximum(spread, max(0.1 * float(spread.mean()), 1e-4))
 
         vocabulary = self._learn_vocabulary(distinct.texts, settings)
+        if not vocabulary.words:
+            warn(
+                "These texts hold only stop words, numbers or signs, so the topics have no keywords. The "
+                "proportions come from the encoder alone."
+            )
         counts = vocabulary.counts(distinct.texts)
         settings = _without_auto(settings, counts, self.n_topics)
         with seeded(seed):
@@ -195,7 +212,7 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self._network, self._vocabulary = network.cpu(), vocabulary
         self._centre, self._spread, self._draws = centre, spread, draws.numpy()
         self.variant_, self.encoder_, self.imaginer_ = variant, full_name(encoder), imaginer
-        self.settings_, self.history_ = asdict(settings), history
+        self.settings_, self.history_, self.cleaning_ = asdict(settings), history, cleaning
         proportions = self._proportions(counts, embeddings)
         self._word_scores = self.components_
         if settings.keyword_ranking == "relevance":
@@ -205,13 +222,13 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def transform(self, X: Iterable[Any], *, extended: Iterable[Any] | None = None) -> np.ndarray:
         """Topic proportions, of shape (texts, n_topics). A row sums to 1, or 0 for a blank or non-answer."""
         check_is_fitted(self)
-        distinct = distinct_texts(X)
+        distinct = distinct_texts(X, cleaning=self.cleaning_)
         if extended is None and self.imaginer_ is None and self.variant_ == "LCSNTM":
             warn(
                 "This model was fitted on extended texts and now has none, so it embeds the short texts, "
                 "as CTM does. Pass extended= for proportions that compare with those of the fit."
             )
-        contexts = _contexts(distinct, extended, self.imaginer_)
+        contexts = _contexts(distinct, extended, self.imaginer_, self.cleaning_)
         if not contexts:
             return np.zeros((len(distinct.positions), len(self.components_)), dtype=np.float32)
         share = self.settings_["short_text_share"]
@@ -239,7 +256,7 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return len(self._word_scores)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the model atomically, as JSON and safetensors. It holds words of the texts, but no text.
+        """Write the model atomically, as JSON and safetensors. It holds the texts' words and boilerplate.
 
         The encoder and the imaginer's model are saved by name, so they must be at hand where it is loaded.
         """
@@ -255,6 +272,7 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             "encoder": self.encoder_,
             "settings": self.settings_,
             "vocabulary": self._vocabulary.to_json(),
+            "cleaning": self.cleaning_.to_json(),
             "history": self.history_.to_dict("list"),
         }
         arrays = {f"network.{name}": value.numpy() for name, value in self._network.state_dict().items()}
@@ -268,7 +286,7 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """Read a model that ``save`` wrote. Nothing in the folder is unpickled or run."""
         description, arrays = load_model(folder, "LCSNTM")
         try:
-            model = cls(**description["parameters"])
+            model = cls(**{"clean": False, **description["parameters"]})
             model._restore(description, arrays)
         except (KeyError, TypeError, ValueError, RuntimeError) as error:
             raise damaged_model_error(folder, f"{type(error).__name__}: {error}") from error
@@ -287,6 +305,7 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.settings_ = WITHOUT_ADDITIONS | description["settings"]
         self.history_ = pd.DataFrame(description["history"])
         self._vocabulary = Vocabulary.from_json(description["vocabulary"])
+        self.cleaning_ = Cleaning.from_json(description.get("cleaning"))
         self._centre, self._spread = arrays["centre"], arrays["spread"]
         self._draws, self._word_scores = arrays["draws"], arrays["word_scores"]
         sizes = len(self._vocabulary.words), len(self._centre), len(self._word_scores)
@@ -303,6 +322,9 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             )
         full_name(self.encoder)
         return resolve_settings(self.preset, self.settings)
+
+    def _learn_cleaning(self, X: Iterable[Any]) -> tuple[Cleaning, DistinctTexts]:
+        return clean_texts(X, self.clean, self.ignore_words)
 
     def _learn_vocabulary(self, texts: Sequence[str], settings: TopicSettings) -> Vocabulary:
         vocabulary = Vocabulary.from_texts(texts, max_words=settings.max_words)
@@ -337,7 +359,7 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
 
 def _contexts(
-    distinct: DistinctTexts, extended: Iterable[Any] | None, imaginer: Imaginer | None
+    distinct: DistinctTexts, extended: Iterable[Any] | None, imaginer: Imaginer | None, cleaning: Cleaning
 ) -> list[str]:
     """The text to embed for each distinct short text."""
     if extended is None:
@@ -348,7 +370,11 @@ def _contexts(
             f"extended must hold one text for each of the {len(distinct.positions):,} rows of X; "
             f"got {len(rows):,}."
         )
-    tidy = (" ".join(rows[row][:_MAX_EXTENDED_CHARACTERS].split()) for row in distinct.first_rows)
+    # An extension repeats its text, with the markup and the boilerplate.
+    strip = replace(cleaning, steps=tuple(step for step in cleaning.steps if step in ("markup", "emoji")))
+    tidy = (
+        " ".join(strip.apply(rows[row])[0][:_MAX_EXTENDED_CHARACTERS].split()) for row in distinct.first_rows
+    )
     return [context or text for context, text in zip(tidy, distinct.texts, strict=True)]
 
 

@@ -1,17 +1,19 @@
-"""Which languages a corpus is in, judged by its stop words, and what follows from that (chapters 1 and 11)."""
+"""Which languages a corpus is in, and what follows from that (chapters 1 and 11)."""
 
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
+import numpy as np
+import py3langid
 import regex
 import stopwordsiso
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from .._inputs import warn
 from .encoders import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
-from .tokens import tokenize
+from .tokens import one_spelling, tokenize
 
 # scikit-learn's list holds words that carry the topic of many a ticket or headline, and lacks contractions.
 _TOPICAL = (
@@ -35,56 +37,68 @@ _TOPICAL_ELSEWHERE = set(
 _SAMPLE_SIZE = 2000
 _MIN_SHARE = 0.05
 _FOREIGN_SHARE_FOR_MULTILINGUAL = 0.2
-# The English encoders read most such characters, emoji included, as one unknown token.
-_NOT_LATIN = regex.compile(r"[[\p{L}\p{Extended_Pictographic}]--\p{Latin}]", regex.VERSION1)
+_TEXTS_IDENTIFIED, _CHARACTERS_IDENTIFIED = 400, 200
+# In nats: a few short answers pass it, and English ones picked for looking foreign do not.
+_MIN_EVIDENCE = 30
+# The English encoders read most such characters as one unknown token.
+_NOT_LATIN = regex.compile(r"[\p{L}--\p{Latin}]", regex.VERSION1)
+# Learned English looks like Latin, and the Breton list holds hundreds of French and English words.
+_LANGUAGES = sorted(stopwordsiso.langs() - {"en", "la", "br", "eo"})
 
 
 @cache
-def _languages_by_stop_word() -> dict[str, list[str]]:
-    languages = defaultdict(list)
-    # The Breton list holds hundreds of French and English words.
-    for language in sorted(stopwordsiso.langs() - {"en", "br"}):
-        for word in stopwordsiso.stopwords(language):
-            if word.isalpha() and (len(word) > 1 or not word.isascii()):
-                languages[word].append(language)
-    for word in ENGLISH:
-        languages[word].append("en")
-    return dict(languages)
+def _only_english() -> frozenset[str]:
+    return frozenset(ENGLISH - stopwordsiso.stopwords(_LANGUAGES) | {"the"})
 
 
-def _sample(items: Sequence) -> Sequence:
-    return items[:: max(1, len(items) // _SAMPLE_SIZE)]
+def _sample(items: Sequence, n_items: int = _SAMPLE_SIZE) -> list:
+    # At random, since every third row of a file may be in another language.
+    return [items[row] for row in np.random.default_rng(0).permutation(len(items))[:n_items]]
+
+
+@lru_cache(maxsize=4 * _TEXTS_IDENTIFIED)
+def _evidence(text: str) -> np.ndarray:
+    """For each language, the log of how much likelier it makes the text than English does."""
+    scores = dict(py3langid.rank(text))
+    return np.array([scores.get(language, -np.inf) - scores["en"] for language in _LANGUAGES])
 
 
 def language_shares(documents: Sequence[Collection[str]]) -> dict[str, float]:
-    """The share of texts in each language other than English, leaving out those under 5%.
+    """The share of the tokenised texts in each language other than English, leaving out those under 5%.
 
-    A text votes only if two of its tokens, and more than in English, are stop words of one language.
+    Two words are too few to name a language, so the texts are judged together: the language that best
+    explains those left takes them, if it is also what they look like when joined.
     """
-    table, sample = _languages_by_stop_word(), _sample(documents)
-    hits = [
-        Counter(language for token in set(tokens) for language in table.get(token, ())) for tokens in sample
+    sample = [words for document in _sample(documents) if (words := set(filter(str.isalpha, document)))]
+    # The identifier takes most of a second to load, which a corpus that is plainly English is spared.
+    lean = Counter[str]()
+    for words in sample:
+        (lean.update if words & _only_english() else lean.subtract)(words)
+    english = {word for word, count in lean.items() if count >= 0}
+    doubtful = [
+        words for words in sample if not words & _only_english() and len(words & english) <= len(words) / 2
     ]
-    overall = Counter(language for counts in hits for language in counts.elements())
-    votes: Counter[str] = Counter()
-    for tokens, counts in zip(sample, hits, strict=True):
-        best = max(counts, key=lambda language: (counts[language], overall[language], language), default="en")
-        if (
-            counts[best] > counts["en"]
-            and counts[best] >= min(2, len(tokens) / 2)
-            and counts[best] >= len(tokens) / 8
-        ):
-            votes[best] += 1
-    return {
-        language: n / len(sample) for language, n in votes.items() if n >= max(2, _MIN_SHARE * len(sample))
-    }
+    if len(doubtful) < max(2, _MIN_SHARE * len(sample)):
+        return {}
+    texts = [" ".join(sorted(words))[:_CHARACTERS_IDENTIFIED] for words in doubtful[:_TEXTS_IDENTIFIED]]
+    evidence, weight = np.array([_evidence(text) for text in texts]), len(doubtful) / len(texts) / len(sample)
+    shares: dict[str, float] = {}
+    while True:
+        best = int(evidence.clip(min=0).sum(axis=0).argmax())
+        # A text that is far likelier in a third language waits for that one.
+        taken = (evidence[:, best] > 0) & (evidence[:, best] >= evidence.max(axis=1) / 2)
+        if taken.sum() < max(2, _MIN_SHARE / weight):
+            return shares
+        joined = _evidence(" ".join(text for text, is_taken in zip(texts, taken, strict=True) if is_taken))
+        if joined[best] >= max(_MIN_EVIDENCE, 0.8 * joined.max()):
+            shares[_LANGUAGES[best]] = float(taken.sum() * weight)
+        evidence[taken], evidence[:, best] = 0, 0
 
 
 def stop_words(documents: Sequence[Collection[str]]) -> frozenset[str]:
     """The English stop words, and those of every other language that the tokenised texts are in."""
-    return frozenset(
-        ENGLISH | (stopwordsiso.stopwords(list(language_shares(documents))) - _TOPICAL_ELSEWHERE)
-    )
+    foreign = stopwordsiso.stopwords(list(language_shares(documents))) - _TOPICAL_ELSEWHERE
+    return frozenset(ENGLISH | set(map(one_spelling, foreign)))
 
 
 def choose_encoder(encoder: str | os.PathLike[str], texts: Sequence[str]) -> str:

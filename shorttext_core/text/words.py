@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
 from .languages import stop_words
-from .tokens import is_word, tokenize
+from .tokens import VERSION, is_word, tokenize
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Vocabulary:
 
     words: list[str]
     idf: np.ndarray
+    tokens_version: int = field(default=VERSION, kw_only=True)
 
     @classmethod
     def from_texts(
@@ -43,7 +45,8 @@ class Vocabulary:
         """The bag of words: float32, of shape (texts, words)."""
         if not self.words or not len(texts):
             return sparse.csr_matrix((len(texts), len(self.words)), dtype=np.float32)
-        return CountVectorizer(analyzer=tokenize, vocabulary=self.words, dtype=np.float32).transform(texts)
+        analyzer = partial(tokenize, version=self.tokens_version)
+        return CountVectorizer(analyzer=analyzer, vocabulary=self.words, dtype=np.float32).transform(texts)
 
     def tfidf(self, texts: Sequence[str]) -> sparse.csr_matrix:
         """(1 + log count) × idf, in rows of unit length. A text with no known word gets a zero row."""
@@ -52,8 +55,12 @@ class Vocabulary:
         return normalize(weights) if min(weights.shape) else weights
 
     def to_json(self) -> dict[str, Any]:
-        return {"words": self.words, "idf": self.idf.tolist()}
+        return {"words": self.words, "idf": self.idf.tolist(), "tokens_version": self.tokens_version}
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Vocabulary":
-        return cls(list(content["words"]), np.array(content["idf"], dtype=float))
+        return cls(
+            list(content["words"]),
+            np.array(content["idf"], dtype=float),
+            tokens_version=content.get("tokens_version", 1),
+        )

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import warnings
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -163,11 +164,12 @@ def test_texts_that_share_no_word_are_grouped_by_the_encoder():
 
 
 @pytest.mark.parametrize(
-    "texts", [["it is the", "and so on", "he or she", "we were there"], ["😀", "😡😡", "👍", "🎉"]]
+    "texts", [["it is the", "and so on", "he or she", "we were there"], ["1", "22", "3", "$"]]
 )
 @pytest.mark.parametrize("preset", ["fast", "paper"])
 def test_a_corpus_without_words_has_proportions_and_no_keywords(quick, texts, preset, tmp_path):
-    proportions = (model := quick(preset=preset)).fit_transform(texts)
+    with pytest.warns(TextWarning, match="only stop words.*no keywords"):
+        proportions = (model := quick(preset=preset)).fit_transform(texts)
     np.testing.assert_allclose(proportions.sum(axis=1), 1, rtol=1e-5)
     model.save(tmp_path)
     assert model.keywords() == LCSNTM.load(tmp_path).keywords() == [[], [], []]
@@ -199,6 +201,31 @@ def test_other_languages_get_real_words_and_advice(quick, texts, present, absent
 def test_keywords_are_tokens_that_a_person_would_recognise(quick):
     texts = ["C# &amp; .NET https://example.org/a", "C++ at the café &gt; #weekend", "@shop C++ or C#"]
     assert set(quick().fit(texts).keywords(100)[0]) == {"c#", ".net", "c++", "café", "#weekend", "@shop"}
+
+
+def test_cleaning_gives_the_topics_of_the_bare_texts_and_is_saved(quick, texts, tmp_path):
+    forms = ["<p>{}</p>", "{}\nSent from my iPhone", "@acme {}"]
+    dressed = [forms[row % 3].format(text) for row, text in enumerate(texts)]
+    bare = quick().fit_transform(texts, extended=texts)
+    with pytest.warns(TextWarning, match="Sent from my iPhone"):
+        model = quick(ignore_words=["acme"]).fit(dressed, extended=dressed)
+    model.save(tmp_path)
+    loaded = LCSNTM.load(tmp_path)
+    assert (model.variant_, loaded.cleaning_) == ("CTM", model.cleaning_)
+    np.testing.assert_allclose(loaded.transform(dressed[:3]), bare[:3], atol=1e-5)
+    assert not loaded.transform(["Nothing to say"]).any()
+    assert "iphone" in quick(clean=False).fit(dressed).vocabulary_
+
+
+def test_a_model_of_format_1_reads_texts_as_it_did():
+    model = LCSNTM.load(Path(__file__).parents[1] / "released" / "v1" / "lcsntm")
+    texts = ["n/a", "Nothing to say", "<p>Late</p>", "😡"]
+    assert model.clean is False and [model.cleaning_.read(text) for text in texts] == ["", *texts[1:]]
+    word = model.vocabulary_[0]
+    assert model._vocabulary.counts([word, f"{word[:1]}\xad{word[1:]}"])[:, 0].toarray().tolist() == [
+        [1],
+        [0],
+    ]
 
 
 def test_a_huge_text_is_truncated_with_one_warning(quick, texts):

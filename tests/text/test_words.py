@@ -20,6 +20,9 @@ from shorttext_core.text.words import Vocabulary
         ("ฉันลืม", ["ฉัน", "ลืม"]),
         ("น้ำ Acme™", ["น้ำ", "acme"]),
         ("😀❤️", []),
+        ("İade iade İADE IŞIK It", ["iade", "iade", "iade", "ışık", "it"]),
+        ("Liefe\xadrung می\u200cخواهم a\u200bb", ["lieferung", "میخواهم", "a", "b"]),
+        ("Centre a <div> in <b>bold</b><br>", ["centre", "a", "div", "in", "bold"]),
     ],
 )
 def test_tokens_are_what_a_person_would_recognise(text, expected):
@@ -48,3 +51,51 @@ def test_tfidf_matches_scikit_learn(support):
 def test_other_languages_lose_their_stop_words_and_get_a_multilingual_encoder(texts, words):
     assert sorted(Vocabulary.from_texts(texts).words) == words
     assert choose_encoder("auto", texts) == MULTILINGUAL_ENCODER
+
+
+SPANISH = ["Precio alto", "Entrega rápida", "Mala calidad", "Producto roto", "Muy caro", "Buen servicio"]
+TURKISH = ["Kargo geç geldi", "Ürün bozuk çıktı", "Fiyat pahalı"]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        SPANISH,
+        SPANISH[:3],
+        TURKISH,
+        TURKISH[:2],
+        ["Zu teuer", "Schnelle Lieferung", "Schlechte Qualität", "Ware kaputt"],
+        ["Harga mahal", "Pengiriman cepat", "Barang rusak", "Kualitas buruk"],
+        ["Trop cher", "Livraison rapide", "Mauvaise qualité", "Colis perdu"],
+        ["Prezzo alto", "Consegna veloce", "Prodotto rotto", "Ottimo servizio"],
+    ],
+)
+def test_very_short_answers_get_the_multilingual_encoder(texts):
+    assert choose_encoder("auto", texts) == MULTILINGUAL_ENCODER
+
+
+def test_a_mixed_file_is_multilingual_once_a_fifth_is_foreign(support):
+    assert choose_encoder("auto", [*support.texts[:20], *SPANISH, *TURKISH]) == MULTILINGUAL_ENCODER
+    assert choose_encoder("auto", [*support.texts[:90], *SPANISH, *TURKISH]) == DEFAULT_ENCODER
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        [
+            "Bad quality",
+            "Slow delivery",
+            "Refund",
+            "card pin",
+            "High price",
+            "Rude staff",
+            "Parking",
+            "Great value",
+        ],
+        ["😡🤬", "😍💕", "👍", "Late again"],
+        ["dog", "cat", "horse", "rabbit", "paris", "london", "berlin", "madrid", "rome", "vienna"],
+        ["pizza", "pasta", "salad", "burger", "coffee", "tea", "taco", "sushi", "sandwich", "soup"],
+    ],
+)
+def test_terse_english_and_emoji_keep_the_english_encoder(texts):
+    assert choose_encoder("auto", texts) == DEFAULT_ENCODER

@@ -1,0 +1,100 @@
+"""Answers that say only that there is no answer (chapter 11).
+
+A text is one if it is made wholly of ways to decline and of padding. One word of substance, as in "No refund"
+or "Nothing works", makes it an answer.
+"""
+
+import re
+import unicodedata
+
+import regex
+
+from .._inputs import is_non_answer
+
+_LONGEST = 100
+
+
+def _any_of(phrases: str) -> str:
+    return "(?:" + re.sub(r"\s*\n\s*", "|", phrases.strip()) + ")"
+
+
+_REMARK = _any_of("""(?:comment|suggestion|thought|idea|opinion|remark|recommendation|addition|preference)s?
+    feedback|input|clue""")
+_TELL = (
+    "(?:say|add|report|mention|suggest|share|note|comment|contribute|declare|offer|tell you)(?: on| about)?"
+)
+_MORE = "(?: (?:else|more|much|further|other|additional|specific|particular|special|new|major|real|obvious))*"
+_THING = rf"(?:anything|any|a thing|much|(?:an?|any){_MORE} {_REMARK}){_MORE}"
+_CANNOT = "(?:cant|cannot|can not|couldnt|could not|unable to|not able to)"
+_DO_NOT = "(?:dont|do not)"
+_I_HAVE = "(?:(?:i )?(?:have|got|have got|can think of) |ive (?:got )?|there is |theres )"
+_COMES_TO_MIND = "(?:that )?(?:(?:comes?|springs?|coming) to (?:my )?mind|stands out)"
+_AFTERTHOUGHT = (
+    rf"(?:to {_TELL}|(?:that )?(?:i )?(?:can|could) (?:think of|recall|{_TELL})|{_COMES_TO_MIND}|of note)"
+)
+# Patterns for lower-case words without accents or apostrophes.
+_DECLINING = _any_of(rf"""
+    {_I_HAVE}?(?:nothing|none|nowt|nil){_MORE}(?: {_AFTERTHOUGHT})?
+    {_I_HAVE}?no{_MORE} {_REMARK}(?: {_AFTERTHOUGHT}| to make| needed)?
+    (?:i )?(?:{_DO_NOT} have|havent(?: got)?|have not got) {_THING}(?: {_AFTERTHOUGHT})?
+    (?:i )?{_CANNOT} (?:think of {_THING}(?: to {_TELL})?|think|say|comment|recall|remember)
+    (?:i )?{_DO_NOT} (?:know(?: what to (?:say|write|put))?|think so|remember|recall)
+    (?:i )?{_DO_NOT} (?:want|wish) to (?:say|answer|comment)
+    (?:i am |im )?(?:not sure|unsure)(?: what to (?:say|write|put))?
+    (?:i |id |i would )?(?:prefer not to|rather not|decline to) (?:say|answer|comment)
+    not (?:much|a lot|a thing|anything)(?: {_AFTERTHOUGHT})?
+    not that i (?:can think of|know of|can recall|am aware of)|not that im aware of
+    not(?: really)? (?:at (?:this|the) (?:time|moment|point|stage)|at present|right now|for now|for the moment)
+    not (?:applicable|answered|really|particularly)|(?:does not|doesnt) apply|^did not answer$
+    no (?:answer|response|text|reason) (?:given|provided|entered)|(?:left|leave) blank
+    (?:same |see |as )+(?:above|previous(?: answer| comment)?)|ditto|thats (?:all|it)
+    no+|nope|nah|n a|na|idk|dunno|asdf\w*|qwert\w*
+    nada(?: mas)?(?: (?:que|a|para) (?:decir|anadir|agregar|comentar|declarar|dizer|acrescentar))?
+    (?:sin|ningun|ninguna|sem|nenhum|nenhuma|no tengo) (?:comentarios?|sugerencias?|sugestao|sugestoes)
+    ningun[oa]|nenhuma?|no (?:lo )?se|ni idea|no aplica|nao(?: sei| se aplica)?
+    rien(?: de (?:plus|special|particulier))?(?: a (?:dire|ajouter|signaler|redire))?|non|sans (?:avis|objet|opinion)
+    (?:aucune?|pas de|sans) (?:commentaire|remarque|suggestion|idee)s?|aucun avis|(?:je )?(?:ne )?sais pas
+    nichts(?: weiter| besonderes)?(?: (?:zu sagen|hinzuzufugen))?|nein|(?:ich )?weiss(?: ich| es)? nicht
+    keine?(?: weiteren?)? (?:ahnung|angaben?|anmerkungen|kommentare?|meinung|vorschlage)
+    (?:mir fallt|fallt mir) nichts ein
+    (?:niente|nulla)(?: da (?:dire|aggiungere|segnalare))?|nessun (?:commento|suggerimento)|non (?:lo )?so|non saprei
+    geen (?:commentaar|opmerkingen?|idee|mening)|niets|niks|nee|(?:ik )?weet (?:ik |het )?niet
+    (?:yorum|fikrim) yok|yok|bilmiyorum|hayır|brak(?: uwag| zdania)?|nie wiem|inget|vet (?:ej|inte|ikke)|tidak ada
+    нет(?: комментариев)?|без комментариев|ничего|не знаю|затрудняюсь ответить|لا يوجد|لا تعليق|لا شيء
+    (?:特に|とくに)?(?:なし|無し|ない(?:です)?|ありません|ございません)|わかりません|分かりません|わからない
+    (?:暂时?|暫時?)?(?:无|無|没有?|沒有?)(?:意见|意見|建议|建議)?了?|不知道|不清楚
+    (?:특별히 |딱히 )?없(?:음|습니다|어요|다)|모르겠습니다""")
+_PADDING = _any_of("""
+    at (?:this|the) (?:time|moment|point|stage|minute)|at present|right now|for now|for the moment|so far|as yet|yet
+    at all|in particular|to be honest|tbh|off ?hand|off the top of my head|(?:from|for) me|on this occasion|this time
+    im afraid|i (?:think|guess)|thank you|thanks|sorry|ok|hm+|um+|well|and|but|here|today|now|lol
+    gracias|por (?:ahora|el momento)|en (?:particular|especial)|merci|pour le moment|danke|grazie|obrigad[oa]""")
+_HEDGE = re.compile(
+    r"(?<!not) (?:really|honestly|absolutely|currently|just|quite)\b|^(?:really|honestly|absolutely) "
+)
+_NO_ANSWER = re.compile(rf"(?:{_PADDING} ){{0,3}}{_DECLINING}(?: (?:{_DECLINING}|{_PADDING})){{0,5}}")
+# What a site or an export writes where a text is missing.
+_PLACEHOLDER = re.compile(
+    r"""[\[(<{]\s*(?:\w+\s)?(?:deleted|removed|redacted|empty|blank|omitted|missing|skipped|unavailable
+        |no\s(?:text|subject|content|body|message|title))(?:\sby\s[\w\s]+)?\s*[\])>}]
+      | this\s(?:message|comment|post|tweet)\s(?:was|has\sbeen)\s(?:deleted|removed)\.?
+      | (?:comment|post)\s(?:deleted|removed)\sby\s(?:user|moderator)
+      | undefined | \[object\sobject\] | ([a-z])\1{3,}""",
+    re.VERBOSE,
+)
+_LATIN_ACCENT_OR_APOSTROPHE = regex.compile(r"(?<=\p{Latin})\p{M}+|['’`´]")
+_NOT_WORDS = regex.compile(r"[\p{P}\s\p{Cf}~=+|]+")
+
+
+def says_nothing(text: str) -> bool:
+    """Whether a text is blank, a placeholder such as "[deleted]", or declines to answer."""
+    if is_non_answer(text):
+        return True
+    if len(text) > _LONGEST:
+        return False
+    plain = text.casefold().strip()
+    if _PLACEHOLDER.fullmatch(plain):
+        return True
+    plain = _LATIN_ACCENT_OR_APOSTROPHE.sub("", unicodedata.normalize("NFKD", plain))
+    words = _NOT_WORDS.sub(" ", unicodedata.normalize("NFC", plain)).strip()
+    return bool(_NO_ANSWER.fullmatch(_HEDGE.sub("", words)))

@@ -1,0 +1,160 @@
+import json
+import warnings
+
+import numpy as np
+import pytest
+
+from shorttext_core._inputs import TextWarning
+from shorttext_core.text.cleaning import Cleaning, clean_texts
+
+NOTICE = (
+    "This e-mail and any attachments are confidential and intended solely for the addressee. If you have "
+    "received it in error, please notify the sender and delete it."
+)
+
+pytestmark = pytest.mark.filterwarnings("ignore::shorttext_core._inputs.TextWarning")
+
+
+@pytest.fixture(scope="module")
+def bare(support):
+    texts = list(dict.fromkeys(support.texts))
+    return [texts[row] for row in np.random.default_rng(0).permutation(len(texts))[:300]]
+
+
+def dress(texts, forms):
+    return [forms[row % len(forms)].format(text, n=1000 + 7 * row) for row, text in enumerate(texts)]
+
+
+def read_all(texts, **arguments):
+    rows = clean_texts(texts, **arguments)[1]
+    return [rows.texts[place] if place >= 0 else "" for place in rows.positions]
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        ["{}", "{}\n\nSent from my iPhone", "{}\n--\n" + NOTICE],
+        ["{}", "{} Sent from my iPhone", "{} " + NOTICE],
+        ["{}", "{} sent from my iphone", "{} Sent from my Android phone", "{} Get Outlook for iOS"],
+        ["{} " + NOTICE],
+        [NOTICE + " {}", "{}"],
+        ["Dear support team,\n{}\nKind regards,\nAccounts Office", "{}", "Good evening, {}"],
+        ["[EXTERNAL] {}", "Ticket #{n}: {}", "RE: {}", "{}"],
+        ["Order number: {n}\nDescribe your problem: {}\nPreferred contact: e-mail"],
+        ["Message received through the website form {}", "{}"],
+        ["Customer wrote in to say {}"],
+        ["I hope this message finds you well. {}", "{}", "{}"],
+        ["<div>{}</div><div>Sent from my iPhone</div>", "{}\nSent from my iPhone\n" + NOTICE, "{}"],
+        ["{}\niPhoneから送信", "{}"],
+        ["{} " + NOTICE, *["{}"] * 29],
+    ],
+)
+def test_boilerplate_leaves_the_bare_texts(bare, forms):
+    assert read_all(dress(bare, forms)) == bare
+
+
+def test_clean_texts_are_left_alone_and_in_silence(support):
+    with warnings.catch_warnings(action="error"):
+        assert read_all(support.texts) == list(support.texts)
+
+
+@pytest.mark.parametrize("form", ["Where is my order? {}", "{} Where is my order?", "where is my order {}"])
+def test_the_phrase_of_a_theme_stays(support, form):
+    largest = np.bincount(support.labels).argmax()
+    texts = [
+        form.format(t) if label == largest else t
+        for t, label in zip(support.texts, support.labels, strict=True)
+    ]
+    assert read_all(texts) == texts
+
+
+@pytest.mark.parametrize("form", ["{} {}", "{1} {0}"])
+def test_phrases_that_are_the_whole_message_stay(form):
+    themes = [
+        "Where is my order?",
+        "I want a refund now.",
+        "The app keeps crashing.",
+        "My password was rejected.",
+    ]
+    endings = [
+        "Please help.",
+        "It is urgent!",
+        "Any news?",
+        "Second time asking.",
+        "Call me.",
+        "Very annoying.",
+    ]
+    texts = [
+        form.format(theme, end) for theme in themes for end in [*endings, *(f"Ref {n}" for n in range(9))]
+    ]
+    assert all(any(theme in text for theme in themes) for text in read_all(texts))
+
+
+def test_an_opening_that_the_sentence_needs_stays(bare):
+    texts = dress(bare, ["How do I {}", "{}"])
+    assert read_all(texts) == texts
+
+
+def test_one_note_lists_the_passages_and_no_text_vanishes_unsaid(bare):
+    texts = [
+        *dress(bare, ["<p>{}</p>", "{}\nSent from my iPhone", "{} " + NOTICE]),
+        "Sent from my iPhone",
+        "",
+        "no",
+    ]
+    with pytest.warns(TextWarning) as caught:
+        cleaning, rows = clean_texts(texts)
+    aside, note = (str(warning.message) for warning in caught)
+    assert "1 blank, 1 non-answers such as 'n/a', 1 with nothing but markup, repeated passages" in aside
+    assert "HTML was removed from 100" in note
+    for shown in (note, repr(cleaning)):
+        assert '"Sent from my iPhone" (34%)' in shown and NOTICE[:50] in shown
+    assert rows.originals[:2] == [f"<p>{bare[0]}</p>", f"{bare[1]} Sent from my iPhone"]
+
+
+def test_a_stored_stage_reads_one_text_as_the_fit_did(bare):
+    fitted = clean_texts(dress(bare, ["{}", "{}\nSent from my iPhone"]), ignore_words=["acme"])[0]
+    cleaning = Cleaning.from_json(json.loads(json.dumps(fitted.to_json())))
+    assert cleaning == fitted
+    assert cleaning.read("@Acme <b>Late</b> again SENT FROM MY IPHONE.") == "Late again"
+    assert cleaning.read("n/a\nSent from my iPhone") == ""
+    assert cleaning.read(text := "Photos sent from my iPhone are blurred") == text
+
+
+def test_a_later_file_adds_passages_but_spares_the_texts_named(bare):
+    first = clean_texts(earlier := dress(bare, ["{}", "{}\nSent from my iPhone"]))[0]
+    later = dress(bare, ["{}", "{}\nSent from my iPhone\n" + NOTICE])
+    both = first.with_boilerplate_of(later, sparing=earlier)
+    assert [both.read(text) for text in earlier + later] == bare + bare
+    assert first.with_boilerplate_of(later, sparing=later[:2]) == first
+
+
+def test_emoji_alone_are_named():
+    texts = ["😡😡🤬", "👍🏽!", "Late 😡"]
+    assert read_all(texts) == ["enraged face, face with symbols on mouth", "thumbs up", "Late 😡"]
+
+
+def test_ignored_words_are_whole_words_in_any_case():
+    texts = ["@AcmeHelp card lost", "acmehelpers", "Acme  Bank's c++ app", "阿里云很慢", "#acmehelp"]
+    words = ["acmehelp", "acme bank", "C++", "阿里云"]
+    assert read_all(texts, clean=False, ignore_words=words) == ["card lost", "acmehelpers", "app", "很慢", ""]
+
+
+def test_steps_are_switched_off_together_or_singly():
+    texts = ["no", "<p>Late</p>", "😡", " "]
+    assert read_all(texts, clean=False) == ["no", "<p>Late</p>", "😡", ""]
+    assert read_all(texts, clean=["markup"]) == ["no", "Late", "😡", ""]
+    assert read_all(texts, clean=["non_answers", "emoji"]) == ["", "<p>Late</p>", "enraged face", ""]
+
+
+@pytest.mark.parametrize(
+    ("wrong", "message"),
+    [
+        ({"clean": "html"}, "True, False or a list"),
+        ({"clean": ["html"]}, "markup"),
+        ({"ignore_words": "acme"}, "a list"),
+    ],
+)
+def test_a_wrong_argument_is_named(wrong, message):
+    with pytest.raises(ValueError, match=message):
+        clean_texts(["Late"], **wrong)
