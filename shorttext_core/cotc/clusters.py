@@ -3,7 +3,6 @@
 The network has K components. ``id_of_component`` maps them to cluster ids, so a merge changes no weight.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import reduce
@@ -17,7 +16,7 @@ import torch
 
 from .._inputs import DistinctTexts
 from ..graphs.partitions import sample_rows
-from ..text.keywords import ClusterTerms, describe_clusters, name_cluster
+from ..text.keywords import ClusterTerms, describe_clusters
 from .readout import Readout
 from .stages import Fitted
 
@@ -72,7 +71,7 @@ class Clusters:
         )
         typical_texts = [
             [
-                rows.texts[row]
+                rows.originals[row]
                 for row in _typical_rows(np.flatnonzero(components == k), typicality, fitted.embeddings)
             ]
             for k in range(n_components)
@@ -107,9 +106,11 @@ class Clusters:
         labels, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
         return np.append(labels, -1)[self.positions], np.append(confidence, np.float32(0))[self.positions]
 
+    def _terms(self, cluster: int) -> ClusterTerms:
+        return reduce(add, [self.terms[k] for k in self._components(cluster)] or [ClusterTerms()])
+
     def keywords(self, n_keywords: int, phrases: bool = True) -> list[list[str]]:
-        groups = [[self.terms[k] for k in self._components(cluster)] for cluster in range(len(self.terms))]
-        return [reduce(add, group).keywords(n_keywords, phrases) if group else [] for group in groups]
+        return [self._terms(cluster).keywords(n_keywords, phrases) for cluster in range(len(self.terms))]
 
     def examples(self, cluster: int) -> list[str]:
         in_turn = chain.from_iterable(
@@ -118,9 +119,9 @@ class Clusters:
         return [text for text in in_turn if text is not None][:_N_EXAMPLES]
 
     def names(self) -> dict[int, str]:
-        names, keywords = dict(self.given_names), self.keywords(5)
+        names = dict(self.given_names)
         for cluster in self.ids:
-            names[cluster] = names.get(cluster) or name_cluster(keywords[cluster], set(names.values()))
+            names[cluster] = names.get(cluster) or self._terms(cluster).name(names.values())
         return dict(sorted(names.items()))
 
     def _check_ids(self, clusters: Iterable[Any]) -> None:
@@ -163,9 +164,6 @@ class Clusters:
 
     @classmethod
     def from_json(cls, content: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Clusters":
-        terms = [
-            ClusterTerms(Counter(one["scores"]), Counter(one["counts"]), one["phrases"], one["language"])
-            for one in content["terms"]
-        ]
+        terms = [ClusterTerms.from_json(one) for one in content["terms"]]
         names = {int(cluster): name for cluster, name in content["given_names"].items()}
         return cls(**arrays, terms=terms, typical_texts=content["typical_texts"], given_names=names)

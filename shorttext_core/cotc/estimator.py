@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from numbers import Integral
 from pathlib import Path
@@ -16,25 +16,25 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_choice, check_integer, check_number
-from .._inputs import DistinctTexts, TextWarning, as_texts, distinct_parts, distinct_texts, warn
+from .._inputs import DistinctTexts, TextWarning, as_texts, distinct_parts, warn
 from .._parts import parts
 from .._runtime import RandomState, resolve_device, resolve_seed, seeded
 from ..io.models import ENCODER_FOLDER, damaged_model_error, load_model, save_model
-from ..text.encoders import SentenceEncoder, embed
-from ..text.languages import choose_encoder
-from ..text.pretrained import full_name
+from ..text.cleaning import Cleaning, clean_texts
+from ..text.embedder import Embedder, as_saved
+from ..text.encoders import check_encoder, is_object, load_encoder
 from ..text.words import Vocabulary
 from .clusters import Clusters
 from .network import REPRESENTATION_SIZE, Network, Outputs
 from .readout import Readout
-from .settings import resolve_settings
+from .settings import Settings, resolve_settings
 from .stages import fit_modules
 from .start import INITS
 
 
-def _as_the_encoder_would(vectors: np.ndarray, encoder: str | None) -> np.ndarray:
+def _as_the_encoder_would(vectors: np.ndarray, embedder: Embedder) -> np.ndarray:
     """A model with an encoder also meets that encoder's own vectors, which have unit length."""
-    for rows in parts(len(vectors)) if encoder else ():
+    for rows in parts(len(vectors)) if embedder.source is not None or embedder.fingerprint else ():
         vectors[rows] /= np.linalg.norm(vectors[rows], axis=1, keepdims=True).clip(min=1e-12)
     return vectors
 
@@ -54,10 +54,10 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         ``"fast"`` freezes the encoder and trains a small adapter under the full objective. ``"full"`` goes
         on to fine-tune the encoder. ``"paper"`` has the paper's networks, rates and schedule, but leaves
         ``encoder``, ``init`` and ``epsilon2`` to you. The last two want a GPU.
-    encoder : str or path
-        A Hugging Face model name or a folder. ``"auto"`` is all-MiniLM-L6-v2, or a multilingual MiniLM
-        when a fifth of the texts or more are not in English. The encoder reads the first 128 tokens, and is
-        pooled by the mean or the first token. For a model with further layers, pass ``embeddings`` to ``fit``.
+    encoder : str, path or object
+        A Hugging Face name, a folder, or an object with ``encode(texts)``. ``"auto"`` is all-MiniLM-L6-v2, or a
+        multilingual MiniLM when a fifth of the texts or more are not in English. A named encoder reads the first
+        128 tokens, through its own pooling, further layers and default prompt.
     init : {"auto", "kmeans", "agglomerative"} or array of int
         The initial partition. ``"auto"`` compares several on a neighbour graph. The other two are the
         paper's, on the means of the VAE, and need its long pre-training (``vae_epochs`` of 50).
@@ -67,6 +67,11 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         as the sizes of the initial partition allow.
     settings : dict, optional
         Values that replace the preset's, such as ``{"objective": "joint"}``. Chapter 5 lists them.
+    clean : bool or list of str
+        Read the texts without HTML and boilerplate, give emoji their names, and set non-answers aside. A list
+        picks from ``"markup"``, ``"boilerplate"``, ``"emoji"`` and ``"non_answers"``.
+    ignore_words : list of str, optional
+        Words or phrases that the model does not read, such as your own name.
     device : str
         ``"auto"`` takes a CUDA GPU if there is one.
     verbose : bool
@@ -81,6 +86,8 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         Each text's largest probability. It ranks texts; it is not a calibrated chance of being right.
     n_clusters_ : int
     cluster_names_ : dict of int to str
+    cleaning_ : Cleaning
+        What is left out of the texts. ``cleaning_.read(text)`` gives a text as the model reads it.
     choices_ : dict
         What was chosen from the texts: ``n_clusters``, ``init``, ``epsilon2``, ``view_weights``, and the
         ``evidence`` for them.
@@ -90,8 +97,10 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         One row an epoch, row 0 being the start: the mean of each loss, the share of texts that ``changed``
         cluster, and the ``labels`` of all texts. Over 25,000 texts, the first epochs see a sample, and the
         other texts have -1 there.
-    encoder_ : str or None
+    encoder_ : str, object or None
         The encoder used; None if ``fit`` was given embeddings and no encoder was named.
+    encoder_precision_ : {"float32", "int8"}
+        The encoder's arithmetic, which ``predict`` keeps on any machine.
     """
 
     def __init__(
@@ -99,10 +108,12 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         n_clusters: int | str = "auto",
         *,
         preset: str = "fast",
-        encoder: str | os.PathLike[str] = "auto",
+        encoder: Any = "auto",
         init: Any = "auto",
         epsilon2: float | str = "auto",
         settings: Mapping[str, Any] | None = None,
+        clean: bool | Sequence[str] = True,
+        ignore_words: Sequence[str] | None = None,
         device: str = "auto",
         verbose: bool = True,
         random_state: RandomState = None,
@@ -113,6 +124,8 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         self.init = init
         self.epsilon2 = epsilon2
         self.settings = settings
+        self.clean = clean
+        self.ignore_words = ignore_words
         self.device = device
         self.verbose = verbose
         self.random_state = random_state
@@ -130,11 +143,11 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         settings = resolve_settings(self.preset, self.settings)
         check_integer("n_clusters", self.n_clusters, 1, also=["auto"])
         check_number("epsilon2", self.epsilon2, also=["auto"])
-        full_name(self.encoder)
+        check_encoder(self.encoder)
         device, seed = resolve_device(self.device), resolve_seed(self.random_state)
         if embeddings is not None and settings.fine_tune_epochs:
             raise ValueError(f"preset={self.preset!r} fine-tunes the encoder, so it cannot take embeddings.")
-        rows = distinct_texts(X)
+        cleaning, rows = clean_texts(X, self.clean, self.ignore_words)
         if len(rows.texts) < (1 if self.n_clusters == "auto" else int(self.n_clusters)):
             raise ValueError(
                 f"n_clusters is {self.n_clusters!r}, but X holds only {len(rows.texts)} distinct texts that are "
@@ -142,20 +155,16 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
             )
         init = self._checked_init(rows)
 
-        encoder: str | None
+        embedder = self._choose_embedder(rows.texts, settings, is_given=embeddings is not None)
         if embeddings is None:
-            encoder = name = choose_encoder(self.encoder, rows.texts)
-            vectors = embed(
-                rows.texts, name, max_tokens=settings.max_tokens, device=device, verbose=self.verbose
-            )
+            vectors = embedder.embed(rows.texts, device=device, verbose=self.verbose)
         else:
-            encoder = None if self.encoder == "auto" else os.fspath(self.encoder)
-            vectors = _as_the_encoder_would(rows.select_embeddings(embeddings), encoder)
+            vectors = _as_the_encoder_would(rows.select_embeddings(embeddings), embedder)
         with seeded(seed):
             fitted = fit_modules(
                 rows.texts,
                 vectors,
-                encoder,
+                embedder.source,
                 self.n_clusters,
                 init,
                 self.epsilon2,
@@ -172,7 +181,8 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
             fitted.tuned_encoder,
         )
         self._clusters = Clusters.describe(rows, fitted, self._readout)
-        self.encoder_ = encoder and full_name(encoder)
+        self._keep_embedder(embedder)
+        self.cleaning_ = cleaning
         self.choices_, self.k_criterion_ = fitted.choices, fitted.k_criterion
         ids = np.append(self._clusters.id_of_component, -1)
         self.history_ = pd.DataFrame(
@@ -183,6 +193,21 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
             message = f"The embeddings tell apart only {self.n_clusters_} of {self.choices_['n_clusters']} clusters."
             warn(message)
         return self
+
+    def _choose_embedder(self, texts: list[str], settings: Settings, is_given: bool) -> Embedder:
+        if is_given:
+            return Embedder.of_given_embeddings(self.encoder, max_tokens=settings.max_tokens)
+        if settings.fine_tune_epochs and (is_object(self.encoder) or settings.encoder_precision == "int8"):
+            raise ValueError(
+                "Fine-tuning needs the encoder's name or folder, and float32; not an object or int8."
+            )
+        precision = "float32" if settings.fine_tune_epochs else settings.encoder_precision
+        return Embedder.choose(
+            self.encoder, texts, max_tokens=settings.max_tokens, precision=precision, device=self.device
+        )
+
+    def _keep_embedder(self, embedder: Embedder) -> None:
+        self._embedder, self.encoder_, self.encoder_precision_ = embedder, embedder.source, embedder.precision
 
     def _checked_init(self, rows: DistinctTexts) -> str | np.ndarray:
         if isinstance(self.init, str) or self.init is None:
@@ -207,21 +232,13 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
     def _vectors(self, texts: list[str], given: np.ndarray | None) -> np.ndarray:
         size = len(self._readout.centre)
         if given is not None:
-            vectors = _as_the_encoder_would(given, self.encoder_)
+            vectors = _as_the_encoder_would(given, self._embedder)
         elif not texts:
             vectors = np.zeros((0, size), dtype=np.float32)
         elif self._tuned_encoder:
             vectors = self._tuned_encoder.encode(texts)
-        elif self.encoder_:
-            max_tokens = self._settings.max_tokens
-            vectors = embed(
-                texts, self.encoder_, max_tokens=max_tokens, device=self.device, verbose=self.verbose
-            )
         else:
-            raise ValueError(
-                "This model was fitted on given embeddings, so pass embeddings= here too, "
-                "or fit it with encoder= naming the model that made them."
-            )
+            vectors = self._embedder.embed(texts, device=self.device, verbose=self.verbose)
         if vectors.shape[1] != size:
             raise ValueError(
                 f"{self.encoder_} gives {vectors.shape[1]} dimensions; this model was fitted on {size}."
@@ -232,7 +249,7 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         check_is_fitted(self)
         if embeddings is not None and self._tuned_encoder:
             raise ValueError("This model has fine-tuned its own encoder, so it cannot take embeddings.")
-        for rows, given in distinct_parts(X, embeddings, len(self._readout.centre)):
+        for rows, given in distinct_parts(X, embeddings, len(self._readout.centre), cleaning=self.cleaning_):
             vectors = self._vectors(rows.texts, given)
             yield rows, vectors, self._network.read(vectors, self._vocabulary.tfidf(rows.texts))
 
@@ -309,10 +326,11 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         """Write the model as a folder of JSON and safetensors. It holds words and typical texts of the corpus."""
         check_is_fitted(self)
         description = {
-            "parameters": self.get_params(),
+            "parameters": {**self.get_params(deep=False), "encoder": as_saved(self.encoder)},
             "settings": asdict(self._settings),
-            "encoder": self.encoder_,
+            **self._embedder.to_json(),
             "vocabulary": self._vocabulary.to_json(),
+            "cleaning": self.cleaning_.to_json(),
             "clusters": self._clusters.to_json(),
             "choices": self.choices_,
             "k_criterion": None if self.k_criterion_ is None else self.k_criterion_.to_dict("list"),
@@ -332,8 +350,12 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         )
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str], *, device: str = "auto") -> Self:
-        """Read a model that ``save`` wrote. No code from the folder is run."""
+    def load(cls, folder: str | os.PathLike[str], *, encoder: Any = None, device: str = "auto") -> Self:
+        """Read a model that ``save`` wrote. No code from the folder is run.
+
+        ``encoder`` is the new place of an encoder that has moved, or the object that the model was fitted with.
+        """
+        moved = {} if encoder is None else {"encoder": check_encoder(encoder)}
         description, arrays = load_model(folder, "COTC")
         target = resolve_device(device)
 
@@ -343,9 +365,10 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
             }
 
         try:
-            model = cls(**{**description["parameters"], "device": device})
+            model = cls(**{"clean": False, **description["parameters"], **moved, "device": device})
             model._settings = resolve_settings("fast", description["settings"])
             model._vocabulary = Vocabulary.from_json(description["vocabulary"])
+            model.cleaning_ = Cleaning.from_json(description.get("cleaning"))
             model._readout = Readout(**section("readout."))
             model._clusters = Clusters.from_json(description["clusters"], section("clusters."))
             n_components, size = model._readout.centroids.shape
@@ -357,7 +380,10 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
                 {name: torch.tensor(value) for name, value in section("network.").items()}
             )
             model._network = network.to(target)
-            model.encoder_, model.choices_ = description["encoder"], description["choices"]
+            model._keep_embedder(
+                Embedder.from_json(description, encoder, max_tokens=model._settings.max_tokens)
+            )
+            model.choices_ = description["choices"]
             model.k_criterion_ = description["k_criterion"] and pd.DataFrame(description["k_criterion"])
             model.history_ = pd.DataFrame(description["history"]).assign(
                 labels=list(arrays["history.labels"])
@@ -367,7 +393,7 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
             raise damaged_model_error(folder, repr(error)) from error
         model._tuned_encoder = None
         if model._settings.fine_tune_epochs:
-            model._tuned_encoder = SentenceEncoder(
+            model._tuned_encoder = load_encoder(
                 Path(folder).expanduser() / ENCODER_FOLDER, model._settings.max_tokens
             ).to(target)
         return model

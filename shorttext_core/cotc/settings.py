@@ -7,6 +7,7 @@ from typing import Any
 from .._checks import check_choice, check_integer, check_number, resolve_preset
 
 _CHOICES = {
+    "encoder_precision": ("auto", "float32", "int8"),
     "architecture": ("small", "paper"),
     "objective": ("unified", "joint", "alternating"),
     "vae_graph": ("both", "tfidf"),
@@ -23,6 +24,7 @@ class Settings:
 
     # The two views.
     max_tokens: int = 128
+    encoder_precision: str = "auto"  # int8 for 2,000 texts or more on an x86 CPU, otherwise float32
     max_words: int = 2048
     n_neighbours: int = 10
     tfidf_weight_in_graph: float = 0.5

@@ -16,7 +16,7 @@ from ..graphs.neighbours import nearest_neighbours, neighbour_graph
 from ..graphs.partitions import sample_rows
 from ..io.cache import text_hash
 from ..text.augmentation import MULTILINGUAL_AUGMENTER, contextual_views
-from ..text.encoders import MULTILINGUAL_ENCODER, SentenceEncoder
+from ..text.encoders import MULTILINGUAL_ENCODER, SentenceEncoder, load_encoder
 from ..text.pretrained import full_name, identity
 from ..text.words import Vocabulary
 from ..transport import adaptive_transport
@@ -139,7 +139,7 @@ def fine_tune(
     multilingual = full_name(encoder) == MULTILINGUAL_ENCODER and settings.augmenter == Settings.augmenter
     augmenter = MULTILINGUAL_AUGMENTER if multilingual else settings.augmenter
     augmented = contextual_views(texts, augmenter, device, training.verbose)
-    features = FineTunedFeatures(SentenceEncoder(encoder, settings.max_tokens).to(device), texts, augmented)
+    features = FineTunedFeatures(load_encoder(encoder, settings.max_tokens).to(device), texts, augmented)
     outputs = training.train("fine-tuned", features, settings.fine_tune_epochs, epsilon2, checkpoint)
     if checkpoint:
         checkpoint.delete()

@@ -75,7 +75,7 @@ def describe(model: Any, corpus: Corpus, arguments: Mapping[str, Any]) -> dict[s
         result["settings"].update(
             settings=asdict(model._settings), encoder=arguments.get("encoder", model.encoder_)
         )
-        result["choices"]["epochs"] = len(model.history_) - 1
+        result["choices"].update(epochs=len(model.history_) - 1, encoder_precision=model.encoder_precision_)
         result["epochs"] = [
             {"stage": epoch.stage, "changed": epoch.changed, **agreement(corpus.labels, epoch.labels)}
             for epoch in model.history_.iloc[1:].itertuples()

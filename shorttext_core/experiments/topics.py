@@ -1,12 +1,13 @@
 """Topic models fitted on one vocabulary and scored in one way."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
 from .._checks import check_choice, check_integer
+from .._inputs import DistinctTexts, distinct_texts
 from ..imagination import Imaginer
 from ..imagination.estimator import _extend
 from ..io.benchmarks import Corpus
@@ -15,6 +16,7 @@ from ..lcsntm.estimator import MAX_TOKENS
 from ..lcsntm.keywords import top_words, word_relevance
 from ..lcsntm.settings import TopicSettings, resolve_settings
 from ..metrics import irbo, npmi
+from ..text.cleaning import Cleaning
 from ..text.encoders import DEFAULT_ENCODER
 from ..text.pretrained import full_name
 from ..text.words import Vocabulary
@@ -46,6 +48,10 @@ class FittedTopics:
 
 class _OnBenchmarkWords(LCSNTM):
     benchmark_words: Vocabulary
+
+    def _learn_cleaning(self, X: Iterable[Any]) -> tuple[Cleaning, DistinctTexts]:
+        # Every topic model gets the same texts, and the stored imagined texts are keyed by them.
+        return Cleaning(), distinct_texts(X)
 
     def _learn_vocabulary(self, texts: Sequence[str], settings: TopicSettings) -> Vocabulary:
         return self.benchmark_words

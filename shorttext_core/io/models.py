@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from safetensors import numpy as safetensors
 from .._checks import check_format_version
 from .atomic import atomic_folder
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ENCODER_FOLDER = "encoder"
 
 _DESCRIPTION, _ARRAYS = "model.json", "arrays.safetensors"
@@ -28,6 +28,8 @@ def _checksum(path: Path) -> str:
 def _jsonable(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return value.tolist()
+    if isinstance(value, Set):
+        return sorted(value)
     if isinstance(value, np.random.RandomState):
         return None
     return str(value)

@@ -10,7 +10,7 @@ from ...cotc.features import FineTunedFeatures
 from ...cotc.losses import info_nce
 from ...cotc.settings import Settings
 from ...text.augmentation import contextual_views
-from ...text.encoders import SentenceEncoder
+from ...text.encoders import load_encoder
 
 _SETTLED_BELOW = 0.01
 
@@ -31,7 +31,7 @@ class TunedEncoder(FineTunedFeatures):
 
     def __init__(self, texts: Sequence[str], encoder: str, augmenter: str, device: torch.device) -> None:
         views = contextual_views(texts, augmenter, device)
-        super().__init__(SentenceEncoder(encoder, Settings.max_tokens).to(device), texts, views)
+        super().__init__(load_encoder(encoder, Settings.max_tokens).to(device), texts, views)
 
     def versions(self, rows: np.ndarray, with_original: bool) -> Tensor:
         """Shape (2, B, size) for the two contextual views, or (3, B, size) with the texts themselves first."""
