@@ -22,8 +22,8 @@ from .._runtime import RandomState, resolve_device, resolve_seed, seeded
 from ..imagination import Imaginer
 from ..io.models import damaged_model_error, load_model, save_model
 from ..text.cleaning import Cleaning, clean_texts
-from ..text.encoders import embed
-from ..text.languages import choose_encoder
+from ..text.embedder import Embedder, as_saved
+from ..text.encoders import check_encoder, is_object
 from ..text.pretrained import full_name
 from ..text.words import Vocabulary
 from .keywords import top_words, word_relevance
@@ -58,7 +58,7 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         neighbours' words, and blends the short text's embedding with the extended text's.
     imaginer : Imaginer or None, default None
         Extends the texts wherever ``extended`` is not passed, as in a ``Pipeline``.
-    encoder : str or path, default "auto"
+    encoder : str, path or object with ``encode(texts)``, default "auto"
         A sentence encoder's Hugging Face name or folder. ``"auto"`` is all-MiniLM-L6-v2, or a multilingual
         MiniLM if the texts are not in English. It reads the first 512 tokens of an extended text.
     settings : dict or None, default None
@@ -105,7 +105,7 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         What is left out of the texts. ``cleaning_.read(text)`` gives a text as the model reads it.
     variant_ : str
         ``"LCSNTM"``, or ``"CTM"`` if the model was fitted on the short texts alone.
-    encoder_ : str
+    encoder_ : str or object
         The encoder that was used.
     imaginer_ : Imaginer or None
         A fitted copy of ``imaginer``.
@@ -129,7 +129,7 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         *,
         preset: str = "fast",
         imaginer: Imaginer | None = None,
-        encoder: str | os.PathLike[str] = "auto",
+        encoder: Any = "auto",
         settings: Mapping[str, Any] | None = None,
         clean: bool | Sequence[str] = True,
         ignore_words: Sequence[str] | None = None,
@@ -175,13 +175,10 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 f"n_topics is {self.n_topics}, but there are only {len(distinct.texts)} distinct usable "
                 "texts. Ask for fewer topics, or pass more texts."
             )
-        encoder = choose_encoder(self.encoder, distinct.texts)
+        embedder = Embedder.choose(self.encoder, distinct.texts, device=device)
         imaginer = None
         if self.imaginer is not None:
             imaginer = clone(self.imaginer).set_params(verbose=self.imaginer.verbose and self.verbose).fit()
-        if imaginer is not None and extended is None:
-            # A mistyped encoder should fail now, not after hours of imagining.
-            embed(distinct.texts[:1], encoder, device=device)
         if extended is None and imaginer is None:
             warn(
                 "With neither extended= nor an imaginer, the short texts themselves are embedded: this "
@@ -189,7 +186,7 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             )
         contexts = _contexts(distinct, extended, imaginer, cleaning)
         variant = "CTM" if contexts == distinct.texts else "LCSNTM"
-        embeddings = self._embed(distinct.texts, contexts, encoder, variant, settings.short_text_share)
+        embeddings = self._embed(distinct.texts, contexts, embedder, variant, settings.short_text_share)
         centre, spread = embeddings.mean(axis=0), embeddings.std(axis=0)
         # Some dimensions of an encoder are dead, and their rounding noise must not be scaled up.
         spread = np.maximum(spread, max(0.1 * float(spread.mean()), 1e-4))
@@ -211,7 +208,8 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         # Only now, so that a fit that fails or is interrupted leaves an earlier one whole.
         self._network, self._vocabulary = network.cpu(), vocabulary
         self._centre, self._spread, self._draws = centre, spread, draws.numpy()
-        self.variant_, self.encoder_, self.imaginer_ = variant, full_name(encoder), imaginer
+        self.variant_, self.encoder_, self.imaginer_ = variant, embedder.source, imaginer
+        self._embedder = embedder
         self.settings_, self.history_, self.cleaning_ = asdict(settings), history, cleaning
         proportions = self._proportions(counts, embeddings)
         self._word_scores = self.components_
@@ -232,7 +230,7 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if not contexts:
             return np.zeros((len(distinct.positions), len(self.components_)), dtype=np.float32)
         share = self.settings_["short_text_share"]
-        embeddings = self._embed(distinct.texts, contexts, self.encoder_, self.variant_, share)
+        embeddings = self._embed(distinct.texts, contexts, self._embedder, self.variant_, share)
         return distinct.expand(self._proportions(self._vocabulary.counts(distinct.texts), embeddings))
 
     def keywords(self, n: int = 10) -> list[list[str]]:
@@ -263,13 +261,20 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         imaginer = None
         if self.imaginer_ is not None:
+            if is_object(self.imaginer_.encoder):
+                raise ValueError("The imaginer's encoder is an object, which cannot be saved. Name a folder.")
             fixed = {"model": full_name(self.imaginer_.model), "random_state": self.imaginer_.seed_}
             imaginer = {**self.imaginer_.get_params(), **fixed, "device": "auto"}
         description = {
-            "parameters": {**self.get_params(deep=False), "imaginer": None, "device": "auto"},
+            "parameters": {
+                **self.get_params(deep=False),
+                "encoder": as_saved(self.encoder),
+                "imaginer": None,
+                "device": "auto",
+            },
             "imaginer": imaginer,
             "variant": self.variant_,
-            "encoder": self.encoder_,
+            **self._embedder.to_json(),
             "settings": self.settings_,
             "vocabulary": self._vocabulary.to_json(),
             "cleaning": self.cleaning_.to_json(),
@@ -282,11 +287,16 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         save_model(folder, "LCSNTM", description, arrays)
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str]) -> Self:
-        """Read a model that ``save`` wrote. Nothing in the folder is unpickled or run."""
+    def load(cls, folder: str | os.PathLike[str], *, encoder: Any = None) -> Self:
+        """Read a model that ``save`` wrote. Nothing in the folder is unpickled or run.
+
+        ``encoder`` is the new place of an encoder that has moved, or the object that the model was fitted with.
+        """
+        moved = {} if encoder is None else {"encoder": check_encoder(encoder)}
         description, arrays = load_model(folder, "LCSNTM")
         try:
             model = cls(**{"clean": False, **description["parameters"]})
+            model.set_params(**moved)._embedder = Embedder.from_json(description, encoder)
             model._restore(description, arrays)
         except (KeyError, TypeError, ValueError, RuntimeError) as error:
             raise damaged_model_error(folder, f"{type(error).__name__}: {error}") from error
@@ -301,7 +311,7 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.imaginer = None if description["imaginer"] is None else Imaginer(**description["imaginer"])
         self.imaginer_ = None if self.imaginer is None else clone(self.imaginer).fit()
         check_choice("variant", description["variant"], MAX_TOKENS)
-        self.variant_, self.encoder_ = description["variant"], description["encoder"]
+        self.variant_, self.encoder_ = description["variant"], self._embedder.source
         self.settings_ = WITHOUT_ADDITIONS | description["settings"]
         self.history_ = pd.DataFrame(description["history"])
         self._vocabulary = Vocabulary.from_json(description["vocabulary"])
@@ -320,7 +330,7 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             raise ValueError(
                 f"imaginer must be an Imaginer, such as Imaginer('gpt2'), or None; got {self.imaginer!r}."
             )
-        full_name(self.encoder)
+        check_encoder(self.encoder)
         return resolve_settings(self.preset, self.settings)
 
     def _learn_cleaning(self, X: Iterable[Any]) -> tuple[Cleaning, DistinctTexts]:
@@ -333,9 +343,9 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return vocabulary
 
     def _embed(
-        self, texts: list[str], contexts: list[str], encoder: str, variant: str, short_text_share: float
+        self, texts: list[str], contexts: list[str], embedder: Embedder, variant: str, short_text_share: float
     ) -> np.ndarray:
-        read = partial(embed, encoder=encoder, device=self.device, verbose=self.verbose)
+        read = partial(embedder.embed, device=self.device, verbose=self.verbose)
         embeddings = read(contexts, max_tokens=self._max_tokens[variant])
         if variant == "CTM" or not short_text_share:
             return embeddings
