@@ -18,7 +18,7 @@ from .._runtime import resolve_device
 from ..cotc.settings import Settings
 from ..io.atomic import atomic_folder
 from ..io.benchmarks import load_benchmark
-from ..io.downloads import FILES, fetch
+from ..io.downloads import FILES, fetch, files_of
 from ..text.augmentation import contextual_views, view_cache
 from ..text.encoders import DEFAULT_ENCODER, SentenceEncoder
 from .records import current_commit
@@ -33,11 +33,6 @@ def prepare(folder: Path, corpora: Sequence[str], *, with_views: bool = True) ->
     """Write the folder and return its size in bytes. Views take hours on a CPU; their cache lets this resume."""
     if folder.exists() and any(folder.iterdir()) and not (folder / _CONTENTS).exists():
         raise FileExistsError(f"{folder} holds other files. Prepare a new or empty folder.")
-    wanted = [
-        file
-        for file in FILES
-        if Path(file).stem in corpora or ("banking77" in corpora and "banking77" in file)
-    ]
     texts = [
         text for name in corpora for text in distinct_texts(load_benchmark(name).texts, warn=False).texts
     ]
@@ -46,7 +41,7 @@ def prepare(folder: Path, corpora: Sequence[str], *, with_views: bool = True) ->
     contents = {
         "format_version": FORMAT_VERSION,
         "commit": current_commit(),
-        "files": {file: fetch(file).decode("utf-8") for file in wanted},
+        "files": {file: fetch(file).decode("utf-8") for name in corpora for file in files_of(name)},
         # Beside its text, a view compresses to little more than its changed words.
         "views": list(zip(texts, *views, strict=True)) if with_views else [],
     }
@@ -77,6 +72,7 @@ def opened(folder: Path) -> Iterator[dict[str, Any]]:
         patch.dict(os.environ, SHORTTEXT_DATA=scratch, SHORTTEXT_CACHE=scratch),
     ):
         for file in FILES.keys() & contents["files"].keys():
+            Path(scratch, file).parent.mkdir(parents=True, exist_ok=True)
             Path(scratch, file).write_bytes(contents["files"][file].encode("utf-8"))
         view_cache(Settings.augmenter).put(
             {text: json.dumps(views).encode() for text, *views in contents["views"]}

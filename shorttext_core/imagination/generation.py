@@ -11,6 +11,7 @@ import regex
 import torch
 from torch import Tensor
 
+from .._runtime import widest_float
 from ..text.pretrained import load_pretrained, quiet_transformers
 from .int8 import check_int8_runs, quantise
 from .sampling import NO_REPEAT, sample, sample_top_k, suits_loop, uniform_draws
@@ -202,7 +203,7 @@ class Generator:
         """What the model writes after each text of one of ``batches``."""
         decoding, batch = self.decoding, self.pad(texts)
         numbers = np.stack([uniform_draws(text, decoding.seed, decoding.max_new_tokens) for text in texts])
-        draws = torch.as_tensor(numbers, device=self.device)
+        draws = torch.as_tensor(numbers, dtype=widest_float(self.device), device=self.device)
         if decoding.num_beams == 1 and suits_loop(self.network):
             return sample(
                 self.network,

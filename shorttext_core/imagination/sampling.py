@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .._runtime import widest_float
 from ..graphs.top_k import top_of_each_row
 from ..io.cache import text_hash
 
@@ -36,7 +37,7 @@ def sample_top_k(logits: Tensor, uniform: Tensor, top_k: int, temperature: float
     """For each row, the first top token at which the cumulative probability passes ``uniform``."""
     k = min(top_k, logits.shape[1])
     best, tokens = top_of_each_row(logits, k)
-    cumulative = (best.double() / temperature).softmax(dim=1).cumsum(dim=1)
+    cumulative = (best.to(widest_float(best.device)) / temperature).softmax(dim=1).cumsum(dim=1)
     return tokens.gather(1, (cumulative[:, :-1] <= uniform[:, None]).sum(dim=1, keepdim=True))
 
 
