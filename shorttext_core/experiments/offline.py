@@ -26,7 +26,7 @@ from .records import current_commit
 FORMAT_VERSION = 1
 _CONTENTS = "contents.json.xz"
 # Small pure-Python dependencies that a machine set up only for PyTorch and transformers tends to lack.
-_CARRIED_PACKAGES = ("platformdirs", "snowballstemmer", "stopwordsiso")
+_CARRIED_PACKAGES = ("emoji", "py3langid", "platformdirs", "snowballstemmer", "stopwordsiso")
 
 
 def prepare(folder: Path, corpora: Sequence[str], *, with_views: bool = True) -> int:
