@@ -87,13 +87,38 @@ def _grown(corpus: _Corpus, places: list[Place]) -> list[Place]:
     return places
 
 
-def _leaves_whole_texts(corpus: _Corpus, places: list[Place]) -> bool:
-    """Whether what follows an opening begins as other texts do. What follows "How do I" does not."""
+def _leaves_whole_texts(corpus: _Corpus, places: list[Place], *, opening: bool) -> bool:
+    """Whether the rest begins, or ends, as other texts do. What follows "How do I" does not."""
     carriers = {row for row, _, _ in places}
-    others = [words for row, words in enumerate(corpus.free) if row not in carriers]
-    first_words = Counter(next(filter(None, words), "") for words in others)
-    usual = sum(count for count in first_words.values() if count > 1) / max(1, len(others))
-    return fmean(corpus.word(row, stop) in first_words for row, _, stop in places) >= _NEARLY_ALL * usual
+    others = [
+        words if opening else words[::-1] for row, words in enumerate(corpus.free) if row not in carriers
+    ]
+    end_words = Counter(next(filter(None, words), "") for words in others)
+    usual = sum(count for count in end_words.values() if count > 1) / max(1, len(others))
+    beside = (corpus.word(row, stop if opening else start - 1) for row, start, stop in places)
+    return fmean(word in end_words for word in beside) >= _NEARLY_ALL * usual
+
+
+def _is_stuck_on(corpus: _Corpus, words: list[str], places: list[Place]) -> bool:
+    """Whether a passage was put before or after whole texts, though no punctuation says so."""
+    opens = fmean(not corpus.word(row, start - 1) for row, start, _ in places) >= _NEARLY_ALL
+    closes = fmean(not corpus.word(row, stop) for row, _, stop in places) >= _NEARLY_ALL
+    if size(words) < _SEED_WORDS or size(_content(words)) < 2 or not (opens or closes):
+        return False
+    if corpus.share(places) >= _NEARLY_ALL:
+        return True
+    # "Good morning, how can" is only a greeting that many other words follow too.
+    row, start, _ = places[0]
+    cuts = [cut for cut in range(1, len(words)) if corpus.breaks_at(row, start + cut)]
+    for cut in cuts + [1 if closes else 2] * (len(words) == _SEED_WORDS):
+        core = " ".join(words[cut:] if closes else words[:cut])
+        if sum(f" {core} " in f" {' '.join(text.words)} " for text in corpus.texts) >= 2 * len(places):
+            return False
+    if closes and fmean(corpus.texts[row].starts_afresh(start) for row, start, _ in places) >= _NEARLY_ALL:
+        return True
+    # Sentences end in too many ways for a few texts to show that they were whole.
+    is_common = opens or corpus.share(places) >= 2 * _MIN_SHARE_IF_SLIGHT
+    return is_common and _leaves_whole_texts(corpus, places, opening=opens)
 
 
 def _runs(corpus: _Corpus) -> list[_Candidate]:
@@ -112,16 +137,7 @@ def _runs(corpus: _Corpus) -> list[_Candidate]:
         apart = fmean(
             corpus.breaks_at(row, start) and corpus.breaks_at(row, stop) for row, start, stop in places
         )
-        opens = fmean(not corpus.word(row, start - 1) for row, start, _ in places) >= _NEARLY_ALL
-        closes = fmean(not corpus.word(row, stop) for row, _, stop in places) >= _NEARLY_ALL
-        is_stuck_on = (size(words) >= _SEED_WORDS and size(_content(words)) >= 2) and (
-            closes or (opens and (corpus.share(places) >= _NEARLY_ALL or _leaves_whole_texts(corpus, places)))
-        )
-        if is_stuck_on and len(words) == _SEED_WORDS:
-            # "Good morning, is" is only a greeting that many other words follow too.
-            core = " ".join(words[1:] if closes else words[:-1])
-            n_with_core = sum(f" {core} " in f" {' '.join(text.words)} " for text in corpus.texts)
-            is_stuck_on = n_with_core < 2 * len(places)
+        is_stuck_on = _is_stuck_on(corpus, words, places)
         if size(words) >= LONG or apart >= _NEARLY_ALL or is_stuck_on:
             found.append(corpus.claim(places, runs_on=is_stuck_on and apart < 1))
     return found
@@ -136,6 +152,8 @@ def _clauses(corpus: _Corpus) -> list[_Candidate]:
         breaks = [place for place in places if corpus.breaks_at(row, place)]
         for start, stop in pairwise(breaks):
             clauses[tuple(words[start:stop])].append((row, start, stop))
+            if corpus.texts[row].gap(stop).startswith(":") and corpus.word(row, stop) == NUMBER:
+                clauses[tuple(words[start : stop + 1])].append((row, start, stop + 1))
             # A form's label may follow the field before it with no punctuation.
             if stop - start > 1 and corpus.texts[row].gap(stop).startswith(":"):
                 clauses[tuple(words[stop - 1 : stop])].append((row, stop - 1, stop))

@@ -86,12 +86,32 @@ _LATIN_ACCENT_OR_APOSTROPHE = regex.compile(r"(?<=\p{Latin})\p{M}+|['’`´]")
 _NOT_WORDS = regex.compile(r"[\p{P}\s\p{Cf}~=+|]+")
 
 
+# A word that begins in another way is in none of the patterns.
+_BEGINNINGS = {
+    word[:4]
+    for word in re.findall(
+        "[a-z]{4,}", _NO_ANSWER.pattern + _HEDGE.pattern + _PLACEHOLDER.pattern.replace(r"\s", " ")
+    )
+}
+
+
+def _has_substance(words: list[str]) -> bool:
+    is_bracketed = words[0][0] in "[(<{"
+    return (
+        not is_bracketed
+        and sum(len(word) > 4 and word.isalpha() and word[:4] not in _BEGINNINGS for word in words) > 1
+    )
+
+
 def says_nothing(text: str) -> bool:
     """Whether a text is blank, a placeholder such as "[deleted]", or declines to answer."""
+    if len(text) > _LONGEST:
+        return not any(map(str.isalnum, text)) and is_non_answer(text)
+    # Most texts end here, which matters when there are a million.
+    if len(words := text.lower().split()) > 3 and text.isascii() and _has_substance(words):
+        return False
     if is_non_answer(text):
         return True
-    if len(text) > _LONGEST:
-        return False
     plain = text.casefold().strip()
     if _PLACEHOLDER.fullmatch(plain):
         return True

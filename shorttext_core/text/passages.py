@@ -21,7 +21,7 @@ _WORD = regex.compile(
 )
 _BREAK = regex.compile(r"[\n\r\t|\[\]。、，！？：【】]|[.,;:!?)>*]\S*\s|\s[-–—(*_~]")
 _SIGNS_BEFORE, _SIGNS_AFTER = (
-    regex.compile(r"(?:\s.*|[\[(【])\Z", regex.DOTALL),
+    regex.compile(r"(?:\s(?!\s*[?!.]).*|[\[(【])\Z", regex.DOTALL),
     regex.compile(r".*\s|[^\[(【]*", regex.DOTALL),
 )
 
@@ -59,6 +59,12 @@ class Wording:
         return place in (0, len(self.words)) or (
             self.gap(place) != " " and bool(_BREAK.search(self.gap(place)))
         )
+
+    def starts_afresh(self, place: int) -> bool:
+        """Whether a break comes before the word at ``place``, or it has a capital and the word before has none."""
+        if self.breaks_at(place):
+            return True
+        return self.text[self.gaps[place][1]].isupper() and not self.text[self.gaps[place - 1][1]].isupper()
 
     def span(self, start: int, stop: int) -> tuple[int, int]:
         """The characters of some words, with their own punctuation but not that of their neighbours."""

@@ -45,6 +45,8 @@ def read_all(texts, **arguments):
         ["Customer wrote in to say {}"],
         ["I hope this message finds you well. {}", "{}", "{}"],
         ["<div>{}</div><div>Sent from my iPhone</div>", "{}\nSent from my iPhone\n" + NOTICE, "{}"],
+        ["Topic: Question | Message: {} | Rating: {n}"],
+        ["Customer wrote: {}", "{}"],
         ["{}\niPhoneから送信", "{}"],
         ["{} " + NOTICE, *["{}"] * 29],
     ],
@@ -88,6 +90,24 @@ def test_phrases_that_are_the_whole_message_stay(form):
         form.format(theme, end) for theme in themes for end in [*endings, *(f"Ref {n}" for n in range(9))]
     ]
     assert all(any(theme in text for theme in themes) for text in read_all(texts))
+
+
+def test_an_ending_that_the_sentence_needs_stays(bare):
+    starts = [
+        "Send me",
+        "How do I get",
+        "Can I order",
+        "I lost",
+        "Why is there no",
+        "We would like",
+        "Do I need",
+    ]
+    texts = [
+        *bare[:150],
+        *(f"{start} a physical card" for start in starts),
+        *(f"{start} it" for start in starts),
+    ]
+    assert read_all(texts) == texts
 
 
 def test_an_opening_that_the_sentence_needs_stays(bare):
