@@ -8,12 +8,13 @@ from ..._inputs import warn
 from .columns import count_words
 from .limits import UnreadableError
 
-_DATE = r"\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4}\.?"
+_MONTH = r"[^\W\d]{3,9}\.?"
+_DATE = rf"(?:\d{{1,4}}[-/.] ?\d\d?[-/.] ?\d{{1,4}}\.?|(?:{_MONTH} \d\d?,?|\d\d?\.? {_MONTH}) \d{{4}})"
 _TIME = r"\d\d?[:.]\d\d(?:[:.]\d\d)?(?:\s?[AaPp]\.?\s?[Mm]\b\.?)?"
 _WHEN = rf"{_DATE}[,T\s]+(?:[^\W\d]{{1,6}}\s?)?{_TIME}Z?|{_TIME},?\s{_DATE}"
 # Without a date, brackets or seconds, a time is as likely to be the start of a sentence.
 _STAMPED = re.compile(
-    rf"\W{{0,2}}?(?:[\[(]({_WHEN}|{_TIME})[\])]|({_WHEN}|\d\d:\d\d:\d\d)(?=\s))\s*(?:[-–|]\s+)?(.*)"
+    rf"(?:\x1b\[[\d;]*m)*\W{{0,2}}?(?:[\[(]({_WHEN}|{_TIME})[\])]|({_WHEN}|\d\d:\d\d:\d\d)(?=\s))\s*(?:[-–|]\s+)?(.*)"
 )
 _SENDER = re.compile(r"(?:<([^<>]{1,60})>|([^:\t]{1,60}?)\s?:)(?:\s+|$)(.*)")
 _HEADING = re.compile(rf".{{1,60}}?(?:\s\s|[\[(—]|{_DATE}).{{0,20}}?\d:\d\d(?::\d\d)?\s?(?:[AP]M)?[\])]?\s*")
@@ -23,7 +24,7 @@ _SAMPLE_LINES = 500
 def _is_log(lines: list[str]) -> bool:
     sample = [line[:300] for line in lines if line.strip()][:_SAMPLE_LINES]
     stamped = [bool(_STAMPED.match(line)) for line in sample]
-    if sum(stamped) >= max(2, len(sample) * (0.1 if any(stamped[:1]) else 0.5)):
+    if sum(stamped) >= max(2, len(sample) * (0.1 if any(stamped[:1]) else 0.5)) or stamped == [True]:
         return stamped[0] or not re.search(r"[,;|\t]", sample[0])  # else the header of a table
     headings = [line for line in sample if count_words(line) <= 6 and _HEADING.fullmatch(line)]
     if len(headings) >= max(3, len(sample) / 4):

@@ -12,7 +12,7 @@ from ..._inputs import warn
 from . import limits
 from .columns import HEADERS, cell_text, count_words, is_blank, is_value, listed, names_a_column
 from .limits import UnreadableError
-from .surveys import column_names, count_header_rows, is_sparse_second_header
+from .surveys import column_names, count_header_rows, is_sparse_second_header, lacks_an_id
 
 Row = list[Any]
 
@@ -170,5 +170,9 @@ def as_table(
             f"({listed(filter(None, heads[1][-3:]))}). A column answers to its name in any of them."
             + f" If that is wrong, set header_row={start + 1}."
             * (count_header_rows(rows[start : start + _SAMPLE_ROWS], may_infer=False) == 1)
+        )
+    elif heads and header_row == "auto" and len(body) > 2 and lacks_an_id(rows[start : start + _SAMPLE_ROWS]):
+        warn(
+            f"Row {start + 2} has no id or date, but was read as an answer. If it is a second header, delete it."
         )
     return frame

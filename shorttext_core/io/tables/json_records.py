@@ -16,6 +16,7 @@ from .columns import is_text_name, is_wordy, listed, name_key
 from .limits import UnreadableError
 
 _SAMPLE = 200
+_ASKED_FOR = 3
 # An archive for a browser is a script that gives its data a name: window.tweets = [...]
 _ASSIGNMENT = re.compile(r"\s*(?:(?:export|var|let|const)\s+)*[\w$.]+\s*=\s*(?=[\[{])")
 _SPACE = re.compile(r"\s*")
@@ -81,7 +82,7 @@ def _lists_of_records(records: Sequence[dict[str, Any]]) -> dict[str, list[Any]]
 
 
 def _promise(records: Sequence[Any], wanted: Sequence[str], path: str = "") -> int:
-    """How surely the records hold the texts: 3 for a field asked for, else 1 each for prose and a fitting name."""
+    """How surely the records hold the texts. Short of a field asked for, prose and a fitting name count 1 each."""
     fields: dict[str, list[Any]] = {}
     for record in records[:: max(1, len(records) // _SAMPLE)]:
         for name, value in _flat(record).items():
@@ -89,14 +90,14 @@ def _promise(records: Sequence[Any], wanted: Sequence[str], path: str = "") -> i
     keys, best = set(map(name_key, wanted)), 0
     for name, values in fields.items():
         if keys & {name_key(name), name_key(f"{path}.{name}")}:
-            return 3
+            return _ASKED_FOR
         is_named = is_text_name(last := re.split(r"[._ ]", name)[-1])
         # "messages" is a list of records, and "message" one text, perhaps in pieces.
         values = list(map(as_plain, values)) if is_named and not last.endswith("s") else values
         texts = {value for value in values if isinstance(value, str)}
         if len(texts) > 1:
             if name_key(name.rpartition(".")[2]) in keys:
-                return 3
+                return _ASKED_FOR
             best = max(best, is_named + is_wordy(list(texts)))
     return best
 
@@ -122,7 +123,9 @@ def _out_of_pages(records: list[dict[str, Any]], wanted: Sequence[str]) -> list[
         return records
     ranks = {path: _promise(inner, wanted, path) for path, inner in lists.items()}
     own, path = _promise(records, wanted), max(ranks, key=ranks.__getitem__)
-    if ranks[path] > own:
+    # A ticket with a text of its own has a few replies, where a page with a title has many records.
+    is_page = not own or ranks[path] == _ASKED_FOR or len(lists[path]) >= 5 * len(records)
+    if ranks[path] > own and is_page:
         inner = _choose_list(lists, wanted)
         limits.check_shape(len(inner))
         n_pages = f"{len(records):,} page{'s' * (len(records) > 1)}"
@@ -130,7 +133,7 @@ def _out_of_pages(records: list[dict[str, Any]], wanted: Sequence[str]) -> list[
             f"The rows are the {len(inner):,} records inside the file's {n_pages}, whose own fields were left out."
         )
         return _out_of_pages([_flat(record) for record in inner], wanted)
-    if ranks[path] == own == 2 and not is_rich_text(lists[path]):
+    if own <= ranks[path] == 2 and not is_rich_text(lists[path]):
         warn(f"The lists in {path!r} hold texts too. To read those, name the column as in '{path}.text'.")
     return records
 

@@ -39,13 +39,19 @@ def _is_machine_made(row: list[Any]) -> bool:
     )
 
 
+def lacks_an_id(rows: Rows) -> bool:
+    """Whether the second row starts late, and lacks every number or date that all the later ones have."""
+    head, second, below = _cells(rows[0]), _cells(rows[1]), [row for row in rows[2:] if _cells(row)]
+    always = _of_values(below, least=max(2, 0.9 * len(below))) & set(head)
+    return len(head) > 1 and bool(always) and not always & set(second) and min(second, default=0) > min(head)
+
+
 def is_sparse_second_header(rows: Rows) -> bool:
-    """Whether the second row lacks the id or date of every later one, and names parts of the first's questions."""
-    head, second, below = _cells(rows[0]), _cells(rows[1]), rows[2:]
-    always = _of_values(below, least=0.9 * len(below)) & set(head)
-    if len(head) < 2 or not always or always & set(second) or min(second, default=0) <= min(head):
-        return False
-    return any(p not in head or name_key(cell) == "response" for p, cell in second.items())
+    """Whether the second row lacks an id, and names parts of the first's questions."""
+    head, second = _cells(rows[0]), _cells(rows[1])
+    return lacks_an_id(rows) and any(
+        p not in head or name_key(cell) == "response" for p, cell in second.items()
+    )
 
 
 def _describes_columns(rows: Rows) -> bool:
@@ -64,7 +70,11 @@ def _describes_columns(rows: Rows) -> bool:
         is_question &= sum(cell_text(cell).endswith("?") for cell in cells) <= len(cells) / 5
         if is_question or re.sub(r"[\W_]", "", name) == re.sub(r"[\W_]", "", name_key(label)):
             signs.add(position)
-    return len(signs) >= min(2, len(head)) and len(labels) > len(second) / 2
+    is_coded = any(_CODE.fullmatch(name_key(head.get(p, ""))) for p in set(labels) - signs)
+    return (
+        len(signs) + (is_coded and len(labels) == len(head) > 1) >= min(2, len(head))
+        and len(labels) > len(second) / 2
+    )
 
 
 def count_header_rows(rows: Rows, may_infer: bool = True) -> int:

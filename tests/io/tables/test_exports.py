@@ -31,7 +31,7 @@ def saved(tmp_path):
         if isinstance(content, str):
             path.write_text(content, encoding="utf-8", newline="")
         elif name.endswith(".csv"):
-            with path.open("w", newline="") as file:
+            with path.open("w", encoding="utf-8", newline="") as file:
                 csv.writer(file).writerows(content)
         else:
             book = openpyxl.Workbook()
@@ -54,6 +54,14 @@ SURVEYS = {
     "three_rows": ([CODES, QUESTIONS, IMPORT_IDS, *ANSWERS], "Q2"),
     "two_rows": ([CODES, QUESTIONS, *ANSWERS], "Q2"),
     "titled": ([["Spring survey"], [], CODES, QUESTIONS, IMPORT_IDS, *ANSWERS], "Q2"),
+    "no_question_mark": (
+        [
+            ["ResponseId", "Q2", "Q3"],
+            ["Response ID", ASKED[:-1], "Your town"],
+            *([*row[2:], "Ely"] for row in ANSWERS),
+        ],
+        "Q2",
+    ),
     "one_column": ([["Q2"], [ASKED], *([text] for text in TEXTS)], "Q2"),
     "kinds": ([[*CODES[:3], ASKED], ["", "", "", "Open-Ended Response"], *ANSWERS], ASKED),
     "parts": (
@@ -67,7 +75,8 @@ SURVEYS = {
 @pytest.mark.parametrize("name", SURVEYS)
 def test_a_surveys_header_rows_are_not_answers(saved, name, suffix):
     rows, code = SURVEYS[name]
-    for column in (None, code, ASKED):
+    question = next(cell for row in rows for cell in row if ASKED[:-1] in str(cell))
+    for column in (None, code, question):
         with pytest.warns(TextWarning) as notes:
             assert read_texts(saved(name + suffix, rows), column).texts == TEXTS
         assert "survey's header rows" in str(notes[-1].message)
@@ -84,12 +93,16 @@ def test_the_parts_of_a_question_are_named_after_it(saved):
         assert read_texts(saved("a.csv", SURVEYS["parts"][0])).frame.columns[3] == "Drinks? - b"
 
 
-@pytest.mark.parametrize(
-    "first", [["", "", "", "Why me?"], ["n/a", "n/a", "R_9", "Why me?"], ["", "all", "", "Late"]]
-)
+@pytest.mark.parametrize("first", [["n/a", "n/a", "R_9", "Why me?"], ["", "all", "", "Late"]])
 def test_an_odd_first_answer_is_an_answer(saved, first):
     rows = [["When", "Score", "Who", "Comment"], first, *ANSWERS]
     assert read_texts(saved("a.csv", rows), "Comment").texts == [first[-1], *TEXTS]
+
+
+def test_a_row_that_may_be_a_second_header_is_kept_with_a_note(saved):
+    rows = [["When", "Score", "Who", "Comment"], ["", "", "", "Réponse ouverte"], *ANSWERS]
+    with pytest.warns(TextWarning, match="Row 2 has no id or date"):
+        assert read_texts(saved("a.csv", rows), "Comment").texts[1:] == TEXTS
 
 
 RECORDS = [{"id": str(n), "text": text} for n, text in enumerate(TEXTS)]
@@ -119,9 +132,10 @@ def test_pages_give_their_records(saved, name, column):
     assert any("6 records inside" in str(note.message) for note in notes)
 
 
-def test_records_with_texts_of_their_own_are_not_pages(saved):
+@pytest.mark.parametrize("name", ["text", "said"])
+def test_records_with_texts_of_their_own_are_not_pages(saved, name):
     replies = [{"text": "We are so sorry"}, {"text": "It is on its way"}]
-    path = saved("a.jsonl", lines(record | {"replies": replies} for record in RECORDS))
+    path = saved("a.jsonl", lines({name: text, "replies": replies} for text in TEXTS))
     with pytest.warns(TextWarning, match="'replies.text'"):
         assert read_texts(path).texts == TEXTS
     with pytest.warns(TextWarning, match="12 records"):
@@ -165,7 +179,12 @@ def test_a_message_is_read_out_of_its_wrapping(saved, name):
     [
         *("05/01/2024, 09:00 - Member A: {}", "1/5/24, 9:00\u202fAM - Member A: {}", "[09:00] <Member A> {}"),
         *("\u200e[05.01.24, 09:00:12] Member A: {}", "2024-01-05 09:00:00 Member A: {}"),
-        *("09:00:12 Member A : {}", "[05/01/2024 09:00] Member A\n{}\n", "09:00:12\t Member A:\t{}"),
+        *(
+            "09:00:12 Member A : {}",
+            "Jan 5, 2024, 9:00 PM - Member A: {}",
+            "[05/01/2024 09:00] Member A\n{}\n",
+            "09:00:12\t Member A:\t{}",
+        ),
     ],
 )
 def test_a_chat_gives_its_messages(saved, line):
