@@ -39,7 +39,7 @@ def _period(text: str, day_first: bool) -> pd.Period | None:
         return pd.Period(f"{quarter[2]}Q{quarter[1]}")
     if not _HAS_YEAR.fullmatch(text):
         return None
-    day_first &= bool(_DAY_AND_MONTH.match(text))
+    day_first = day_first and bool(_DAY_AND_MONTH.match(text))
     try:
         # Whatever the text does not state comes from the default, and so differs.
         one, other = (
@@ -57,25 +57,30 @@ def periods_of(values: pd.Series) -> pd.Series | None:
     """Days, weeks, months, quarters or years: the finest of which there are few enough.
 
     Returns an ordered categorical of labels, missing where a cell has no date. Returns None unless nearly
-    all filled cells are dates, and, with a warning, if they do not settle the order of day and month.
+    all filled cells are dates, and, with a warning, if no order of day and month clearly prevails.
     """
     days = values.astype(object).map(lambda value: _without_time(cell_text(value)))
     filled = days[days.str.contains(r"\d")] if len(days) else days
-    pairs = {day: m for day in filled.unique() if (m := _DAY_AND_MONTH.match(day))}
-    day_first, month_first = (any(12 < int(m[place]) <= 31 for m in pairs.values()) for place in (1, 2))
-    found = {day: period for day in filled.unique() if (period := _period(day, day_first))}
+    pairs = {day: (int(m[1]), int(m[2])) for day in filled.unique() if (m := _DAY_AND_MONTH.match(day))}
+    n_day_first, n_month_first = (
+        filled.isin([day for day, pair in pairs.items() if 12 < pair[place] <= 31]).sum() for place in (0, 1)
+    )
+    found = {day: period for day in filled.unique() if (period := _period(day, n_day_first > n_month_first))}
     # Words such as "unknown" may stand for a missing date, as long as they are not the most part.
     n_dates = filled.isin(list(found)).sum()
     if not found or n_dates < max(_MOSTLY * len(filled), (days != "").sum() / 2):
         return None
-    if day_first == month_first:
-        for day, match in pairs.items():
-            if day in found and int(match[1]) != int(match[2]) and max(map(int, match.groups())) <= 12:
-                warn(
-                    f"In {values.name!r}, {day!r} could have the day or the month first, so the dates were "
-                    "not grouped. Write them as 2024-01-31."
-                )
-                return None
+    if open_ones := [day for day, (a, b) in pairs.items() if day in found and a != b and max(a, b) <= 12]:
+        doubt = f"In {values.name!r}, {open_ones[0]!r} could have the day or the month first"
+        fewer, more = sorted((n_day_first, n_month_first))
+        if not more or more < _MOSTLY * (more + fewer):
+            warn(f"{doubt}, so the dates were not grouped. Write them as 2024-01-31.")
+            return None
+        if fewer:
+            warn(
+                f"{doubt}: {n_day_first:,} other dates have the day first and {n_month_first:,} the month. Such "
+                "dates were read like the most, and some may be in the wrong period."
+            )
 
     units = list(_LABELS)
     finest = max(units.index(period.freqstr[0]) for period in found.values())

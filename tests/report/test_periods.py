@@ -67,5 +67,11 @@ def test_the_order_of_day_and_month_is_not_guessed(others):
         assert periods_of(pd.Series(["01/02/2024", *others])) is None
 
 
+def test_a_few_dates_in_the_other_order_are_noted():
+    with pytest.warns(TextWarning, match="18 other dates have the day first and 1 the month"):
+        counts = counted(["13/01/2024"] * 18 + ["01/14/2024", "01/02/2024"])
+    assert counts == [("13 Jan 2024", 18), ("14 Jan 2024", 1), ("01 Feb 2024", 1)]
+
+
 def test_a_day_first_column_leaves_iso_dates_alone():
     assert counted(["13/01/2024", "2024-01-02"]) == [("02 Jan 2024", 1), ("13 Jan 2024", 1)]
