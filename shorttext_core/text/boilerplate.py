@@ -84,6 +84,10 @@ def _grown(corpus: _Corpus, places: list[Place]) -> list[Place]:
                 break
             agreeing = (place for place, other in zip(places, beside, strict=True) if other == word)
             places = [(row, start - left, stop + right) for row, start, stop in agreeing]
+    # A number that ends the texts is theirs, however many of them have one.
+    row, start, stop = places[0]
+    while stop - start > _SEED_WORDS and corpus.word(row, start) == NUMBER and any(corpus.free[row][:start]):
+        places, start = [(row, start + 1, stop) for row, start, stop in places], start + 1
     return places
 
 

@@ -4,6 +4,7 @@ import warnings
 import numpy as np
 import pytest
 
+from shorttext_core import COTC
 from shorttext_core._inputs import TextWarning
 from shorttext_core.text.cleaning import Cleaning, clean_texts
 
@@ -53,6 +54,23 @@ def read_all(texts, **arguments):
 )
 def test_boilerplate_leaves_the_bare_texts(bare, forms):
     assert read_all(dress(bare, forms)) == bare
+
+
+def test_a_number_before_a_footer_stays(bare):
+    numbered = dress(bare, ["{} {n}"])
+    assert all(
+        text[-1].isdigit()
+        for text in read_all(dress(numbered, ["{}", "{}\n" + NOTICE]), clean=["boilerplate"])
+    )
+
+
+def test_wrapped_and_footed_texts_give_the_clusters_of_the_bare_ones(four_topics):
+    texts = four_topics[0]
+    dressed = dress(texts, ['<div dir="ltr">{}</div>', "{}\nSent from my iPhone", "{} " + NOTICE])
+    plain, model = (COTC(4, verbose=False, random_state=0).fit(X) for X in (texts, dressed))
+    assert model.labels_.tolist() == plain.labels_.tolist() == model.predict(dressed).tolist()
+    assert model.cluster_names_ == plain.cluster_names_
+    assert set(model.summary()["examples"].sum()) <= {" ".join(text.split()) for text in dressed}
 
 
 def test_clean_texts_are_left_alone_and_in_silence(support):
