@@ -95,5 +95,5 @@ class TextCache:
 
 
 def _is_intact(value: Any, checksum: int | None) -> bool:
-    # Entries that version 0.1.0 wrote have no checksum.
+    # Entries that the first release wrote have no checksum.
     return isinstance(value, bytes) and checksum in (None, zlib.crc32(value))

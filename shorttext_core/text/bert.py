@@ -58,7 +58,7 @@ class PackedBert:
         self.tokenizer.no_padding()
         self.tokenizer.enable_truncation(self.config["max_position_embeddings"])
         # This first pass builds the products, each from the inputs that it meets on the sample.
-        with one_thread():
+        with one_thread(), loading(model):
             self._pooled([self.tokenizer.encode(SAMPLE).ids] if self.is_int8 else [[0]])
         self.tokenizer.enable_truncation(min(max_tokens, limit, self.config["max_position_embeddings"]))
 

@@ -68,7 +68,7 @@ class Embedder:
     """An encoder, with its token limit, its arithmetic and its fingerprint.
 
     ``source`` is a full name, a folder or the caller's object. It is None where there is no encoder, and after
-    an object was left behind by saving. The defaults describe a model that version 0.1.0 saved: it pooled every
+    an object was left behind by saving. The defaults describe a model that the first release saved: it pooled every
     encoder by the mean or the first token, and must go on doing so to keep its predictions.
     """
 

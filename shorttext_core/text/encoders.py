@@ -209,10 +209,8 @@ forget_loaded_model = _loaded.cache_clear
 def recipe_for(encoder: str | os.PathLike[str], max_tokens: int, precision: str) -> Recipe:
     check_choice("precision", precision, PRECISIONS)
     recipe = Recipe(full_name(encoder), max_tokens, precision, has_own_pipeline(encoder))
-    if recipe.own_pipeline and precision == "int8":
-        raise ValueError(
-            f"int8 needs a BERT that is pooled by the mean; {recipe.name} has a pipeline of its own."
-        )
+    if precision == "int8" and (recipe.own_pipeline or "cls" in _pooling(Path(recipe.name))):
+        raise ValueError(f"int8 needs a BERT that is pooled by the mean, which {recipe.name} is not.")
     return recipe
 
 

@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import snapshot_download, utils
+import huggingface_hub as hub
 
 # The hub wants the publisher's name too; people and papers leave it out.
 _PREFIXES_BY_PUBLISHER = {
@@ -74,11 +74,17 @@ def loading(model: str | os.PathLike[str]) -> Iterator[None]:
         ) from error
 
 
-@cache
 def _snapshot(name: str, *weights: str) -> Path:
     files = ["*.json", "*.txt", "*.model", "*.jinja", *weights]
-    with utils.disable_progress_bars():
-        return Path(snapshot_download(name, allow_patterns=files, ignore_patterns=["onnx/*", "openvino/*"]))
+    download = partial(
+        hub.snapshot_download, name, allow_patterns=files, ignore_patterns=["onnx/*", "openvino/*"]
+    )
+    # A copy that is known to be whole is kept, so that a new upload changes no result and a dead network no time.
+    with suppress(hub.errors.CachedRepoTreeNotFoundError, FileNotFoundError):
+        hub.get_cached_repo_tree(name)
+        return Path(download(local_files_only=True))
+    with hub.utils.disable_progress_bars():
+        return Path(download())
 
 
 def model_folder(model: str | os.PathLike[str], *, weights: bool = True) -> Path:

@@ -70,3 +70,22 @@ def test_cotc_keeps_its_arithmetic(four_topics, tmp_path):
 def test_an_object_cannot_be_fine_tuned(four_topics):
     with pytest.raises(ValueError, match="name or folder"):
         COTC(4, preset="full", encoder=Hashing()).fit(four_topics[0])
+
+
+def test_a_pipeline_is_fine_tuned_and_saved_whole(four_topics, tiny_encoder, tmp_path):
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import Dense, Pooling, Transformer
+
+    modules, texts = [Transformer(tiny_encoder), Pooling(16, "max"), Dense(16, 12)], four_topics[0][::3]
+    SentenceTransformer(modules=modules, device="cpu").save(str(tmp_path / "own"), create_model_card=False)
+    settings = {**QUICK, "fine_tune_epochs": 1, "encoder_rate": 1e-2, "augmenter": tiny_encoder}
+    model = COTC(2, encoder=tmp_path / "own", settings=settings, random_state=0).fit(texts)
+    model.save(tmp_path / "model")
+    before, after = (
+        load_file(tmp_path / f"{at}/2_Dense/model.safetensors") for at in ("own", "model/encoder")
+    )
+    assert not torch.equal(before["linear.weight"], after["linear.weight"])
+    shutil.rmtree(tmp_path / "own")
+    np.testing.assert_allclose(
+        COTC.load(tmp_path / "model").transform(texts), model.transform(texts), atol=1e-5
+    )

@@ -42,6 +42,15 @@ def test_a_model_that_asks_for_its_first_token_gets_it(tiny_encoder, tmp_path):
     encoder.save(tmp_path)
     np.testing.assert_allclose(embed(["some words"], tmp_path), encoder.encode(["some words"]), atol=1e-6)
     assert not np.allclose(embed(["some words"], tmp_path), by_mean, atol=1e-3)
+    with pytest.raises(ValueError, match="pooled by the mean"):
+        embed(["some words"], tmp_path, precision="int8")
+
+
+def test_a_pooling_without_its_list_of_modules_is_refused(tiny_encoder, tmp_path):
+    save_pipeline("max", tiny_encoder, tmp_path)
+    (tmp_path / "modules.json").unlink()
+    with pytest.raises(OSError, match="modules.json is missing"):
+        embed(TEXTS, tmp_path)
 
 
 def save_pipeline(kind, transformer, folder):

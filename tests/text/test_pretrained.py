@@ -18,6 +18,12 @@ def test_no_network_gives_one_error_with_the_way_out(monkeypatch):
         load_pretrained("AutoTokenizer", "some/model")
 
 
+def test_a_downloaded_model_asks_the_hub_nothing(monkeypatch):
+    folder = pretrained.model_folder("all-MiniLM-L6-v2")
+    monkeypatch.setattr(pretrained.hub.HfApi, "repo_info", None)
+    assert pretrained.model_folder("all-MiniLM-L6-v2") == folder
+
+
 def test_pickled_weights_are_taken_from_the_hub_alone(tiny_encoder, tmp_path, monkeypatch):
     model = load_pretrained("AutoModel", tiny_encoder)
     model.config.save_pretrained(tmp_path)
@@ -27,7 +33,7 @@ def test_pickled_weights_are_taken_from_the_hub_alone(tiny_encoder, tmp_path, mo
             torch.save(model.state_dict(), tmp_path / "pytorch_model.bin")
         return tmp_path
 
-    monkeypatch.setattr(pretrained, "snapshot_download", download)
+    monkeypatch.setattr(pretrained.hub, "snapshot_download", download)
     load_pretrained("AutoConfig", "some/old-model")
     assert not (tmp_path / "pytorch_model.bin").exists()
     loaded = load_pretrained("AutoModel", "some/old-model")
