@@ -171,7 +171,7 @@ class Recipe:
     def cache(self) -> TextCache:
         key: dict[str, Any] = {"encoder": identity(self.name), "max_tokens": self.max_tokens}
         if self.own_pipeline:
-            key["pipeline"] = "own"
+            key["pipeline"] = identity(self.name, nested=True)
         if self.precision != "float32":
             key["precision"] = self.precision
         return TextCache("embeddings", key)

@@ -34,13 +34,12 @@ def full_name(model: str | os.PathLike[str]) -> str:
     return f"{publishers[0]}/{name}" if publishers and "/" not in name else name
 
 
-def identity(model: str | os.PathLike[str]) -> str:
-    """What names a model in a cache key. A folder's identity changes when its files do."""
+def identity(model: str | os.PathLike[str], *, nested: bool = False) -> str:
+    """What names a model in a cache key. A folder's identity changes when its files, or ``nested`` ones, do."""
     name = full_name(model)
     if not Path(name).is_dir():
         return name
-    # A pipeline keeps its further layers in numbered subfolders.
-    files = sorted([*Path(name).iterdir(), *Path(name).glob("[0-9]_*/**/*.safetensors")])
+    files = sorted(Path(name).glob("**/*" if nested else "*"))
     stats = {path.relative_to(name).as_posix(): path.stat() for path in files if path.is_file()}
     return repr([name, *((file, stat.st_size, stat.st_mtime_ns) for file, stat in stats.items())])
 

@@ -95,6 +95,13 @@ def test_means_that_were_cached_for_a_pipeline_are_not_served(tiny_encoder, tmp_
     np.testing.assert_allclose(embed(TEXTS, tmp_path), own, atol=1e-5)
 
 
+def test_a_change_in_a_pipelines_subfolder_is_noticed(tiny_encoder, tmp_path):
+    save_pipeline("max", tiny_encoder, tmp_path)
+    before, path = embed(TEXTS, tmp_path), tmp_path / "1_Pooling" / "config.json"
+    path.write_text(path.read_text().replace('"max"', '"lasttoken"'))
+    assert not np.allclose(embed(TEXTS, tmp_path), before, atol=1e-2)
+
+
 def test_a_pipelines_own_code_is_never_run(tiny_encoder, tmp_path):
     save_pipeline("mean", tiny_encoder, tmp_path)
     modules = json.loads((tmp_path / "modules.json").read_text())
