@@ -7,16 +7,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Set, Sized
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 import regex
 
 from ._parts import parts
-
-if TYPE_CHECKING:
-    from .text.cleaning import Cleaning
 
 MAX_TEXTS = 2_000_000
 MAX_CHARACTERS = 2_000
@@ -39,6 +36,12 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 class TextWarning(UserWarning):
     """Some texts were set aside or shortened, or may not suit the encoder."""
+
+
+class Cleaner(Protocol):
+    """What this module needs of ``text.cleaning.Cleaning``, which is built on it."""
+
+    def apply(self, text: str) -> tuple[str, list[str]]: ...
 
 
 def warn(message: str, category: type[Warning] = TextWarning) -> None:
@@ -151,7 +154,7 @@ def _tidy(text: str) -> str:
     return " ".join(text[:MAX_CHARACTERS].split())
 
 
-def _distinct(texts: list[str], tally: Counter[str], cleaning: "Cleaning | None") -> DistinctTexts:
+def _distinct(texts: list[str], tally: Counter[str], cleaning: Cleaner | None) -> DistinctTexts:
     place_of: dict[str, int] = {}
     outcomes: dict[str, tuple[int, str]] = {}  # for each different input, its place and what to count it as
     positions = np.full(len(texts), -1)
@@ -193,7 +196,7 @@ def _warn_of(tally: Counter[str]) -> None:
 
 
 def distinct_texts(
-    values: Any, name: str = "X", *, warn: bool = True, cleaning: "Cleaning | None" = None
+    values: Any, name: str = "X", *, warn: bool = True, cleaning: Cleaner | None = None
 ) -> DistinctTexts:
     """Set aside blanks and non-answers, shorten very long texts, and merge copies, with one warning a kind.
 
@@ -206,7 +209,7 @@ def distinct_texts(
 
 
 def distinct_parts(
-    values: Any, embeddings: Any, size: int, name: str = "X", *, cleaning: "Cleaning | None" = None
+    values: Any, embeddings: Any, size: int, name: str = "X", *, cleaning: Cleaner | None = None
 ) -> Iterator[tuple[DistinctTexts, np.ndarray | None]]:
     """``distinct_texts`` and their embeddings, if any, for one part of the rows after another.
 

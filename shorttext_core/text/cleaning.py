@@ -50,12 +50,19 @@ class Cleaning:
         The boilerplate. Each has its ``text``, and the ``share`` of the distinct texts that held it.
     changed : dict of str to int
         How many of the fit's distinct texts each step changed or set aside.
+    spared : tuple of str
+        Texts that are read as they are, though a step would set them aside, because someone gave them a theme.
     """
 
     steps: tuple[str, ...] = (_STOCK_PHRASES,)
     ignore_words: tuple[str, ...] = ()
     passages: tuple[Passage, ...] = ()
     changed: dict[str, int] = field(default_factory=dict)
+    spared: tuple[str, ...] = ()
+
+    @cached_property
+    def _spared(self) -> frozenset[str]:
+        return frozenset(self.spared)
 
     @cached_property
     def _ignored(self) -> regex.Pattern[str]:
@@ -84,6 +91,8 @@ class Cleaning:
     def apply(self, text: str) -> tuple[str, list[str]]:
         """The text that is left, or ``""`` if it is set aside, and the steps that changed it."""
         text, steps = text.strip(), []
+        if self.spared and " ".join(text.split()) in self._spared:
+            return text, []
         for step, after in self._stages(text):
             if after != text:
                 text = after
@@ -95,6 +104,13 @@ class Cleaning:
         if not isinstance(text, str):
             raise TypeError(f"read takes one text; got a {type(text).__name__}.")
         return "".join(distinct_texts([text], warn=False, cleaning=self).texts)
+
+    def sparing(self, texts: Iterable[str]) -> "Cleaning":
+        """A copy that reads as they are those of the texts that it would set aside. A blank stays blank."""
+        aside = (
+            " ".join(text.split()) for text in texts if _VISIBLE.search(text) and not self.apply(text)[0]
+        )
+        return replace(self, spared=tuple(dict.fromkeys([*self.spared, *aside])))
 
     def with_boilerplate_of(self, texts: Sequence[str], *, sparing: Iterable[str] = ()) -> "Cleaning":
         """A copy that also knows the passages of these texts, less any that would change a text in ``sparing``.
@@ -156,9 +172,9 @@ class Cleaning:
         for step in content["steps"]:
             check_choice("A step of cleaning", step, [*STEPS, _STOCK_PHRASES])
         passages = tuple(Passage(**passage) for passage in content["passages"])
-        return cls(
-            tuple(content["steps"]), tuple(content["ignore_words"]), passages, dict(content["changed"])
-        )
+        lists = {name: tuple(content[name]) for name in ("steps", "ignore_words")}
+        spared = tuple(content.get("spared", ()))
+        return cls(**lists, passages=passages, changed=dict(content["changed"]), spared=spared)
 
 
 def _strings(name: str, values: Any, expected: str) -> list[str]:
@@ -169,8 +185,13 @@ def _strings(name: str, values: Any, expected: str) -> list[str]:
     return sorted({str(value).strip() for value in values} - {""})
 
 
-def clean_texts(values: Any, clean: Any = True, ignore_words: Any = None) -> tuple[Cleaning, DistinctTexts]:
-    """Learn the stage from the texts of a fit, given an estimator's two arguments, and read them through it."""
+def clean_texts(
+    values: Any, clean: Any = True, ignore_words: Any = None, answered: Iterable[str] = ()
+) -> tuple[Cleaning, DistinctTexts]:
+    """Learn the stage from the texts of a fit, given an estimator's two arguments, and read them through it.
+
+    No text in ``answered`` is set aside, unless it is blank.
+    """
     if isinstance(clean, bool | np.bool_):
         clean = STEPS if clean else ()
     chosen = _strings("clean", clean, f"True, False or a list of steps from {list(STEPS)}")
@@ -185,4 +206,4 @@ def clean_texts(values: Any, clean: Any = True, ignore_words: Any = None) -> tup
         Cleaning(tuple(step for step in STEPS if step in chosen), tuple(words)),
         as_texts(values),
     )
-    return cleaning.with_boilerplate_of(texts).fit_rows(texts)
+    return cleaning.with_boilerplate_of(texts).sparing(answered).fit_rows(texts)

@@ -167,6 +167,20 @@ def test_a_later_file_adds_passages_but_spares_the_texts_named(bare):
     assert first.with_boilerplate_of(later, sparing=later[:2]) == first
 
 
+def test_an_answered_text_is_never_set_aside(bare):
+    texts = ["No  comment", "Sent from my iPhone", " ", "no", *dress(bare, ["{}\nSent from my iPhone", "{}"])]
+    fitted = clean_texts(texts, answered=[*texts[:3], texts[4]])[0]
+    cleaning = Cleaning.from_json(json.loads(json.dumps(fitted.to_json())))
+    assert [cleaning.read(text) for text in texts[:5]] == [
+        "No comment",
+        "Sent from my iPhone",
+        "",
+        "",
+        bare[0],
+    ]
+    assert cleaning.sparing(["no"]).spared == ("No comment", "Sent from my iPhone", "no")
+
+
 def test_emoji_alone_are_named():
     texts = ["😡😡🤬", "👍🏽!", "Late 😡"]
     assert read_all(texts) == ["enraged face, face with symbols on mouth", "thumbs up", "Late 😡"]
