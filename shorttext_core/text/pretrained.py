@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub as hub
+import torch
 
 # The hub wants the publisher's name too; people and papers leave it out.
 _PREFIXES_BY_PUBLISHER = {
@@ -64,7 +65,9 @@ def quiet_transformers() -> Iterator[None]:
 def loading(model: str | os.PathLike[str]) -> Iterator[None]:
     """One error for the many unrelated types that the libraries raise for a missing or damaged file."""
     try:
-        yield
+        # Layers are drawn at random before their weights arrive, which must not spend the caller's stream.
+        with torch.random.fork_rng(devices=[]):
+            yield
     except Exception as error:
         cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
         raise OSError(
