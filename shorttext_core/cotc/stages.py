@@ -95,6 +95,7 @@ def train_whole(
     embeddings: np.ndarray,
     vocabulary: Vocabulary,
     epsilon2: float,
+    answers: np.ndarray | None,
 ) -> tuple[CoTraining, Outputs]:
     """Carry what was learned on a sample over to the whole corpus."""
     settings, network, verbose = sampled.settings, sampled.network, sampled.verbose
@@ -102,6 +103,7 @@ def train_whole(
     counted = [vocabulary.tfidf(texts[rows]) for rows in progress(blocks, "Counting words", verbose)]
     whole = CoTraining(network, sparse.vstack(counted), settings, sampled.seed, verbose)
     whole.potentials, whole.tfidf_share = sampled.potentials, sampled.tfidf_share
+    whole.answers = answers
     whole.history = [among_all(epoch, sample, len(texts)) for epoch in sampled.history]
     if settings.whole_corpus_epochs or settings.fine_tune_epochs:
         # The anchor graph, in the leading principal directions of the embeddings: a search there is cheaper.
@@ -162,6 +164,7 @@ def fit_modules(
     seed: int,
     verbose: bool,
     resumable: bool,
+    answers: np.ndarray | None = None,
 ) -> Fitted:
     given = init if isinstance(init, np.ndarray) else None
     least = 0 if isinstance(n_clusters, str) else settings.sampled_per_cluster * n_clusters
@@ -175,11 +178,12 @@ def fit_modules(
         n_clusters, k_criterion = choose_n_clusters(views, verbose)
 
     training = pretrain(views, int(n_clusters))
+    training.answers = None if answers is None else answers[sample]
     start = find_start(training, views, sampled_embeddings, init)
     outputs, epsilon2 = train_frozen(training, start, sampled_embeddings, epsilon2)
     del views, sampled_embeddings
     if len(sample) < len(texts):
-        training, outputs = train_whole(training, sample, texts, embeddings, vocabulary, epsilon2)
+        training, outputs = train_whole(training, sample, texts, embeddings, vocabulary, epsilon2, answers)
     if settings.fine_tune_epochs and encoder:
         features, outputs = fine_tune(training, start, texts, encoder, epsilon2, resumable)
         tuned_encoder, embeddings = features.encoder, features.corpus()
