@@ -25,6 +25,7 @@ parts:
     chapters:
       - file: running
       - file: your_files
+      - file: cleaning
       - file: scale
       - file: experiments
       - file: formats

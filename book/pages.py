@@ -1,16 +1,20 @@
 """A chapter's page: today's prose around the outputs of its last run, with the noise taken out."""
 
+import base64
+import json
 import re
 import sys
+from pathlib import Path
 
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 
 from execution import BuildError, Chapter, code_cells, read_notebook
+from shorttext_core.chapters.figures import CAPTION_KEY
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _PROGRESS_BAR = re.compile(r"\r(?!\n)[^\n]*\n?|\x1b\[A")
-_FOLDED_CELL_LABELS = {"google.colab": "the Colab set-up", "check_parameters(": "the parameter checks"}
+_FOLDED_CELL_LABELS = {"# On Colab, install": "the Colab set-up", "check_parameters(": "the parameter checks"}
 
 
 def chapter_page(chapter: Chapter, instructions: str) -> NotebookNode:
@@ -31,6 +35,23 @@ def chapter_page(chapter: Chapter, instructions: str) -> NotebookNode:
     page.cells.insert(1, new_markdown_cell(instructions))
     page.metadata.setdefault("language_info", {"name": "python", "pygments_lexer": "ipython3"})
     return page
+
+
+def join_figures(page: NotebookNode, name: str, folder: Path) -> None:
+    """Turn each picture and the caption that follows it into one figure, whose file goes in ``folder``."""
+    number = 0
+    for cell in code_cells(page):
+        outputs: list[NotebookNode] = []
+        for output in cell.outputs:
+            if caption := output.get("metadata", {}).get(CAPTION_KEY):
+                number += 1
+                picture, file = outputs.pop(), folder / f"{name}_{number}.png"
+                file.write_bytes(base64.b64decode(picture.data["image/png"]))
+                alt = json.dumps(picture.metadata["image/png"]["alt"], ensure_ascii=False)
+                figure = f"````{{figure}} {file.name}\n---\nalt: {alt}\n---\n{caption}\n````"
+                output.data = {"text/markdown": figure}
+            outputs.append(output)
+        cell.outputs = outputs
 
 
 def _without_noise(outputs: list[NotebookNode], chapter_name: str) -> list[NotebookNode]:

@@ -14,7 +14,7 @@ from bs4 import BeautifulSoup
 import colab
 from colab import ROOT
 from execution import BuildError, Chapter, read_notebook, without_colour
-from pages import chapter_page
+from pages import chapter_page, join_figures
 from shorttext_core.io.atomic import atomic_folder
 
 BOOK = ROOT / "book"
@@ -77,6 +77,7 @@ def _stage_chapters(chapters: Sequence[Chapter], stage: Path, url: str | None) -
     (wheel,) = downloads.glob("*.whl")
     for chapter in chapters:
         page = chapter_page(chapter, colab.instructions(chapter.source, wheel.name, url))
+        join_figures(page, chapter.name, stage / "notebooks")
         nbformat.write(page, stage / "notebooks" / chapter.source.name)
         download = read_notebook(chapter.source)
         if url:

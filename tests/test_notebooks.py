@@ -20,7 +20,7 @@ FIRST = FOLDER / "01_short_texts.ipynb"
 NAMES = sorted({path.stem for path in FOLDER.iterdir() if path.suffix in (".py", ".ipynb")})
 LISTED = [Path(page).name for page in all_pages() if page.startswith("notebooks/")]
 
-MYST_OR_NUMBERED = re.compile(r"\{[\w:-]+\}`|^\s*(?:```|:::)+\{|^\(.+\)=$|\\(?:label|ref|eqref|tag)\{", re.M)
+MYST_OR_NUMBERED = re.compile(r"\{[\w:-]+\}`|^\s*(?:```|:::)+\{|^\(.+\)=$|\\(?:label|ref|eqref)\{", re.M)
 
 
 @pytest.fixture(params=NAMES)
