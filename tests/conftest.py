@@ -1,4 +1,5 @@
 import os
+import sys
 from functools import partial
 
 import numpy as np
@@ -7,6 +8,16 @@ import pytest
 from shorttext_core import load_benchmark
 
 CHAT_TEMPLATE = "{% for turn in messages %}user {{ turn.content }}{% endfor %} assistant"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    try:
+        return (yield)
+    except ImportError as error:
+        if sys.version_info >= (3, 14) and "gensim" in str(error):
+            pytest.skip("gensim does not build on this Python")
+        raise
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -3,8 +3,6 @@ from itertools import combinations, permutations
 
 import numpy as np
 import pytest
-from gensim.corpora import Dictionary
-from gensim.models import CoherenceModel
 from scipy.spatial.distance import cosine
 from scipy.stats import entropy
 
@@ -43,6 +41,9 @@ def test_cluster_scores_ignore_names_and_refuse_unequal_lengths(score):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_npmi_matches_gensim_with_a_window_wider_than_any_text(seed):
+    from gensim.corpora import Dictionary
+    from gensim.models import CoherenceModel
+
     rng, words = np.random.default_rng(seed), [f"w{index}" for index in range(30)]
     documents = [rng.choice(words, size=rng.integers(1, 7)).tolist() for _ in range(120)]
     topics = [rng.permutation(words)[:12].tolist() for _ in range(4)]
