@@ -3,8 +3,10 @@
 The network has K components. ``id_of_component`` maps them to cluster ids, so a merge changes no weight.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import chain, zip_longest
 from numbers import Integral
@@ -12,11 +14,14 @@ from operator import add
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 
 from .._inputs import DistinctTexts
-from ..graphs.partitions import sample_rows
+from ..graphs.partitions import cluster_sums, sample_rows
+from ..io.cache import text_hash
 from ..text.keywords import ClusterTerms, describe_clusters
+from .hierarchy import broad_groups
 from .readout import Readout
 from .stages import Fitted
 
@@ -24,6 +29,7 @@ _N_EXAMPLES = 5
 _EXAMPLE_CANDIDATES = 30
 _NEAR_COPY_COSINE = 0.95
 _TEXTS_FOR_KEYWORDS = 100_000
+_KEYED_BY_ID = ("given_names", "settled_names", "split_from", "previous_sizes")
 
 
 def _decoder_relevance(fitted: Fitted, sizes: np.ndarray) -> list[dict[str, float]]:
@@ -47,45 +53,71 @@ def _typical_rows(rows: np.ndarray, typicality: np.ndarray, embeddings: np.ndarr
     return taken[:_N_EXAMPLES]
 
 
+def corpus_mark(rows: DistinctTexts) -> str:
+    return text_hash("\n".join([str(len(rows.positions)), *sorted(rows.texts)]))
+
+
+def _describe(
+    rows: DistinctTexts,
+    embeddings: np.ndarray,
+    probabilities: np.ndarray,
+    readout: Readout,
+    relevance: list[dict[str, float]],
+) -> dict[str, Any]:
+    """The fields of ``Clusters`` that belong to one corpus."""
+    components = probabilities.argmax(axis=1)
+    typicality = readout.cosines(embeddings, components) * probabilities.max(axis=1)
+    read = sample_rows(len(components), _TEXTS_FOR_KEYWORDS, seed=0, covering=components)
+    terms = describe_clusters(
+        [rows.texts[row] for row in read], components[read], typicality[read], relevance
+    )
+    typical = [
+        _typical_rows(np.flatnonzero(components == k), typicality, embeddings) for k in range(len(terms))
+    ]
+    return {
+        "probabilities": probabilities,
+        "positions": rows.positions,
+        "corpus": corpus_mark(rows),
+        "terms": terms,
+        "typical_texts": [[rows.originals[row] for row in some] for some in typical],
+    }
+
+
 @dataclass
 class Clusters:
     id_of_component: np.ndarray
-    probabilities: np.ndarray  # of the distinct training texts, by component
-    positions: np.ndarray  # for each training row, its distinct text, or -1
+    probabilities: np.ndarray  # of the distinct texts last described, by component
+    positions: np.ndarray  # for each of their rows, its distinct text, or -1
     terms: list[ClusterTerms]
     typical_texts: list[list[str]]
-    given_names: dict[int, str]
+    corpus: str
+    given_names: dict[int, str] = field(default_factory=dict)
+    settled_names: dict[int, str] = field(default_factory=dict)  # automatic ones, kept from an earlier corpus
+    split_from: dict[int, int] = field(default_factory=dict)
+    previous_sizes: dict[int, int] = field(default_factory=dict)
 
     @classmethod
-    def describe(cls, rows: DistinctTexts, fitted: Fitted, readout: Readout) -> "Clusters":
+    def of_fit(cls, rows: DistinctTexts, fitted: Fitted, readout: Readout) -> "Clusters":
         probabilities = readout.probabilities(fitted.outputs, fitted.embeddings)
-        components, n_components = probabilities.argmax(axis=1), probabilities.shape[1]
-        sizes = np.bincount(components, rows.copies, n_components)
-        typicality = readout.cosines(fitted.embeddings, components) * probabilities.max(axis=1)
-        read = sample_rows(len(components), _TEXTS_FOR_KEYWORDS, seed=0, covering=components)
-        terms = describe_clusters(
-            [rows.texts[row] for row in read],
-            components[read],
-            typicality[read],
-            _decoder_relevance(fitted, sizes),
-        )
-        typical_texts = [
-            [
-                rows.originals[row]
-                for row in _typical_rows(np.flatnonzero(components == k), typicality, fitted.embeddings)
-            ]
-            for k in range(n_components)
-        ]
+        sizes = np.bincount(probabilities.argmax(axis=1), rows.copies, probabilities.shape[1])
         rank_by_size = np.argsort(np.argsort(-sizes, kind="stable"))
         # Only texts that the encoder cannot tell apart leave a component empty; it is no cluster of its own.
         rank_by_size[sizes == 0] = 0
-        return cls(rank_by_size, probabilities, rows.positions, terms, typical_texts, {})
+        relevance = _decoder_relevance(fitted, sizes)
+        return cls(rank_by_size, **_describe(rows, fitted.embeddings, probabilities, readout, relevance))
+
+    def describing(
+        self, rows: DistinctTexts, embeddings: np.ndarray, probabilities: np.ndarray, readout: Readout
+    ) -> "Clusters":
+        """A copy for these texts. Their words alone decide the keywords, since the decoder has not seen them."""
+        relevance: list[dict[str, float]] = [{} for _ in self.id_of_component]
+        return deepcopy(replace(self, **_describe(rows, embeddings, probabilities, readout, relevance)))
 
     @property
     def ids(self) -> list[int]:
         return np.unique(self.id_of_component).tolist()
 
-    def _components(self, cluster: int) -> np.ndarray:
+    def components(self, cluster: int) -> np.ndarray:
         return np.flatnonzero(self.id_of_component == cluster)
 
     def by_id(self, probabilities: np.ndarray) -> np.ndarray:
@@ -107,24 +139,22 @@ class Clusters:
         return np.append(labels, -1)[self.positions], np.append(confidence, np.float32(0))[self.positions]
 
     def _terms(self, cluster: int) -> ClusterTerms:
-        return reduce(add, [self.terms[k] for k in self._components(cluster)] or [ClusterTerms()])
+        return reduce(add, [self.terms[k] for k in self.components(cluster)] or [ClusterTerms()])
 
     def keywords(self, n_keywords: int, phrases: bool = True) -> list[list[str]]:
         return [self._terms(cluster).keywords(n_keywords, phrases) for cluster in range(len(self.terms))]
 
     def examples(self, cluster: int) -> list[str]:
-        in_turn = chain.from_iterable(
-            zip_longest(*(self.typical_texts[k] for k in self._components(cluster)))
-        )
+        in_turn = chain.from_iterable(zip_longest(*(self.typical_texts[k] for k in self.components(cluster))))
         return [text for text in in_turn if text is not None][:_N_EXAMPLES]
 
     def names(self) -> dict[int, str]:
-        names = dict(self.given_names)
+        names = self.settled_names | self.given_names
         for cluster in self.ids:
             names[cluster] = names.get(cluster) or self._terms(cluster).name(names.values())
         return dict(sorted(names.items()))
 
-    def _check_ids(self, clusters: Iterable[Any]) -> None:
+    def check_ids(self, clusters: Iterable[Any]) -> None:
         for cluster in clusters:
             if not isinstance(cluster, Integral) or cluster not in self.ids:
                 raise ValueError(f"There is no cluster {cluster!r}. The clusters are {self.ids}.")
@@ -134,7 +164,7 @@ class Clusters:
             raise TypeError(
                 f"names must be a dict from cluster id to name, as in {{0: 'Refunds'}}; got {names!r}."
             )
-        self._check_ids(names)
+        self.check_ids(names)
         for name in names.values():
             if not isinstance(name, str) or not name.strip():
                 raise ValueError(f"A cluster's name must be a non-empty string; got {name!r}.")
@@ -142,28 +172,67 @@ class Clusters:
 
     def merge(self, clusters: Iterable[int], name: str | None) -> None:
         listed = list(clusters) if isinstance(clusters, Iterable) else [clusters]
-        self._check_ids(listed)
+        self.check_ids(listed)
         merged = sorted(set(map(int, listed)))
         if len(merged) < 2:
             raise ValueError(f"Pass a list of two or more different clusters to merge; got {clusters!r}.")
         given = [self.given_names[cluster] for cluster in merged if cluster in self.given_names]
         if name is not None or given:
             self.rename({merged[0]: " / ".join(dict.fromkeys(given)) if name is None else name})
+        for cluster in merged:
+            self.settled_names.pop(cluster, None)
         for cluster in merged[1:]:
             self.given_names.pop(cluster, None)
+            if cluster in self.previous_sizes:
+                self.previous_sizes[merged[0]] = self.previous_sizes.get(
+                    merged[0], 0
+                ) + self.previous_sizes.pop(cluster)
         self.id_of_component = np.where(
             np.isin(self.id_of_component, merged), merged[0], self.id_of_component
         )
+
+    def note_split(self, cluster: int, parts: list[int]) -> None:
+        self.split_from |= dict.fromkeys(parts, self.split_from.get(cluster, cluster))
+        self.settled_names.pop(cluster, None)
+
+    def sizes(self) -> dict[int, int]:
+        counts = Counter(self.training_assignments()[0].tolist())
+        return {cluster: counts[cluster] for cluster in self.ids}
+
+    def hierarchy(self, centroids: np.ndarray) -> pd.DataFrame:
+        """Parents are numbered from the largest, and named after their two largest clusters."""
+        table = pd.DataFrame({"size": self.sizes(), "name": self.names()}).rename_axis("cluster")
+        # The parts of a split cluster stay together.
+        families = pd.factorize(np.array([self.split_from.get(cluster, cluster) for cluster in self.ids]))[0]
+        directions = cluster_sums(centroids, self.id_of_component)[self.ids]
+        groups = pd.Series(broad_groups(cluster_sums(directions, families))[families], table.index)
+        table["parent"] = (
+            groups.map(table.groupby(groups)["size"].sum().rank(method="first", ascending=False)) - 1
+        )
+        ranked = table.sort_values("size", ascending=False, kind="stable").groupby("parent")["name"]
+        names = ranked.agg(lambda names: " / ".join(names[:2]) + " / …" * (len(names) > 2))
+        table["parent_name"] = table["parent"].map(names)
+        return table[["parent", "parent_name"]].astype({"parent": int}).reset_index()
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {name: getattr(self, name) for name in ("id_of_component", "probabilities", "positions")}
 
     def to_json(self) -> dict[str, Any]:
         terms = [vars(one) for one in self.terms]
-        return {"terms": terms, "typical_texts": self.typical_texts, "given_names": self.given_names}
+        by_id = {name: getattr(self, name) for name in _KEYED_BY_ID}
+        return {"terms": terms, "typical_texts": self.typical_texts, "corpus": self.corpus, **by_id}
 
     @classmethod
-    def from_json(cls, content: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Clusters":
+    def from_json(cls, content: dict[str, Any], arrays: dict[str, Any]) -> "Clusters":
         terms = [ClusterTerms.from_json(one) for one in content["terms"]]
-        names = {int(cluster): name for cluster, name in content["given_names"].items()}
-        return cls(**arrays, terms=terms, typical_texts=content["typical_texts"], given_names=names)
+        by_id: dict[str, Any] = {
+            name: {int(cluster): value for cluster, value in content.get(name, {}).items()}
+            for name in _KEYED_BY_ID
+        }
+        return cls(
+            **arrays,
+            **by_id,
+            terms=terms,
+            typical_texts=content["typical_texts"],
+            corpus=content.get("corpus", ""),
+        )

@@ -65,11 +65,21 @@ class Readout:
             cosines[rows] = np.einsum("ij,ij->i", offsets, self.centroids[labels[rows]]) / lengths
         return cosines
 
+    def directions(self, embeddings: np.ndarray) -> np.ndarray:
+        offsets = embeddings - self.centre
+        return offsets / np.linalg.norm(offsets, axis=1, keepdims=True).clip(min=1e-9)
+
+    def tempered(self, probabilities: np.ndarray, embeddings: np.ndarray, among: np.ndarray) -> np.ndarray:
+        """Mixed with the uniform distribution over the components ``among``, the more the farther a text lies."""
+        cosines = self.cosines(embeddings, probabilities.argmax(axis=1))
+        fit = np.clip(cosines / self.usual_cosine, 0.1, 1)[:, None] ** 2
+        mixed = fit * probabilities
+        mixed[:, among] += (1 - fit) / len(among)
+        return mixed
+
     def probabilities(self, outputs: Outputs, embeddings: np.ndarray) -> np.ndarray:
-        probabilities = np.empty_like(outputs.encoder_log_p)
+        probabilities, components = np.empty_like(outputs.encoder_log_p), np.arange(len(self.offsets))
         for rows in parts(len(embeddings)):
-            logits = outputs.encoder_log_p[rows] + self.offsets
-            cosines = self.cosines(embeddings[rows], logits.argmax(axis=1))
-            fit = np.clip(cosines / self.usual_cosine, 0.1, 1)[:, None] ** 2
-            probabilities[rows] = fit * softmax(logits, axis=1) + (1 - fit) / len(self.offsets)
+            sharp = softmax(outputs.encoder_log_p[rows] + self.offsets, axis=1)
+            probabilities[rows] = self.tempered(sharp, embeddings[rows], components)
         return probabilities

@@ -1,0 +1,71 @@
+"""New themes: regions where a new file has many texts and the familiar ones had next to none (chapter 12)."""
+
+import numpy as np
+from scipy import sparse
+from scipy.special import xlogy
+from sklearn.preprocessing import normalize
+
+from .._parts import parts
+from ..graphs.neighbours import nearest_neighbours
+from ..graphs.smoothing import adjacency
+from .guidance import GUIDANCE
+
+_LARGEST_BALL, _MOST_CENTRES = 400, 2000
+
+
+def surprise(n_new: np.ndarray, n_all: np.ndarray, share: float) -> np.ndarray:
+    """Kulldorff's log likelihood ratio for ``n_new`` new texts among ``n_all``, where ``share`` is expected."""
+    return xlogy(n_new, n_new / n_all / share) + xlogy(n_all - n_new, (n_all - n_new) / n_all / (1 - share))
+
+
+def _most_surprising_ball(smoothed: np.ndarray, n_new: int) -> tuple[float, np.ndarray]:
+    """Among the balls around each new text, the most surprising, and its new texts. Those stand first."""
+    share, best = n_new / len(smoothed), (0.0, np.zeros(0, dtype=int))
+    sizes, centres = np.arange(1, min(len(smoothed) // 2, _LARGEST_BALL) + 1), smoothed[:n_new]
+    centres = centres[:: 1 + n_new // _MOST_CENTRES]
+    for part in parts(len(centres), 256):
+        distances = -centres[part] @ smoothed.T
+        near = np.argpartition(distances, len(sizes), axis=1)[:, : len(sizes)]
+        near = np.take_along_axis(near, np.take_along_axis(distances, near, axis=1).argsort(axis=1), axis=1)
+        counts = np.cumsum(near < n_new, axis=1)
+        # An old theme that has merely grown is surprising too, but its old texts give it away.
+        is_novel = counts * (1 - share) >= GUIDANCE.novel_odds * (sizes - counts) * share
+        scores = surprise(counts, sizes, share) * is_novel
+        centre, last = np.unravel_index(scores.argmax(), scores.shape)
+        if scores[centre, last] > best[0]:
+            ball = near[centre, : last + 1]
+            best = float(scores[centre, last]), ball[ball < n_new]
+    return best
+
+
+def _grow(members: np.ndarray, pooled: np.ndarray, n_new: int, local_mean: sparse.csr_matrix) -> np.ndarray:
+    """Rank all texts along what sets the group apart from the old ones, and cut where old texts become common."""
+    old = pooled[n_new:]
+    spread = old.T @ old / len(old)
+    spread += np.eye(len(spread)) * np.trace(spread) / len(spread)
+    gains = np.where(np.arange(len(pooled)) < n_new, 1, -GUIDANCE.old_text_cost * n_new / len(old))
+    for _ in range(3):
+        scores = pooled @ np.linalg.solve(spread, pooled[members].mean(axis=0))
+        scores = (scores + local_mean @ scores) / 2
+        # Far down the ranking, a second new theme would join the first.
+        order = np.argsort(-scores)[: (scores >= np.median(scores[members]) / 4).sum()]
+        inside = order[: np.cumsum(gains[order]).argmax() + 1]
+        members = inside[inside < n_new] if (inside < n_new).any() else members
+    return members
+
+
+def new_groups(new: np.ndarray, old: np.ndarray) -> list[np.ndarray]:
+    """Groups of rows of ``new`` that have no counterpart in ``old``. Both hold vectors of unit length."""
+    groups, left = [], np.arange(len(new))
+    while len(left) and len(old) > 1:
+        pooled = np.vstack([new[left], old])
+        links = adjacency(nearest_neighbours(pooled, GUIDANCE.n_neighbours)[0])
+        local_mean = normalize(links + sparse.identity(len(pooled), dtype=np.float32), "l1")
+        score, members = _most_surprising_ball(normalize(local_mean @ (local_mean @ pooled)), len(left))
+        # The best of many balls is surprising by chance, by about the logarithm of their number.
+        if score < np.log(len(pooled)) + GUIDANCE.surprise_margin:
+            break
+        members = _grow(members, pooled, len(left), local_mean)
+        groups.append(left[members])
+        left = np.delete(left, members)
+    return [group for group in groups if len(group) >= GUIDANCE.smallest_theme]
