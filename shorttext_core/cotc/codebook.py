@@ -96,7 +96,8 @@ def _first_plan(
         # A name alone cannot tell what it does not cover, so the groups that the texts form have a say.
         groups = partition_prior(indicator(columns[found], width).toarray(), answers)
         prior = np.pad(prior, ((0, 0), (0, width - n_named))) + GUIDANCE.group_share * groups
-    return softmax(infer_plan(likeness, prior, answers), axis=1).astype(np.float32), k_criterion
+    upheld = np.where(prior.max(axis=1) > 0, prior.argmax(axis=1), -1)
+    return softmax(infer_plan(likeness, prior, answers, upheld), axis=1).astype(np.float32), k_criterion
 
 
 def guided_start(

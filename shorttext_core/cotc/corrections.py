@@ -32,7 +32,8 @@ def resurvey(texts: list[str], embeddings: np.ndarray, plan: np.ndarray, answers
     prior = partition_prior(plan[rows], answers[rows])
     prior[:, ~np.isin(np.arange(plan.shape[1]), np.append(labels, answers))] = -2 * GUIDANCE.evidence_weight
     is_surveyed = np.isin(labels[rows], labels[answers >= 0])
-    plan[rows[is_surveyed]] = softmax(infer_plan(likeness, prior, answers[rows]), axis=1)[is_surveyed]
+    logits = infer_plan(likeness, prior, answers[rows], np.where(is_surveyed, -1, labels[rows]))
+    plan[rows[is_surveyed]] = softmax(logits[is_surveyed], axis=1)
     return plan
 
 

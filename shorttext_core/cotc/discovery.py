@@ -54,6 +54,17 @@ def _grow(members: np.ndarray, pooled: np.ndarray, n_new: int, local_mean: spars
     return members
 
 
+def _has_old_twin(group: np.ndarray, old: np.ndarray) -> bool:
+    """Whether as many old texts have the group's very centre. Leaving out each text's own square removes the noise."""
+    nearest = old[np.argsort(-old @ group.sum(axis=0))[: len(group)]]
+    squares = [
+        (np.sum(one.sum(axis=0) ** 2) - np.sum(one**2)) / (len(one) * (len(one) - 1))
+        for one in (group, nearest)
+    ]
+    shared = group.mean(axis=0) @ nearest.mean(axis=0)
+    return bool(shared > GUIDANCE.same_theme_cosine * np.sqrt(max(squares[0] * squares[1], 0)))
+
+
 def new_groups(new: np.ndarray, old: np.ndarray) -> list[np.ndarray]:
     """Groups of rows of ``new`` that have no counterpart in ``old``. Both hold vectors of unit length."""
     groups, left = [], np.arange(len(new))
@@ -68,4 +79,6 @@ def new_groups(new: np.ndarray, old: np.ndarray) -> list[np.ndarray]:
         members = _grow(members, pooled, len(left), local_mean)
         groups.append(left[members])
         left = np.delete(left, members)
-    return [group for group in groups if len(group) >= GUIDANCE.smallest_theme]
+    return [
+        rows for rows in groups if len(rows) >= GUIDANCE.smallest_theme and not _has_old_twin(new[rows], old)
+    ]

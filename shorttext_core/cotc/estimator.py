@@ -343,7 +343,7 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         return np.concatenate([rows.expand(p) for rows, p in self._probabilities(X, embeddings)])
 
     def fits_no_theme(self, X: Any, *, embeddings: Any = None) -> np.ndarray:
-        """For each text, whether it lies far from the cluster that ``predict`` must give it. False for a blank."""
+        """For each text, whether it lies far from every cluster, though ``predict`` must give it one. False for a blank."""
         read = self._in_parts(X, embeddings)
         return np.concatenate(
             [rows.expand(self._state.fits_no_theme(rows.texts, vectors)) for rows, vectors in read]

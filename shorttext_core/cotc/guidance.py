@@ -40,13 +40,14 @@ class Guidance:
     # Updates.
     most_corrections: float = 0.8
     follow_cosine: float = 0.5  # above a half, so that it outweighs what the text had
-    misfit_share: float = 0.75
+    misfit_share: float = 0.5
     # New themes.
     n_familiar: int = 3000
     novel_odds: float = 5.0
     surprise_margin: float = 2.5
     old_text_cost: float = 2.5
     smallest_theme: int = 5
+    same_theme_cosine: float = 0.9
 
 
 GUIDANCE = Guidance()
@@ -128,9 +129,25 @@ def evidence(likeness: Likeness, prior: np.ndarray, answers: np.ndarray) -> np.n
     return prior + kernel.T @ np.linalg.solve(noisy, surprise)
 
 
-def infer_plan(likeness: Likeness, prior: np.ndarray, answers: np.ndarray) -> np.ndarray:
-    """Logits for each text: its evidence, and the pull of its neighbours, of the themes' centres and of their sizes."""
-    logits = own = evidence(likeness, prior.astype(np.float32), answers)
+def with_stand_ins(likeness: Likeness, labels: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    """The answers, and the most typical text of each theme in ``labels`` that has none, which would else be overrun."""
+    standing = answers.copy()
+    for theme in np.setdiff1d(labels, [-1, *answers]) if answers.max() >= 0 else ():
+        members = np.flatnonzero(labels == theme)
+        typical = members[(likeness.vectors[members] @ likeness.vectors[members].sum(axis=0)).argmax()]
+        standing[typical] = theme if answers[typical] < 0 else answers[typical]
+    return standing
+
+
+def infer_plan(
+    likeness: Likeness, prior: np.ndarray, answers: np.ndarray, upheld: np.ndarray | None = None
+) -> np.ndarray:
+    """Logits for each text: its evidence, and the pull of its neighbours, of the themes' centres and of their sizes.
+
+    ``upheld`` has a column or -1 for each text: themes that are to last even with no answer of their own.
+    """
+    observed = answers if upheld is None else with_stand_ins(likeness, upheld, answers)
+    logits = own = evidence(likeness, prior.astype(np.float32), observed)
     is_answered, n_themes = answers >= 0, prior.shape[1]
     fixed = indicator(answers[is_answered], n_themes).toarray()
     # With no answers to hold them, small themes would be swallowed by large ones.

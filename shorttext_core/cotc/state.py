@@ -81,11 +81,13 @@ class State:
         return np.append(self.clusters.id_of_component, -1)[self.memory.answers(keys_of(texts))]
 
     def fits_no_theme(self, texts: list[str], embeddings: np.ndarray) -> np.ndarray:
-        components = self.by_component(texts, embeddings).argmax(axis=1)
-        is_far = (
-            self.readout.cosines(embeddings, components) < GUIDANCE.misfit_share * self.readout.usual_cosine
+        """Whether a text is under half as near to any centre as the median familiar text is to one."""
+        familiar, centroids = self.memory.directions[self.memory.is_familiar], self.readout.centroids
+        usual = (
+            np.median((familiar @ centroids.T).max(axis=1)) if len(familiar) else self.readout.usual_cosine
         )
-        return is_far & (self.answers(texts) < 0)
+        nearness = (self.readout.directions(embeddings) @ centroids.T).max(axis=1)
+        return (nearness < GUIDANCE.misfit_share * usual) & (self.answers(texts) < 0)
 
     def describes(self, rows: DistinctTexts) -> bool:
         """Whether these are the texts that the clusters describe, in any order."""
