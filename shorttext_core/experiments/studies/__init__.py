@@ -5,12 +5,12 @@ from typing import Any
 
 from ..._checks import check_choice
 from ..records import Experiment
-from . import baselines, cotc, imagined_clustering, topics
+from . import baselines, cotc, guided, imagined_clustering, topics
 from .grid import CORPORA, PAPER_CORPORA, SMALL_CORPORA
 
 __all__ = ["CORPORA", "PAPER_CORPORA", "SMALL_CORPORA", "STUDIES", "select"]
 
-STUDIES = cotc.STUDIES | baselines.STUDIES | topics.STUDIES | imagined_clustering.STUDIES
+STUDIES = cotc.STUDIES | baselines.STUDIES | topics.STUDIES | imagined_clustering.STUDIES | guided.STUDIES
 
 
 def select(
