@@ -24,6 +24,7 @@ parts:
   - caption: Manual
     chapters:
       - file: running
+      - file: command
       - file: your_files
       - file: cleaning
       - file: scale

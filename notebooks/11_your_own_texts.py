@@ -18,23 +18,23 @@
 # *Run time: about 1 minute on two CPU cores for a few hundred texts, and a few minutes for 20,000.*
 #
 # You have a file of tickets, reviews or survey answers, and want to know what is in it. This chapter reads the
-# file, groups its texts with COTC, and writes three things:
+# file, groups its texts into themes with COTC, and writes these:
 #
 # | Output | What it holds |
 # |---|---|
-# | `report.html` | Named clusters, typical texts and a map with search, in one file that opens offline |
-# | `clusters.csv` | Every row and column of your file, plus `cluster`, `cluster_name` and `confidence`; for a workbook, also as `clusters.xlsx` |
-# | `model/` | The fitted model, to sort next month's file into the same clusters |
+# | `report.html` | The findings, the themes, trends and a map with search, in one file that opens offline |
+# | `clusters.csv` | Every row and column of your file, plus each row's theme; for a workbook, also as `clusters.xlsx` |
+# | `questions.csv` | The rows on which your answer would teach the model most |
+# | `model/` | The fitted model, to correct, and to sort next month's file into the same themes |
 #
-# It needs no other chapter. There are three ways to run it:
-#
-# - **In JupyterLab**, set `input_path` below and run all cells.
-# - **On Colab**, run all cells. It asks for your file, and at the end it downloads the outputs.
-# - **In a terminal**, with one command, in which only `input_path` is required:
+# It needs no other chapter. **In JupyterLab**, set `input_path` below and run all cells. **On Colab**, run all
+# cells: it asks for your file, and at the end it downloads the outputs. **In a terminal**, either of these runs the
+# same job:
 #
 # ```bash
+# shorttext tickets.xlsx --column Comment --out results
 # papermill notebooks/11_your_own_texts.ipynb out.ipynb \
-#     -p input_path tickets.xlsx -p text_column Comment -p n_clusters 12 -p output_dir results
+#     -p input_path tickets.xlsx -p text_column Comment -p output_dir results
 # ```
 #
 # > **The report, the model and this notebook, once run, all hold your texts.** Share them as you would share
@@ -67,7 +67,7 @@ if "google.colab" in sys.modules and not importlib.util.find_spec("shorttext_cor
 # ## Parameters
 
 # %% tags=["parameters"]
-input_path = None  # a CSV, TSV, TXT, JSON, JSONL, XLSX or Parquet file
+input_path = None  # a CSV, TSV, TXT, JSON, JSONL, Excel or Parquet file
 text_column = None  # a name, or "Subject, Description" to join two; None finds it
 n_clusters = "auto"  # or a number
 output_dir = "output"
@@ -77,20 +77,35 @@ sheet = None  # the name of a workbook's sheet
 header_row = "auto"  # its number, counted from 1; 0 for no header
 encoding = None  # such as "cp1251"; None detects it
 
-# Extras
-breakdown_column = None  # a date, a product or a rating to count the clusters by
-label_column = None  # known categories to score the clusters against
-model_path = None  # a saved model to assign the texts with, in place of a fit
-n_topics = None  # a number, to find LCSNTM topics too
-imagine = False  # extend each text with a language model for the topics (slow)
+# The report
+title = None
+breakdown_column = None  # columns to count the themes by, such as "Date, Site"
+label_column = None  # known categories to score the themes against
 mask = False  # hide e-mail addresses and long numbers
 verbatim = False  # do not guard clusters.csv against spreadsheet formulas
+
+# Steering
+themes = None  # a codebook: a file, or "Parking, Food, Waiting time"
+answers_path = None  # questions.csv or clusters.csv, with themes typed in; or a list of such files
+answers_column = None  # where they are typed, if not under your_theme
+n_questions = 40  # rows in questions.csv
+model_path = None  # a saved model to go on with, in place of a fit
+discover = False  # let the saved model open new themes
+
+# The method
+clean = True  # leave out markup, repeated passages and non-answers
+ignore_words = None  # such as "acme, @acmehelp"
+n_topics = None  # a number, to find LCSNTM topics too
+imagine = False  # extend each text with a language model for the topics (slow)
 encoder = "auto"  # a sentence encoder's name or folder; "auto" suits the language
 seed = 0
 
 # %% tags=["hide-cell"]
+from dataclasses import replace
+
 from shorttext_core.chapters import own_texts as chapter
 from shorttext_core.chapters.notices import say
+from shorttext_core.chapters.own_texts import show, tell
 from shorttext_core.chapters.parameters import (
     check_parameters,
     flag,
@@ -111,32 +126,34 @@ check_parameters(
     sheet=optional_name,
     header_row=integer(0, also=("auto",)),
     encoding=lambda name, value: None if value is None else string(name, value),
-    breakdown_column=optional_name,
+    title=optional_name,
+    breakdown_column=optional_names,
     label_column=optional_name,
-    model_path=optional_path,
-    n_topics=integer(2, also=(None,)),
-    imagine=flag,
     mask=flag,
     verbatim=flag,
+    themes=chapter.file_or_names,
+    answers_path=chapter.paths,
+    answers_column=optional_name,
+    n_questions=integer(),
+    model_path=optional_path,
+    discover=flag,
+    clean=flag,
+    ignore_words=optional_names,
+    n_topics=integer(2, also=(None,)),
+    imagine=flag,
     encoder=string,
     seed=integer(),
 )
-if imagine and not n_topics:
-    raise ValueError("imagine applies to topics only. Set n_topics too.")
-if model_path and (n_clusters, encoder) != ("auto", "auto"):
-    raise ValueError(
-        "A saved model has its own clusters and encoder. Leave n_clusters and encoder at 'auto'."
-    )
+options = chapter.options_from(globals())
 
 # %% tags=["hide-input"]
 if input_path is None and chapter.on_colab():
     say("Choose your file, or cancel to run on the embedded corpus.")
-    input_path = chapter.upload()
+    options = replace(options, input_path=chapter.upload())
 
 notice = ""
-if input_path is None:
-    input_path = chapter.embedded_file()
-    label_column = label_column or "category"
+if options.input_path is None:
+    options = replace(options, input_path=chapter.embedded_file(), label_column=label_column or "category")
     notice = (
         "No file was given, so this run uses the embedded corpus. Its messages are model-written and "
         "model-labelled. They show the tool at work, and no conclusion is drawn from them."
@@ -144,263 +161,184 @@ if input_path is None:
     say(f"> **{notice}**")
 
 # %% [markdown]
-# ## Read the file
+# ## Run the job
 #
-# `read_texts` returns one text for each row, and the whole table beside them. It finds the separator, the
-# header and the text column by itself. Where it had to guess, a note says so below the cell; where it cannot
-# tell, it stops and lists the choices. We also look up the other columns and check the output folder now, so
-# that no mistake waits until after the fit.
+# The whole job is three public calls, which you can put in a program of your own:
+#
+# ```python
+# from shorttext_core import COTC, read_texts, write_report
+#
+# table = read_texts("tickets.xlsx", column="Comment")
+# model = COTC(random_state=0).fit(table.texts)
+# write_report(model, table, "results", title="Tickets in May", breakdown=["Date", "Site"])
+# ```
+#
+# `read_texts` finds the separator, the header and the text column by itself. Where it had to guess, a note says so;
+# where it cannot tell, it stops and lists the choices. COTC reads each text twice: as its words, and as an
+# *embedding*, a vector in which a pretrained *encoder* sums up its meaning. It trains the two readings to agree
+# ([chapter 5](05_cotc.ipynb) shows how). The first run downloads the encoder.
+#
+# `run_job` does the same with the parameters above, and checks every one of them before the fit.
+
+# %%
+from shorttext_core.report.job import run_job
+
+job = run_job(options, chapter.step, notice)
+model, texts = job.model, job.texts
+tell(f"{len(texts):,} rows, with the texts in {', '.join(map(repr, job.table.columns))}.")
+tell(f"{model.n_clusters_} themes, with the encoder {model.encoder_}.")
+
+# %% [markdown]
+# The outputs are written. The rest of this chapter is about judging them and making them better.
+#
+# ## What the model read
+#
+# Real exports hold HTML, signatures and "n/a". Left in, these would form clusters of their own, so the model reads
+# each text without them, and sets aside a text that says nothing as cluster -1. Your table keeps every text as it
+# came. Check that these are the texts you meant, and that nothing you need was left out.
 
 # %%
 import pandas as pd
 
-from shorttext_core import read_texts
-from shorttext_core.chapters.own_texts import show, step, tell
-from shorttext_core.report import masking
-from shorttext_core.report.comparisons import break_down, column_of, examine_topics, score
-from shorttext_core.report.export import Outputs
-
-with step("Reading", masked=mask):
-    layout = {"sheet": sheet, "header_row": header_row, "encoding": encoding}
-    table = read_texts(input_path, text_column, **layout)
-    outputs = Outputs(output_dir, table, input_path, model_path, has_topics=bool(n_topics))
-    known_labels = column_of(table, label_column, "label_column")
-    group_values = column_of(table, breakdown_column, "breakdown_column")
-
-texts = [masking.mask(text) for text in table.texts] if mask else table.texts
-tell(f"{len(texts):,} rows, with the texts in {', '.join(map(repr, table.columns))}.")
-show(pd.DataFrame({"text": texts}), max_rows=5)
+show(pd.DataFrame({"text": texts[:5], "as read": [model.cleaning_.read(text) for text in texts[:5]]}))
 
 # %% [markdown]
-# Check that these are the texts you meant. From here on only `texts` is used, so what is masked here reaches
-# neither the model nor the report. Masking finds patterns, not people: names and street addresses stay.
+# ## The themes
 #
-# ## Find the clusters
-#
-# COTC reads each text twice: as its words, and as an *embedding*, a vector of numbers in which a pretrained *encoder*
-# sums up its meaning. It trains the two readings to
-# agree ([chapter 5](05_cotc.ipynb) shows how). Copies of a text count once. Blanks and stock replies such as
-# "n/a" are set aside as cluster -1, so that they cannot crowd out the real answers. The first run downloads the
-# encoder.
+# A theme's name is a phrase that its texts use. Judge it by its typical texts, which the report lists. Related
+# themes stand under a broad one, in `hierarchy()`.
 
 # %%
-with step("Clustering"):
-    from shorttext_core import COTC
-
-    if model_path:
-        model = COTC.load(model_path)
-    else:
-        model = COTC(n_clusters, encoder=encoder, random_state=seed).fit(texts)
-
-tell(f"{len(model.cluster_names_)} clusters, with the encoder {model.encoder_}.")
+summary = model.summary().merge(model.hierarchy()).sort_values("size", ascending=False)
+show(summary[["cluster", "size", "name", "parent_name", "keywords"]])
 
 # %% [markdown]
-# Texts seldom have one right number of clusters: "billing" is one theme to a director and five to the billing
-# team. With `n_clusters="auto"`, COTC scores a range of numbers and takes the best.
+# Texts seldom have one right number of themes: "billing" is one to a director and five to the billing team. With
+# `n_clusters="auto"`, COTC scores a range of numbers.
 
 # %%
-import matplotlib.pyplot as plt
-
+from shorttext_core.chapters.figures import show_figure
 from shorttext_core.chapters.plots import plot_k_criterion
 from shorttext_core.chapters.style import use_style
 
 use_style()
 if model.k_criterion_ is None:
-    say("*The number of clusters was given, so there is no curve to show.*")
+    say("*The number of clusters was not searched for, so there is no curve to show.*")
 else:
     plot_k_criterion(model)
-    plt.show()
+    show_figure(
+        "How well each number of clusters suits these texts. Other peaks are other good choices.",
+        alt="A line of the criterion against the number of clusters, with a dashed line at the number chosen.",
+    )
 
 # %% [markdown]
-# Higher is better. A sharp peak means that the texts suggest one number. On a plateau, or at a second peak, the
-# other numbers are nearly as good: choose the one that suits your purpose and run again with it as `n_clusters`.
+# Higher is better. On a plateau, or at a second peak, the other numbers are nearly as good: choose the one that suits
+# your purpose and run again with it as `n_clusters`.
 #
-# These are the largest clusters, with their sizes in the file that the model was fitted on. The report lists all.
+# If some rows already have a category, `label_column` scores the themes against it; the fit never sees it. Accuracy
+# (ACC) pairs each theme with a label of its own, so it punishes a label that was split in two. Normalised mutual
+# information (NMI) is fairer when the numbers of themes and labels differ.
 
-# %%
-summary = model.summary().sort_values("size", ascending=False)
-show(summary[["cluster", "size", "name", "keywords"]])
-
-# %% [markdown]
-# ## Rename and merge
-#
-# A name is made from the cluster's keywords, and you will often know a better one. You may also find two
-# clusters that are one theme to you. Both edits take cluster ids. Here they are on a copy of the model: we
-# rename its largest cluster and merge its two smallest.
-
-# %%
-from copy import deepcopy
-
-trial = deepcopy(model)
-by_size = summary["cluster"].tolist()
-
-trial.rename_clusters({by_size[0]: "The main theme"})
-if len(by_size) > 2:
-    trial.merge_clusters(by_size[-2:], name="Two small themes")
-
-edited = trial.summary().query("name in ['The main theme', 'Two small themes']")
-show(edited[["cluster", "size", "name", "keywords"]])
-
-# %% [markdown]
-# The merged cluster holds the texts of both under the lower id, and all other ids stay. Make your own edits in the next
-# cell, then run the cells below it; there is no need to fit again. The edits go into every output, and are saved
-# with the model.
-
-# %%
-# model.rename_clusters({0: "Late deliveries", 3: "Refunds"})
-# model.merge_clusters([1, 4], name="Signing in")
-
-# %% [markdown]
-# ## Look closer
-#
-# `examine` assigns every row, picks each cluster's typical texts and lays out the map.
-
-# %%
-import numpy as np
-
-from shorttext_core.chapters.plots import plot_map
-from shorttext_core.report.findings import examine
-
-with step("Assigning the texts and drawing the map"):
-    findings = examine(model, texts, masked=mask, seed=seed)
-
-mapped = findings.sample["cluster"].to_numpy()[: len(findings.positions)]
-fig, ax = plt.subplots(figsize=(7, 5))
-plot_map(findings.positions, mapped, ax)
-for cluster in findings.clusters.index[:40]:
-    middle = np.median(findings.positions[mapped == cluster], axis=0)
-    ax.annotate(cluster, middle, (8, 8), textcoords="offset points", weight="bold")
-plt.show()
-
-# %% [markdown]
-# Each dot is a text, and the largest clusters carry their ids. An island of one colour is a theme that stands apart; colours
-# that run into each other are candidates for a merge. The map (t-SNE) keeps neighbours together, but its axes and
-# the distances between islands mean nothing. In the report you can search it and read each dot.
-#
-# Every text gets a cluster, even one that fits nowhere. Its **confidence**, the largest of its cluster
-# probabilities, is then low. These are the lowest:
-
-# %%
-show(findings.uncertain[["text", "cluster", "runner_up", "confidence"]].head(6))
-
-# %% [markdown]
-# Read them: a theme that the clusters missed shows here first. Confidence ranks the texts, but it is not a measured
-# chance of being right. To route texts automatically, sort `clusters.csv` by it and see where the mistakes begin.
-#
-# ## Compare with other columns
-#
-# With `breakdown_column`, the clusters are counted by another column. Dates are grouped into days, weeks, months,
-# quarters or years, and numbers with many values into ranges.
-
-# %%
-breakdown = None
-if group_values is None:
-    say("*Not run: set `breakdown_column`.*")
-else:
-    with step("Counting"):
-        breakdown = break_down(findings, group_values, masked=mask)
-    show(breakdown.rename(index=findings.name))
-
-# %% [markdown]
-# If some rows already have a category, `label_column` scores the clusters against it. The fit never sees it.
-# Accuracy (ACC) pairs each cluster with a label of its own and counts the texts that agree, so it punishes a label
-# that was split in two. Normalised mutual information (NMI) is fairer when the numbers of clusters and labels differ.
-
-# %%
-scores = None
-if known_labels is None:
-    say("*Not run: set `label_column`.*")
-else:
-    scores = score(findings, known_labels, masked=mask)
+# %% tags=["hide-input"]
+if scores := job.scores:
     say(
         f"Over {scores.n_texts:,} texts with {scores.n_labels:,} different labels, "
         f"ACC is {scores.accuracy:.1%} and NMI is {scores.nmi:.1%}."
     )
+else:
+    say("*Not run: set `label_column`.*")
+
+# %% [markdown]
+# ## Steer it from a spreadsheet
+#
+# The themes that your team wants are only one of many ways to group its texts, and no method can guess which. There
+# are two ways to say.
+#
+# **A codebook.** Set `themes` to a list of names, or to a file with a name and, if you like, a description on each
+# line. The model leaves room for themes that you did not think of, unless `n_clusters` is the number of names.
+#
+# **Answers.** The model picks the rows that would teach it most, and writes them to `questions.csv`:
+
+# %%
+rows = model.questions(texts, 5)
+guesses = [model.cluster_names_[cluster] for cluster in model.labels_[rows]]
+show(pd.DataFrame({"text": [texts[row] for row in rows], "your_theme": "", "best_guess": guesses}))
+
+# %% [markdown]
+# Type a theme under `your_theme`, there or beside any row of `clusters.csv`. Case and spacing do not count, and a new
+# name opens a new theme. Then feed the sheet back, with the model that asked:
+#
+# ```bash
+# papermill notebooks/11_your_own_texts.ipynb out.ipynb -p input_path tickets.xlsx -p text_column Comment \
+#     -p model_path results/model -p answers_path results/questions.xlsx -p output_dir results2
+# ```
+#
+# An answer is never overruled, similar texts follow it, and every theme keeps its id and its name. In a program, this
+# is `model.update(texts, known=names)`, with a name or `None` for each row. Chapter 12 shows how it works, and how
+# accuracy grows with the number of answers.
+#
+# ## Rename, merge and split
+#
+# You will often know a better name, or see two themes that are one to you. Make your edits in the next cell, with the
+# ids from the table above, and run it: there is no need to fit again. They go into every output, and are saved with
+# the model.
+
+# %%
+# model.rename_clusters({0: "Late deliveries", 3: "Refunds"})
+# model.merge_clusters([1, 4], name="Signing in")
+# model.split_cluster(2, texts, into=2)
+# job.write()
 
 # %% [markdown]
 # ## Topics
 #
-# A text has one cluster, but it can mix several topics: "the parcel was late and the refund never came". With
-# `n_topics`, LCSNTM ([chapter 8](08_lcsntm.ipynb)) estimates those mixtures. With `imagine` as well, a language
-# model first extends each text ([chapter 7](07_imagination.ipynb)). That is by far the slowest step; if it is
-# interrupted, a new run resumes where it stopped. Try without it first: the model then reads the short text alone,
-# and is the one known as CTM.
+# A text has one theme, but it can mix several topics: "the parcel was late and the refund never came". With
+# `n_topics`, LCSNTM ([chapter 8](08_lcsntm.ipynb)) estimates those mixtures, and `clusters.csv` gets each topic's
+# weight. With `imagine` as well, a language model first extends each text ([chapter 7](07_imagination.ipynb)), which is
+# by far the slowest step. Try without it first: the model then reads the short text alone, and is the one known as CTM.
 
-# %%
-topic_model = topics = None
-if n_topics is None:
-    say("*Not run: set `n_topics`.*")
+# %% tags=["hide-input"]
+if job.topics:
+    show(job.topics.topics[["share", "keywords"]])
 else:
-    with step("Finding topics"):
-        from shorttext_core import LCSNTM, Imaginer
-
-        imaginer = Imaginer(random_state=seed) if imagine else None
-        topic_model = LCSNTM(n_topics, imaginer=imaginer, encoder=encoder, random_state=seed)
-        answers = pd.Series(texts)[findings.rows["cluster"] >= 0]
-        topic_model.fit(answers, extended=None if imagine else answers)
-        topics = examine_topics(topic_model, texts)
-    show(topics.topics[["share", "keywords"]])
+    say("*Not run: set `n_topics`.*")
 
 # %% [markdown]
-# ## Write the outputs
-#
-# The outputs of an earlier run are replaced only once all the new ones are whole. `clusters.csv` is your own table,
-# so it is never masked. A cell in it that a spreadsheet would run as a formula gets a leading apostrophe, unless you
-# set `verbatim`.
-
-# %%
-from shorttext_core.report.page import render_report
-
-with step("Writing"):
-    report = render_report(
-        findings,
-        table,
-        input_path.name,
-        breakdown=breakdown,
-        scores=scores,
-        topics=topics,
-        settings=chapter.describe_run(model, model_path),
-        notice=notice,
-        masked=mask,
-    )
-    columns = {**findings.rows, **(topics.rows if topics else {})}
-    # A saved model may hold unmasked texts, so a masked run does not copy it.
-    shareable_model = None if mask and model_path else model
-    paths = outputs.write(columns, report, shareable_model, topic_model, verbatim=verbatim)
-
-tell("Wrote " + ", ".join(map(str, paths)) + ".")
-if chapter.on_colab():
-    chapter.download(paths)
-
-# %% [markdown]
-# Open `report.html` in a browser. It needs no network and no other file, so you can attach it to an e-mail.
-#
 # ## Next month's file
 #
-# A new fit would find new clusters with new ids. To compare like with like, assign the new file with the saved
-# model, which keeps your names and merges:
+# A new fit would find new themes with new ids. To compare like with like, go on with the saved model, which keeps
+# your names and answers. With `discover`, it also opens a theme for a group of texts that fits none. The report then
+# starts with what is new and what has changed.
 #
 # ```bash
-# papermill notebooks/11_your_own_texts.ipynb out.ipynb \
-#     -p input_path april.xlsx -p model_path results/model -p output_dir results_april
+# papermill notebooks/11_your_own_texts.ipynb out.ipynb -p input_path june.xlsx -p text_column Comment \
+#     -p model_path results2/model -p discover true -p output_dir june
 # ```
 #
-# In a program of your own, that is:
+# In a program:
 #
 # ```python
-# from shorttext_core import COTC, read_texts
-#
-# model = COTC.load("results/model")
-# clusters = model.predict(read_texts("april.xlsx").texts)
+# june = read_texts("june.xlsx", column="Comment")
+# model = COTC.load("results2/model").update(june.texts, discover=True)
+# write_report(model, june, "june")
 # ```
 #
-# A saved model cannot find a new theme. When the least certain texts begin to resemble each other, fit again.
+# ## Take the outputs
 #
+# Open `report.html` in a browser. It needs no network and no other file, so you can attach it to an e-mail.
+# `clusters.csv` is your own table, so it is never masked.
+
+# %% tags=["writes-report"]
+tell("Wrote " + ", ".join(map(str, job.paths)) + ".")
+if chapter.on_colab():
+    chapter.download(job.paths)
+
+# %% [markdown]
 # ## Summary
 #
-# - One file goes in; a report, your table with its clusters, and a model come out.
-# - The number of clusters is partly your choice. The curve shows the good ones, and merging mends the rest.
-# - Judge a cluster by its typical texts, and the whole clustering by its least certain ones.
+# - One file goes in; a report, your table with its themes, a sheet of questions and a model come out.
+# - Which themes are right is partly your choice. A codebook and a few answers say it, and they stick.
+# - Next month's file goes through the saved model, so that its themes compare with this month's.
 # - All outputs hold your texts. Masking hides addresses and long numbers, and nothing else.
 #
 # ## Exercises
@@ -409,29 +347,32 @@ if chapter.on_colab():
 #
 # <details><summary>Solution</summary>
 #
-# Ids differ between fits, so compare with a score that ignores them. Trust the clusters that both runs find.
+# Ids differ between fits, so compare with a score that ignores them. Trust the themes that both runs find.
 #
 # ```python
-# from sklearn.metrics import normalized_mutual_info_score
+# from shorttext_core import COTC
+# from shorttext_core.metrics import nmi
 #
 # other = COTC(n_clusters, encoder=encoder, random_state=seed + 1).fit(texts)
-# answered = other.labels_ >= 0
-# normalized_mutual_info_score(model.predict(texts)[answered], other.labels_[answered])
+# answered = (model.labels_ >= 0) & (other.labels_ >= 0)
+# nmi(model.labels_[answered], other.labels_[answered])
 # ```
 #
 # </details>
 #
-# **2.** The largest cluster is too broad to act on. Split it without disturbing the others.
+# **2.** Give one text a theme of its own. How many others follow it, and from which themes?
 #
 # <details><summary>Solution</summary>
 #
-# Fit a second model on its texts alone. Its keywords then tell the parts from each other, not from the rest of the
-# file.
+# Those that move should be about the same thing. If they are not, answer one of them too.
 #
 # ```python
-# largest = findings.clusters.index[0]
-# members = [text for text, c in zip(texts, findings.rows["cluster"]) if c == largest]
-# COTC(n_clusters=3, random_state=seed).fit(members).summary()
+# from copy import deepcopy
+#
+# known = [None] * len(texts)
+# known[rows[0]] = "My theme"
+# moved = deepcopy(model).update(texts, known=known).labels_ != model.labels_
+# pd.DataFrame({"text": texts, "was": model.labels_})[moved]
 # ```
 #
 # </details>

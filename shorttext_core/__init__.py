@@ -10,9 +10,10 @@ if TYPE_CHECKING:
     from .io.benchmarks import load_benchmark
     from .io.tables import read_texts
     from .lcsntm import LCSNTM
+    from .report.writer import write_report
 
 __version__ = "0.1.0"
-__all__ = ["COTC", "LCSNTM", "Imaginer", "TextWarning", "load_benchmark", "read_texts"]
+__all__ = ["COTC", "LCSNTM", "Imaginer", "TextWarning", "load_benchmark", "read_texts", "write_report"]
 
 # Imported on first use, because torch and scikit-learn take seconds to load.
 _MODULE_OF = {
@@ -22,6 +23,7 @@ _MODULE_OF = {
     "TextWarning": "._inputs",
     "load_benchmark": ".io.benchmarks",
     "read_texts": ".io.tables",
+    "write_report": ".report.writer",
 }
 
 

@@ -63,7 +63,8 @@ def first_run(survey, tmp_path_factory):
         text_column=2024,
         output_dir=2025,
         label_column="CLUSTER",
-        breakdown_column="when",
+        breakdown_column="when, country",
+        title="Our survey",
         n_topics=3,
         mask="true",
         verbatim="false",
@@ -74,8 +75,13 @@ def first_run(survey, tmp_path_factory):
 
 def test_the_table_comes_back_with_its_clusters(first_run, survey):
     result = read_csv(first_run / "2025" / "clusters.csv")
-    added = ["cluster_2", "cluster_name", "confidence", "topic", "topic_name"]
-    assert list(result.columns) == [*survey.columns, *added]
+    weights = [f"topic_{n}_weight" for n in range(3)]
+    released = ["cluster_2", "cluster_name", "confidence", "topic", "topic_name"]
+    further = ["broad_theme", "second_cluster", "second_cluster_name", "fits_no_theme", "your_theme"]
+    assert list(result.columns) == [*survey.columns, *released, *weights, *further]
+    assert result[weights][:-4].astype(float).sum(axis=1).tolist() == pytest.approx(
+        [1] * (len(result) - 4), abs=1e-3
+    )
     expected = survey.fillna("").map(str).replace("=1+1", "'=1+1")
     assert result[survey.columns].to_numpy().tolist() == expected.to_numpy().tolist()
 
@@ -100,6 +106,8 @@ def test_the_report_has_every_section_that_was_asked_for(first_run):
     report = (first_run / "2025" / "report.html").read_text(encoding="utf-8")
     for part in (
         'id="breakdown"',
+        'id="breakdown-2"',
+        ">Our survey</h1>",
         "Jun 2024",
         'id="scores"',
         'id="topics"',

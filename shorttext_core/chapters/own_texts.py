@@ -5,10 +5,10 @@ import io
 import os
 import sys
 import tempfile
-import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, suppress
+from dataclasses import fields
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -16,9 +16,9 @@ from typing import Any
 import pandas as pd
 from IPython.display import HTML, display
 
-from .._inputs import TextWarning
-from ..report.masking import mask
-from ..report.page import clip, percent
+from ..report.job import Options
+from ..report.wording import clip, percent
+from .parameters import optional_names, path
 
 # Keeps MathJax from reading "$5 and $6" as a formula.
 _NO_MATH = "tex2jax_ignore mathjax_ignore"
@@ -80,29 +80,32 @@ class _StatusLine(io.TextIOBase):
 
 
 @contextmanager
-def step(doing: str, *, masked: bool = False) -> Iterator[None]:
-    """Show progress while the block runs, and leave behind only its warnings about the texts, as notes."""
+def step(doing: str, notes: Sequence[str]) -> Iterator[None]:
+    """Show progress while the block runs, and leave behind only the ``notes`` that it has gathered by then."""
     status = _StatusLine(doing)
-    with warnings.catch_warnings(record=True) as caught, redirect_stderr(status):  # type: ignore[type-var]
-        warnings.simplefilter("always", TextWarning)
-        try:
+    try:
+        with redirect_stderr(status):  # type: ignore[type-var]
             yield
-        finally:
-            notes = (str(warning.message) for warning in caught if warning.category is TextWarning)
-            status.finish(list(dict.fromkeys(map(mask, notes) if masked else notes)))
+    finally:
+        status.finish(notes)
+
+
+def paths(parameter: str, value: Any) -> list[Path]:
+    values = value if isinstance(value, list | tuple) else [] if value is None else [value]
+    return [path(parameter, one) for one in values]
+
+
+def file_or_names(parameter: str, value: Any) -> Any:
+    return value if isinstance(value, os.PathLike) else optional_names(parameter, value)
+
+
+def options_from(namespace: dict[str, Any]) -> Options:
+    """The job's options, from the chapter's parameters of the same names. Renaming has a cell of its own."""
+    return Options(**{one.name: namespace[one.name] for one in fields(Options) if one.name != "rename"})
 
 
 def embedded_file() -> Path:
     return Path(str(resources.files("shorttext_core.io") / "support_messages.csv"))
-
-
-def describe_run(model: Any, model_path: Path | None) -> dict[str, object]:
-    """The settings that a report lists."""
-    if model_path:
-        clusters = "those of a saved model, with its names and keywords"
-    else:
-        clusters = f"their number was {'given' if model.k_criterion_ is None else 'chosen automatically'}"
-    return {"Clusters": clusters, "Encoder": Path(model.encoder_).name, "Seed": model.random_state}
 
 
 def on_colab() -> bool:
@@ -119,13 +122,13 @@ def upload() -> Path | None:
     return Path(names[0]) if names else None
 
 
-def download(paths: Sequence[Path]) -> None:
+def download(outputs: Sequence[Path]) -> None:
     """Send the outputs from Colab's machine, which forgets them, to the reader's as one archive."""
     from google.colab import files
 
     archive = Path(tempfile.mkdtemp()) / "clusters.zip"
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as bundle:
-        for output in paths:
+        for output in outputs:
             for file in sorted(output.rglob("*")) if output.is_dir() else [output]:
                 bundle.write(file, file.relative_to(output.parent))
     files.download(str(archive))

@@ -1,1 +1,1 @@
-"""What a user takes away: the HTML report and the exported table."""
+"""What a user takes away: the HTML report, the exported table, and the command that writes them."""

@@ -1,77 +1,54 @@
-"""The clusters set against something else: a column of groups, a column of labels, or a topic model."""
+"""The clusters set against another column: of dates, of groups, or of known labels."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._inputs import as_texts, distinct_texts, warn
 from ..io.tables import TextTable
-from ..io.tables.columns import cell_text, find_column
+from ..io.tables.cells import column_texts
+from ..io.tables.columns import find_column, name_key, positions_named
 from ..io.tables.limits import UnreadableError
 from ..metrics import clustering_accuracy, nmi
-from .findings import NO_ANSWER, Findings, varied
+from .findings import Findings
 from .masking import mask
+from .periods import periods_of
 
 BLANK, OTHER = "(blank)", "(other)"
 
 _MAX_GROUPS = 13
 _MAX_NUMBERS = 24  # so few are codes or hours, which ranges would blur
-_MOSTLY = 0.9
-_DATE = re.compile(
-    r"(\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|[A-Za-z]{3,9} \d\d?,? \d{4}|\d{4}[-/.]\d\d?[-/.]\d)(?:[T, ].*)?"
-)
-_DATE_FORMATS = (
-    *(f"{order} {year}" for year in ("%Y", "%y") for order in ("%d %m", "%m %d", "%d %b", "%d %B")),
-    *("%Y %m %d", "%b %d %Y", "%B %d %Y"),
-)
-_PERIODS = {"D": "%d %b %Y", "W": "week of %d %b %Y", "M": "%b %Y", "Q": "", "Y": "%Y"}
 
 
-def column_of(table: TextTable, name: object, parameter: str) -> pd.Series | None:
-    """A column as trimmed strings, or None if none is named. ``parameter`` is what an error blames."""
-    if name is None:
-        return None
+def cells_of(frame: pd.DataFrame, name: object, parameter: str) -> pd.Series:
+    """A column as trimmed strings. ``parameter`` is what an error blames."""
     try:
-        column = table.frame.iloc[:, find_column(table.frame, name)]
+        column = frame.iloc[:, find_column(frame, name)]
+        return pd.Series(column_texts(column), name=column.name, dtype=object)
     except UnreadableError as error:
         raise ValueError(f"{parameter} does not fit the file: {error}") from None
-    texts = as_texts(value if isinstance(value, float) else cell_text(value) for value in column.tolist())
-    values = pd.Series([text.strip() for text in texts], name=column.name, dtype=object)
+
+
+def column_of(table: TextTable, name: object, parameter: str) -> pd.Series:
+    """``cells_of`` a column that must hold something."""
+    values = cells_of(table.frame, name, parameter)
     if not values.any():
-        raise ValueError(f"{parameter} is {column.name!r}, and that column is empty.")
+        raise ValueError(f"{parameter} is {values.name!r}, and that column is empty.")
     return values
 
 
-def _dates(values: pd.Series) -> pd.Series | None:
-    """The dates in ``values``, if nearly all are dates and they can be read in only one way."""
-    days = values.map(lambda value: re.sub(r"[-/., ]+", " ", m[1]) if (m := _DATE.fullmatch(value)) else None)
-    readings = [pd.to_datetime(days, format=layout, errors="coerce") for layout in _DATE_FORMATS]
-    most = max(reading.count() for reading in readings)
-    best, *rivals = (reading for reading in readings if reading.count() == most)
-    if most < _MOSTLY * (values != "").sum():
-        return None
-    if differing := [rival for rival in rivals if not rival.equals(best)]:
-        example = values[(best != differing[0]) & best.notna()].iloc[0]
-        message = (
-            f"In {values.name!r}, {example!r} could have the day or the month first, so the dates were not "
-            "grouped. Write them as 2024-01-31."
-        )
-        warn(message)
-        return None
-    return best
-
-
-def _periods(dates: pd.Series) -> pd.Series:
-    """Days, weeks, months, quarters or years: the finest that gives few enough columns."""
-    unit = next((unit for unit in _PERIODS if dates.dt.to_period(unit).nunique() <= _MAX_GROUPS), "Y")
-    periods = dates.dt.to_period(unit).astype("category")
-    return periods.cat.rename_categories(
-        lambda period: period.start_time.strftime(_PERIODS[unit]) or f"Q{period.quarter} {period.year}"
-    )
+def columns_of(table: TextTable, names: Any, parameter: str) -> list[pd.Series]:
+    """The columns in a list, or in a string with commas between them, unless that is itself a column's name."""
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        names = [] if names is None else [names]
+    columns = []
+    for name in names:
+        is_list = isinstance(name, str) and not positions_named(table.frame, name)
+        parts = filter(None, map(str.strip, name.split(","))) if is_list else [name]
+        columns += [column_of(table, part, parameter) for part in parts]
+    return list({column.name: column for column in columns}.values())
 
 
 def _ranges(numbers: pd.Series) -> pd.Series:
@@ -82,20 +59,19 @@ def _ranges(numbers: pd.Series) -> pd.Series:
 
 
 def _commonest(values: pd.Series) -> pd.Series:
-    """The most frequent values, where spellings that differ only in case count as one."""
+    """The most frequent values, where spellings that differ only in case or spacing count as one."""
     spelling: dict[str, str] = {}
     for value in values.value_counts().index:
-        spelling.setdefault(value.casefold(), value)
-    values = values.map(lambda value: spelling[value.casefold()])
+        spelling.setdefault(name_key(value), " ".join(value.split()))
+    values = values.map({value: spelling[name_key(value)] for value in values.unique()})
     kept = values[values != ""].value_counts().index[:_MAX_GROUPS]
     return values.where(values.isin(kept)).astype(pd.CategoricalDtype(kept))
 
 
-def groups_of(values: pd.Series, *, masked: bool = False) -> pd.Series:
-    """A few ordered groups: periods for dates, ranges for numbers, and otherwise the commonest values."""
-    if (dates := _dates(values)) is not None:
-        groups = _periods(dates)
-    else:
+def groups_of(values: pd.Series, *, masked: bool = False) -> tuple[pd.Series, bool]:
+    """A few groups, and whether they are periods. Numbers give ranges, and all else its commonest values."""
+    groups = periods = periods_of(values)
+    if groups is None:
         values = values.map(mask) if masked else values
         numbers = pd.to_numeric(values, errors="coerce")
         is_numeric = np.isfinite(numbers).sum() > 0.6 * (values != "").sum()
@@ -104,15 +80,32 @@ def groups_of(values: pd.Series, *, masked: bool = False) -> pd.Series:
             _ranges(numbers.where(np.isfinite(numbers))) if is_numeric and not is_code else _commonest(values)
         )
     groups = groups.cat.set_categories(list(dict.fromkeys([*groups.cat.categories, OTHER, BLANK])))
-    return groups.fillna(OTHER).mask(values == "", BLANK).rename(values.name)
+    return groups.fillna(OTHER).mask(values == "", BLANK).rename(values.name), periods is not None
 
 
-def break_down(findings: Findings, values: pd.Series, *, masked: bool = False) -> pd.DataFrame:
-    """How many texts of each cluster (rows, by id) fall in each group of ``values`` (columns)."""
-    groups = groups_of(values, masked=masked)
+@dataclass(frozen=True, eq=False)
+class Breakdown:
+    column: str
+    counts: pd.DataFrame  # texts of each cluster (rows, by id) in each group (columns)
+    is_time: bool
+
+    @property
+    def named(self) -> pd.DataFrame:
+        """The counts without the rows that have no value, or a rare one."""
+        return self.counts.drop(columns=[OTHER, BLANK], errors="ignore")
+
+    @property
+    def is_trend(self) -> bool:
+        return self.is_time and self.named.shape[1] > 1
+
+
+def break_down(findings: Findings, values: pd.Series, *, masked: bool = False) -> Breakdown:
+    groups, is_time = groups_of(values, masked=masked)
     answered = findings.rows["cluster"] >= 0
     counts = pd.crosstab(findings.rows["cluster"][answered], groups[answered])
-    return counts.loc[findings.clusters.index, counts.any()]
+    counts = counts.loc[:, counts.any()].reindex(findings.clusters.index, fill_value=0)
+    column = " ".join(str(values.name).split())
+    return Breakdown(mask(column) if masked else column, counts.rename(columns=str), is_time)
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,30 +131,3 @@ def score(findings: Findings, labels: pd.Series, *, masked: bool = False) -> Sco
     codes, distinct = pd.factorize(known)
     accuracy, information = clustering_accuracy(codes, clusters), nmi(codes, clusters)
     return Scores(str(labels.name), len(known), len(distinct), accuracy, information, matches)
-
-
-@dataclass(frozen=True, eq=False)
-class Topics:
-    rows: pd.DataFrame  # for each input row, its strongest topic: topic, topic_name
-    topics: pd.DataFrame  # largest first, by id: name, share, keywords, typical
-    is_imagined: bool
-
-
-def examine_topics(model: Any, texts: Sequence[str]) -> Topics:
-    """What a fitted LCSNTM finds in ``texts``. A topic's share is its mean weight."""
-    distinct = distinct_texts(texts, warn=False)
-    weights, keywords = model.transform(distinct.texts), model.keywords(8)
-    names = [", ".join(words[:3]) for words in keywords]
-    topics = pd.DataFrame(
-        {
-            "name": names,
-            "share": np.average(weights, axis=0, weights=distinct.copies),
-            "keywords": keywords,
-            "typical": [varied([distinct.texts[i] for i in np.argsort(-w)[:50]], 3) for w in weights.T],
-        }
-    )
-    rows = pd.DataFrame({"topic": distinct.expand(weights.argmax(axis=1), fill=-1)})
-    rows["topic_name"] = rows["topic"].map(dict(enumerate(names)) | {-1: NO_ANSWER})
-    return Topics(
-        rows, topics.rename_axis("topic").sort_values("share", ascending=False), model.imaginer is not None
-    )

@@ -1,7 +1,8 @@
 """Where each text stands on a map, and the colour of each cluster."""
 
+import colorsys
+
 import numpy as np
-import seaborn as sns
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 
@@ -13,11 +14,9 @@ def cluster_colours(n_clusters: int) -> list[str]:
     """A colour for each cluster. Past the palette, successive hues are a golden angle apart."""
     if n_clusters < len(PALETTE):
         return list(PALETTE[:n_clusters])
-    lightness = (0.48, 0.72, 0.6)
-    return [
-        sns.husl_palette(1, h=(0.68 + 0.382 * index) % 1, l=lightness[index % 3]).as_hex()[0]
-        for index in range(n_clusters)
-    ]
+    lightness = (0.36, 0.62, 0.47)
+    colours = (colorsys.hls_to_rgb((0.57 + 0.382 * n) % 1, lightness[n % 3], 0.62) for n in range(n_clusters))
+    return ["#" + bytes(round(255 * channel) for channel in colour).hex() for colour in colours]
 
 
 def project(vectors: np.ndarray, seed: int | None = 0) -> np.ndarray:

@@ -2,8 +2,9 @@
 
 import base64
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -14,24 +15,23 @@ from plotly.offline import get_plotlyjs
 
 from .. import __version__
 from ..io.tables import TextTable
-from .comparisons import Scores, Topics
+from ..text.markup import strip_markup
+from .comparisons import Breakdown, Scores
 from .findings import Findings
+from .headlines import breakdown_id, changes, headlines
 from .maps import cluster_colours
 from .masking import mask
+from .topics import Topics
+from .wording import MAX_SHOWN_CHARACTERS, clip, counted, percent, whole_percent
 
-MAX_SHOWN_CHARACTERS = 400
-
-
-def clip(text: str, length: int = MAX_SHOWN_CHARACTERS) -> str:
-    return text if len(text) <= length else text[: length - 1].rstrip() + "…"
-
-
-def percent(share: float) -> str:
-    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+# A share of fewer texts than this is mostly chance.
+_FEW_TEXTS = 20
 
 
-def _counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+def _quoted(text: str, length: int = MAX_SHOWN_CHARACTERS) -> str:
+    """A text as the page shows it. Of one that is wrapped in HTML, the start would be nothing but tags."""
+    is_wrapped = text.startswith("<") and text.endswith(">")
+    return clip((is_wrapped and strip_markup(text).strip()) or text, length)
 
 
 def _asset(name: str) -> str:
@@ -55,8 +55,10 @@ def _explorer_data(findings: Findings) -> dict[str, Any]:
             {"id": cluster, "name": findings.name(cluster), "colour": colour}
             for cluster, colour in _colours(findings).items()
         ],
-        "text": sample["text"].map(clip).tolist(),
+        "text": sample["text"].map(_quoted).tolist(),
         "cluster": sample["cluster"].tolist(),
+        "second": sample["second"].tolist(),
+        "unfitting": sample["fits_no_theme"].astype(int).tolist(),
         "copies": sample["copies"].tolist(),
         "row": sample["row"].tolist(),
         "confidence": sample["confidence"].round(2).tolist(),
@@ -65,12 +67,30 @@ def _explorer_data(findings: Findings) -> dict[str, Any]:
     }
 
 
+def _broad_themes(findings: Findings) -> list[pd.DataFrame]:
+    """The clusters under each broad theme, the largest theme first."""
+    groups = [group for _, group in findings.clusters.groupby("parent", sort=False)]
+    return sorted(groups, key=lambda group: -group["size"].sum()) if findings.has_broad_themes else []
+
+
+def _pairs(findings: Findings) -> list[tuple[int, int, int]]:
+    """The two themes that most often share a text, with the number of such texts."""
+    both = findings.rows.loc[findings.rows["second"] >= 0, ["cluster", "second"]].to_numpy()
+    counts = pd.DataFrame(np.sort(both, axis=1)).value_counts()
+    return [(one, other, count) for (one, other), count in counts[counts > 1].head(8).items()]
+
+
+def _method(model: Any) -> dict[str, object]:
+    encoder = Path(model.encoder_).name if model.encoder_ else "none; embeddings were given"
+    return {"Encoder": encoder, "Seed": model.random_state, "Made with": f"shorttext_core {__version__}"}
+
+
 def render_report(
     findings: Findings,
     table: TextTable,
     title: str,
     *,
-    breakdown: pd.DataFrame | None = None,
+    breakdowns: Sequence[Breakdown] = (),
     scores: Scores | None = None,
     topics: Topics | None = None,
     settings: Mapping[str, object] | None = None,
@@ -80,29 +100,41 @@ def render_report(
     """The page. ``settings`` are listed at its foot, and ``notice`` stands at its top."""
     clean = mask if masked else str
     environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=jinja2.FunctionLoader(_asset),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters |= {
         "clip": clip,
+        "quoted": _quoted,
         "percent": percent,
-        "counted": _counted,
+        "whole_percent": whole_percent,
+        "counted": counted,
         "number": "{:,}".format,
         "clean": lambda value: clean(str(value)),
     }
     # A browser hashes a script after it has turned every line end into a line feed.
     scripts = [script.replace("\r\n", "\n") for script in (get_plotlyjs(), _asset("explorer.js"))]
-    return environment.from_string(_asset("report.html")).render(
+    return environment.get_template("report.html").render(
         findings=findings,
         clusters=list(findings.clusters.itertuples()),
         colours=_colours(findings),
         data=_explorer_data(findings),
         table=table,
         title=title,
-        breakdown=breakdown,
+        headlines=headlines(findings, breakdowns),
+        broad_themes=_broad_themes(findings),
+        changes=changes(findings),
+        pairs=_pairs(findings),
+        breakdowns={breakdown_id(number): breakdown for number, breakdown in enumerate(breakdowns)},
+        few=_FEW_TEXTS,
+        cleaning=findings.model.cleaning_,
         scores=scores,
         topics=topics,
-        settings={**(settings or {}), "Made with": f"shorttext_core {__version__}"},
+        settings={**(settings or {}), **_method(findings.model)},
         notice=notice,
         masked=masked,
         shown_characters=MAX_SHOWN_CHARACTERS,

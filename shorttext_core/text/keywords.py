@@ -186,7 +186,7 @@ def describe_clusters(
                 terms.phrases[phrase], terms.counts[phrase] = parts, count
         terms.names = candidate_names(
             [tokenised[row] for row in rows[:: 1 + len(rows) // _TEXTS_FOR_A_NAME]],
-            {word: scores[word] for word in kept[:_WORDS_FOR_A_NAME]},
+            {word: scores[word] for word in kept[:_WORDS_FOR_A_NAME] if word not in _VAGUE},
             words,
             partial(_stem, language=language),
             spellings,

@@ -113,7 +113,7 @@ def candidate_names(
         first, *others = (commonest[root] for root in leading)
         names[(first, ""),] = _LOOSE_WORTH * worth[leading[0]]
         before = _words_before(tokenised, {first, *others}, words)
-        for other in others:
+        for other in (word for word in others if uses[stem(word)] >= min(2, len(tokenised))):
             second = worth[stem(other)] * (0.2 + 0.8 * _cosine(before[first], before[other]) ** 0.5)
             names[(first, ""), (other, " & ")] = _LOOSE_WORTH * (worth[leading[0]] + second)
     best = sorted(names, key=names.__getitem__, reverse=True)[: 3 * _N_KEPT]

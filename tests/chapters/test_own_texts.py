@@ -1,5 +1,4 @@
 import sys
-import warnings
 import zipfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -7,7 +6,6 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
-from shorttext_core._inputs import TextWarning
 from shorttext_core.chapters import own_texts as chapter
 
 
@@ -25,13 +23,12 @@ def shown(monkeypatch):
 
 
 def test_a_step_shows_progress_and_leaves_only_its_notes(shown, capsys):
-    with chapter.step("Fitting", masked=True):
+    notes = []
+    with chapter.step("Fitting", notes):
         print("\rEmbedding: 50%", file=sys.stderr, end="")
-        warnings.warn("noise from a library", FutureWarning, stacklevel=1)
-        for _ in range(2):
-            warnings.warn("<b>jo@example.com</b> was left out", TextWarning, stacklevel=1)
+        notes.append("<b>a row</b> was left out")
     assert "Embedding: 50%" in shown[-2]
-    assert shown[-1].count("<p") == 1 and "Note: &lt;b&gt;[email]&lt;/b&gt; was left out" in shown[-1]
+    assert shown[-1].count("<p") == 1 and "Note: &lt;b&gt;a row&lt;/b&gt; was left out" in shown[-1]
     assert not capsys.readouterr().err
 
 

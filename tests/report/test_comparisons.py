@@ -3,50 +3,53 @@ import datetime
 import pandas as pd
 import pytest
 
-from shorttext_core._inputs import TextWarning
 from shorttext_core.io.tables import TextTable
-from shorttext_core.report.comparisons import break_down, column_of, groups_of, score
+from shorttext_core.report.comparisons import break_down, column_of, columns_of, groups_of, score
 
 
 def column(values):
     return column_of(TextTable([], pd.DataFrame({"By": values}, dtype=object), []), "by", "breakdown_column")
 
 
-@pytest.mark.parametrize(
-    "layout",
-    ["%Y-%m-%d", "%Y-%m-%dT10:00:00+02:00", "%d/%m/%Y", "%m/%d/%y 9:30 AM", "%d.%m.%Y", "%b %d, %Y", None],
-)
-def test_dates_become_periods_in_order_however_they_are_written(layout):
-    days = [datetime.datetime(2023, 11, 1) + datetime.timedelta(days=7 * n) for n in range(17)][::-1]
-    groups = groups_of(
-        column([*(day.strftime(layout) if layout else day for day in days), None]), masked=True
-    )
+def test_dates_become_periods_in_order_even_under_masking():
+    days = [datetime.date(2023, 11, 1) + datetime.timedelta(days=7 * n) for n in range(17)][::-1]
+    groups, is_time = groups_of(column([*(day.strftime("%Y%m%d") for day in days), None]), masked=True)
     counts = groups.value_counts(sort=False)
-    assert list(counts[counts > 0].items()) == [
+    assert is_time and list(counts[counts > 0].items()) == [
         ("Nov 2023", 5), ("Dec 2023", 4), ("Jan 2024", 5), ("Feb 2024", 3), ("(blank)", 1),
     ]  # fmt: skip
 
 
-def test_the_order_of_day_and_month_is_not_guessed():
-    with pytest.warns(TextWarning, match="'01/02/2024' could have the day or the month first"):
-        assert groups_of(column(["01/02/2024", "03/04/2024"])).tolist() == ["01/02/2024", "03/04/2024"]
+def test_several_columns_are_a_list_or_a_string_with_commas():
+    table = TextTable([], pd.DataFrame({"Date": ["a"], "Site": ["b"], "Town, county": ["c"]}), [])
+    for names, found in [
+        ("date, SITE", ["Date", "Site"]),
+        (["Site", "Town, county", "site"], ["Site", "Town, county"]),
+        ("Town, county", ["Town, county"]),
+        (None, []),
+    ]:
+        assert [values.name for values in columns_of(table, names, "breakdown")] == found
+    with pytest.raises(ValueError, match="breakdown .* no column 'Sight'"):
+        columns_of(table, "Date, Sight", "breakdown")
 
 
 def test_numbers_keep_their_order_and_many_become_ranges():
-    groups = groups_of(column([10, 9, 2.0, None, "NA", 10]))
+    groups, _ = groups_of(column([10, 9, 2.0, None, "NA", 10]))
     assert list(groups.cat.categories[:3]) == ["2", "9", "10"]
     assert groups.tolist() == ["10", "9", "2", "(blank)", "(other)", "10"]
-    assert set(groups_of(column(range(1, 101)))) == {f"{n + 1} to {n + 20}" for n in range(0, 100, 20)}
-    assert groups_of(column(["007", "012"])).tolist() == ["007", "012"]
+    assert set(groups_of(column(range(1, 101)))[0]) == {f"{n + 1} to {n + 20}" for n in range(0, 100, 20)}
+    assert groups_of(column(["007", "012"]))[0].tolist() == ["007", "012"]
 
 
 def test_rare_values_are_pooled_and_case_does_not_count():
-    counts = groups_of(column(["App", "App", "app ", *(f"p{n}" for n in range(20))])).value_counts()
+    counts = groups_of(column(["App", "App", "app ", *(f"p{n}" for n in range(20))]))[0].value_counts()
     assert counts["App"] == 3 and counts["(other)"] == 8 and counts.sum() == 23
 
 
 def test_a_breakdown_counts_each_answer_once(findings):
-    counts = break_down(findings, column(["gone"] * 6 + ["jo@example.com"] * 15 + [""] * 12), masked=True)
+    counts = break_down(
+        findings, column(["gone"] * 6 + ["jo@example.com"] * 15 + [""] * 12), masked=True
+    ).counts
     assert counts.to_dict("list") == {"[email]": [14, 1, 0], "(blank)": [0, 8, 4]}
 
 

@@ -1,0 +1,54 @@
+import pandas as pd
+import pytest
+
+from shorttext_core.report.codebook import read_codebook
+
+NAMES = {"Parking": "", "Food, drink": "", "Café": ""}
+DESCRIBED = {"Parking": "spaces: their cost", "Food, drink": "", "Café": "the coffee"}
+ROWS = 'Parking,spaces: their cost\n"Food, drink",\nCafé,the coffee\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "codebook"),
+    [
+        ("a.txt", "Parking\n\nFood, drink\r\n Café \n", NAMES),
+        ("a.txt", "Themes\n1. Parking\n- Food, drink\nCafé", NAMES),
+        ("a.txt", "Parking: spaces: their cost\nFood, drink\nCafé\tthe coffee", DESCRIBED),
+        ("a.txt", "Access: parking\nAccess: phones", {"Access: parking": "", "Access: phones": ""}),
+        ("a.csv", 'Parking\n"Food, drink"\nCafé\n', NAMES),
+        ("a.csv", ROWS, DESCRIBED),
+        ("a.csv", f"Theme name,Description\n{ROWS}", DESCRIBED),
+        ("a.csv", f"Our codebook,\n,\nTheme,Definition\n{ROWS}", DESCRIBED),
+        ("a.csv", "Description;Code;Theme\nspaces: their cost;A;Parking\n;B;Food, drink\nthe coffee;C;Café", DESCRIBED),
+        ("a.csv", "1;Parking\n2;Food, drink\n3;Café\n", NAMES),
+        ("a.json", '["Parking", "Food, drink", "Café"]', NAMES),
+        ("a.json", '{"Parking": "spaces: their cost", "Food, drink": null, "Café": "the coffee"}', DESCRIBED),
+        ("a.json", '[{"description": "the coffee", "name": "Café"}]', {"Café": "the coffee"}),
+    ],
+)  # fmt: skip
+def test_a_codebook_as_people_save_it(name, content, codebook, tmp_path):
+    (tmp_path / name).write_text(content, encoding="utf-8-sig")
+    assert list(read_codebook(str(tmp_path / name)).items()) == list(codebook.items())
+
+
+def test_a_codebook_in_a_workbook(tmp_path):
+    pd.DataFrame(DESCRIBED.items(), columns=["Theme", "Description"]).to_excel(
+        tmp_path / "a.xlsx", index=False
+    )
+    assert read_codebook(tmp_path / "a.xlsx") == DESCRIBED
+
+
+@pytest.mark.parametrize(
+    "themes", ['Parking, "Food, drink",Café,', "Parking; Food, drink; Café", list(NAMES)]
+)
+def test_a_codebook_on_one_line(themes):
+    assert read_codebook(themes) == NAMES
+
+
+def test_a_mistake_is_named():
+    with pytest.raises(FileNotFoundError, match="no codebook .*themse.csv"):
+        read_codebook("themse.csv")
+    with pytest.raises(ValueError, match="lists 'PARKING' twice"):
+        read_codebook("Parking, Food, PARKING")
+    with pytest.raises(ValueError, match="names no theme"):
+        read_codebook(" , ")
