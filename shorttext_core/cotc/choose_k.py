@@ -2,28 +2,33 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from .._runtime import progress
 from ..graphs.partitions import MergeTree, settle, silhouette
+from ..graphs.smoothing import principal
+from .settings import Settings
 from .views import Views
 
 _MOST_CLUSTERS = 400
 _SAMPLE_SIZE = 6000
+_LEAST_SEPARATION = 0.03
 
 
 def choose_n_clusters(views: Views, verbose: bool) -> tuple[int, pd.DataFrame]:
-    """The K whose silhouette stands highest above those at K / 3 and 3 K, and that criterion for each K tried.
+    """The mean of log K under the weights of ``criterion``, and that table.
 
-    The silhouette alone keeps rising where every topic holds small knots of near-copies, as news does.
-    Subtracting its own trend leaves the scales at which the texts really fall into groups.
+    A mean moves little when a few texts change, where the highest of several like peaks may jump.
     """
-    if views.n_texts < 4:
-        return 1, pd.DataFrame({"n_clusters": [1], "score": [0.0], "silhouette": [0.0]})
-    largest = int(min(_MOST_CLUSTERS, 3 * views.n_texts**0.5, views.n_texts / 2))
-    tried = np.unique(np.geomspace(2, largest, 60).round().astype(int))
-    tree = MergeTree(views.everything, views.groups, "ward")
-    rows = np.random.default_rng(views.seed).permutation(views.n_texts)[:_SAMPLE_SIZE]
-    vectors, embeddings = views.everything[rows, :128], views.embeddings[rows]
+    n_texts = views.n_texts
+    if n_texts < 4:
+        return 1, pd.DataFrame({"n_clusters": [1], "score": [0.0], "silhouette": [0.0], "weight": [1.0]})
+    largest = int(min(_MOST_CLUSTERS, 3 * n_texts**0.5, n_texts / 2))
+    tried = np.unique(np.geomspace(2, largest, 40).round().astype(int))
+    themes = principal(views.themes, 64)
+    tree = MergeTree(themes, views.groups, "ward")
+    rows = np.random.default_rng(views.seed).permutation(n_texts)[:_SAMPLE_SIZE]
+    vectors, embeddings = themes[rows], views.embeddings[rows]
 
     def silhouette_at(n_clusters: int) -> float:
         labels = np.unique(tree.cut(n_clusters)[rows], return_inverse=True)[1]
@@ -31,19 +36,30 @@ def choose_n_clusters(views: Views, verbose: bool) -> tuple[int, pd.DataFrame]:
         return silhouette(embeddings, settle(vectors, labels, max_steps=4))
 
     found = {k: silhouette_at(k) for k in progress(tried, "Choosing K", verbose)}
-    # The largest values are there only as the finer scale of the others.
-    curve = _criterion(found, max(3, largest / 1.5), views.settings.k_scale_ratio)
-    best = int(curve["n_clusters"][curve["score"].idxmax()])
-    found |= {
-        k: silhouette_at(k) for k in range(max(2, best - 4), min(largest, best + 4) + 1) if k not in found
-    }
-    curve = _criterion(found, max(3, largest / 1.5), views.settings.k_scale_ratio)
-    return int(curve["n_clusters"][curve["score"].idxmax()]), curve
+    best = int(criterion(found, n_texts, views.settings).set_index("n_clusters")["score"].idxmax())
+    nearby = range(max(2, best - 4), min(largest, best + 4) + 1)
+    found |= {k: silhouette_at(k) for k in nearby if k not in found}
+    curve = criterion(found, n_texts, views.settings)
+    return round(float(np.exp(curve["weight"] @ np.log(curve["n_clusters"])))), curve
 
 
-def _criterion(silhouettes: dict[int, float], most: float, ratio: float) -> pd.DataFrame:
+def criterion(silhouettes: dict[int, float], n_texts: int, settings: Settings) -> pd.DataFrame:
+    """For each K a ``score``, which is its evidence plus the log of its prior, and the ``weight`` that follows.
+
+    The silhouette alone keeps rising where every topic holds small knots of near-copies, as news does. So the
+    evidence is how far the separation stands above those at K / 3 and 3 K.
+    """
     ks, values = map(np.array, zip(*sorted(silhouettes.items()), strict=True))
-    coarser, finer = (np.interp(np.log(ks * step), np.log(ks), values) for step in (1 / ratio, ratio))
-    return pd.DataFrame({"n_clusters": ks, "score": values - (coarser + finer) / 2, "silhouette": values})[
-        ks <= most
-    ]
+    logs, step = np.log(ks), np.log(settings.k_scale_ratio)
+    widths = np.gradient(logs) if len(ks) > 1 else np.ones(1)
+    separation = values / (1 - values).clip(min=1e-3)
+    trend = (np.interp(logs - step, logs, separation) + np.interp(logs + step, logs, separation)) / 2
+    # The largest values are there only as the finer scale of the others. Many texts deserve more than two names.
+    allowed = (ks >= np.clip(round(n_texts**0.5 / 8), 2, 4)) & (ks <= max(3, ks[-1] / 1.5))
+    usual = max(np.average(separation[allowed], weights=widths[allowed]), _LEAST_SEPARATION)
+    # Chance peaks flatten as the corpus grows, so a large one may be believed.
+    belief = settings.k_evidence_weight * max(1, n_texts / settings.k_believed_from) ** 2
+    prior = -0.5 * (np.log(ks / (settings.k_prior_factor * n_texts**0.5)) / settings.k_prior_width) ** 2
+    scores = belief * (separation - trend) / usual + prior
+    curve = pd.DataFrame({"n_clusters": ks, "score": scores, "silhouette": values})[allowed]
+    return curve.assign(weight=softmax((scores + np.log(widths))[allowed])).reset_index(drop=True)

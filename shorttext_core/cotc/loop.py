@@ -152,6 +152,10 @@ class CoTraining:
         self.network.heads.standardise_to(self._tensor(features.corpus()))
         self.network.train()
         descent, n_steps = Descent(self.network, self.settings), self.settings.head_steps
+        if self.settings.head_epochs:
+            # A corpus smaller than a batch has cheaper steps, so it gets more of them.
+            cheaper = max(1, self.settings.batch_size // self.n_texts)
+            n_steps = min(n_steps, self.settings.head_epochs * self.steps_per_epoch * cheaper)
         descent.optimisers[0].param_groups[0]["lr"] = self.settings.start_rate
         for _ in progress(range(n_steps), "Learning the start", self.verbose):
             terms = self._encoder_terms(features, self._next_batch())[0]
@@ -163,7 +167,7 @@ class CoTraining:
             return
         width = self.start_graph.shape[1]
         self.encoder_graph, self.tfidf_graph = (
-            neighbour_graph(h, width, self.network.device, self.verbose)
+            neighbour_graph(h, width, self.network.device, self.settings.exact_search_size, self.verbose)
             for h in (outputs.encoder_h, outputs.tfidf_h)
         )
         self.tfidf_share = 1.0

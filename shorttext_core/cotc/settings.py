@@ -7,6 +7,7 @@ from typing import Any
 from .._checks import check_choice, check_integer, check_number, resolve_preset
 
 _CHOICES = {
+    "cluster_sizes": ("auto", "even", "uneven"),
     "encoder_precision": ("auto", "float32", "int8"),
     "architecture": ("small", "paper"),
     "objective": ("unified", "joint", "alternating"),
@@ -15,6 +16,7 @@ _CHOICES = {
 _MAY_BE_ZERO = {
     "embedding_dropout", "elbo_weight", "alignment_weight", "tolerance",
     "vae_epochs", "frozen_epochs", "fine_tune_epochs", "whole_corpus_epochs",
+    "tfidf_weight_in_graph", "smoothing_rounds", "gap_steepness", "size_pull",
 }  # fmt: skip
 
 
@@ -28,12 +30,24 @@ class Settings:
     max_words: int = 2048
     n_neighbours: int = 10
     tfidf_weight_in_graph: float = 0.5
-    min_word_coverage: float = 0.5  # under this share of known words, the start does not trust TF-IDF
+    trusted_word_coverage: float = 0.55  # under this share of known words, TF-IDF counts for less
     augmenter: str = "distilbert/distilbert-base-uncased"
 
-    # Choosing the start. Linkage always cuts somewhat fewer links than even clusters do, so it must save many.
-    uneven_below: float = 0.7
-    clear_gain: float = 0.1  # of silhouette, which shows small classes that smoothing would dissolve
+    # The start. Its clusters are "even" or "uneven" in size; "auto" compares `unevenness` with `uneven_above`.
+    start_neighbours: int = 15
+    smoothing_rounds: int = 3
+    cluster_sizes: str = "auto"
+    uneven_above: float = 0.125
+    near_distance: float = 0.2  # by cosine: nearer clusters are one theme, and those beyond the next are two
+    far_distance: float = 0.5
+    gap_steepness: float = 30.0
+    size_pull: float = 0.02
+
+    # Choosing K. The prior is log-normal about a multiple of √N. Evidence counts for more in a larger corpus.
+    k_prior_factor: float = 0.45
+    k_prior_width: float = 1.3
+    k_evidence_weight: float = 3.3
+    k_believed_from: int = 2000
     k_scale_ratio: float = 3.0
 
     # The networks. "paper" is Tables 10 and 11; "small" has one shared layer on each side.
@@ -53,24 +67,26 @@ class Settings:
     moved_by_transport: float = 0.02
 
     # Pre-training. The VAE learns its words and a fixed graph; the heads learn the start.
-    vae_epochs: int = 5
+    vae_epochs: int = 2
     vae_graph: str = "both"  # or "tfidf"
     vae_kl_weight: float = 0.1
     head_steps: int = 200
-    start_rate: float = 1e-3
+    head_epochs: int | None = 6  # a small corpus needs fewer steps; None sets no limit
+    start_rate: float = 8e-3
 
     # Co-training: first with the encoder frozen, then fine-tuning it. Each stage stops early once
     # fewer than `tolerance` of the texts change cluster in an epoch.
-    frozen_epochs: int = 8
+    frozen_epochs: int = 4
     fine_tune_epochs: int = 0
-    min_steps_per_epoch: int = 20
+    min_steps_per_epoch: int = 6
     tolerance: float = 0.005
-    label_refreshes: int = 16
-    graph_refreshes: int = 3
-    batch_size: int = 256
+    label_refreshes: int = 8
+    graph_refreshes: int = 2
+    exact_search_size: int = 5000  # on a CPU, the graphs of more texts are refreshed from an index
+    batch_size: int = 128
     encoder_rate: float = 5e-6
-    head_rate: float = 2e-3
-    vae_rate: float = 2e-3
+    head_rate: float = 1e-3
+    vae_rate: float = 6e-3
     mixture_rate: float = 1e-3
 
     # Take neighbours from the starting graph as far as the TF-IDF graph proves less reliable.
@@ -93,6 +109,8 @@ class Settings:
                 check_choice(name, value, (True, False))
             elif field.type is int:
                 check_integer(name, value, 0 if name in _MAY_BE_ZERO else 1)
+            elif name == "head_epochs":
+                check_integer(name, value, 1, also=[None])
             elif name == "embedding_dropout":
                 check_number(name, value, allow_zero=True, below=1)
             elif field.type is not str:
@@ -111,6 +129,7 @@ PRESETS = {
         vae_epochs=50,
         vae_graph="tfidf",
         head_steps=100,
+        head_epochs=None,
         start_rate=5e-4,
         frozen_epochs=0,
         fine_tune_epochs=25,
@@ -118,7 +137,7 @@ PRESETS = {
         tolerance=0.01,
         label_refreshes=100,
         graph_refreshes=100,
-        batch_size=128,
+        exact_search_size=25_000,
         head_rate=5e-4,
         vae_rate=1e-3,
         mixture_rate=1e-5,

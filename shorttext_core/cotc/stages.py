@@ -45,7 +45,7 @@ class Fitted:
 def pretrain(views: Views, n_clusters: int, build: Callable[..., Network] = Network) -> CoTraining:
     """Build both modules, and teach the VAE its words and a fixed graph."""
     settings = views.settings
-    tfidf = views.vocabulary.most_frequent(settings.max_words).tfidf(views.texts)
+    tfidf = views.frequent_words
     network = build(views.embeddings.shape[1], tfidf.shape[1], n_clusters, settings.architecture)
     training = CoTraining(network.to(views.device), tfidf, settings, views.seed, views.verbose)
     both = settings.vae_graph == "both"
@@ -111,7 +111,9 @@ def train_whole(
         offsets = embeddings[sample] - centre
         directions = np.linalg.eigh(offsets.T @ offsets)[1][:, -settings.anchor_size :]
         reduced = np.concatenate([(embeddings[rows] - centre) @ directions for rows in blocks])
-        graph = neighbour_graph(reduced, sampled.start_graph.shape[1], network.device, verbose)
+        graph = neighbour_graph(
+            reduced, sampled.start_graph.shape[1], network.device, settings.exact_search_size, verbose
+        )
         whole.start_graph = whole.encoder_graph = whole.tfidf_graph = graph
         whole.pseudo_labels = network.read(embeddings, whole.tfidf).encoder_log_p.argmax(axis=1)
     refreshes = settings.whole_label_refreshes, settings.whole_graph_refreshes

@@ -6,19 +6,14 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
 
-from ..graphs.partitions import (
-    MergeTree,
-    average_linkage,
-    cut_share,
-    indicator,
-    settle,
-    silhouette,
-    small_groups,
-)
-from ..graphs.smoothing import principal, side_by_side, smooth
+from ..graphs.partitions import MergeTree, average_linkage, gap_linkage, indicator, settle, small_groups
+from ..graphs.smoothing import principal, side_by_side
+from .settings import Settings
 from .views import Views
 
 INITS = ("auto", "kmeans", "agglomerative")
+
+_LEAST_PIECES, _PIECES_PER_CLUSTER = 200, 4
 
 
 @dataclass
@@ -29,81 +24,53 @@ class Start:
     evidence: dict[str, float] = field(default_factory=dict)
 
 
-def _leaves(views: Views, n_clusters: int) -> np.ndarray:
-    if views.groups.max() < n_clusters:
-        views.groups = small_groups(views.everything, 2 * n_clusters)
-    return views.groups
+def _leading(vectors: np.ndarray, n_clusters: int) -> np.ndarray:
+    return principal(vectors, int(np.clip(2 * n_clusters, 32, 128)))
 
 
-def even_partition(vectors: np.ndarray, leaves: np.ndarray, n_clusters: int) -> np.ndarray:
+def ward_tree(views: Views, vectors: np.ndarray, n_clusters: int) -> MergeTree:
+    enough = views.groups.max() >= min(2 * n_clusters, views.n_texts - 1)
+    return MergeTree(vectors, views.groups if enough else small_groups(vectors, 2 * n_clusters), "ward")
+
+
+def ward_k_means(views: Views, vectors: np.ndarray, n_clusters: int) -> np.ndarray:
     """K-Means from Ward's partition, which finds better optima than random starts and needs no seed."""
-    return settle(vectors, MergeTree(vectors, leaves, "ward").cut(n_clusters))
+    return settle(vectors, ward_tree(views, vectors, n_clusters).cut(n_clusters))
 
 
-def _consensus(spaces: list[np.ndarray], leaves: np.ndarray, n_clusters: int) -> np.ndarray:
-    """Cluster in each space, then cluster the votes. The first space breaks ties."""
-    votes = [indicator(even_partition(space, leaves, n_clusters)).toarray() for space in spaces]
-    return even_partition(side_by_side(normalize(np.hstack(votes)), 0.5 * spaces[0]), leaves, n_clusters)
+def even_partition(views: Views, by_themes: np.ndarray, n_clusters: int) -> np.ndarray:
+    """Cluster the votes of three partitions, since any one may be a poor optimum."""
+    flat = principal(views.details, 2 * n_clusters, flatten=True)
+    others = [ward_k_means(views, one, n_clusters) for one in (flat, _leading(views.details, n_clusters))]
+    votes = normalize(np.hstack([indicator(labels).toarray() for labels in (by_themes, *others)]))
+    return settle(flat, ward_k_means(views, side_by_side(votes, 0.5 * flat), n_clusters))
 
 
-def _size(n_clusters: int) -> int:
-    return int(np.clip(2 * n_clusters, 32, 128))
+def uneven_partition(vectors: np.ndarray, tree: MergeTree, n_clusters: int, settings: Settings) -> np.ndarray:
+    """Cut Ward's tree into many small pieces, and join those that no gap parts."""
+    pieces = tree.cut(max(_LEAST_PIECES, _PIECES_PER_CLUSTER * n_clusters))
+    linkage = gap_linkage(settings.near_distance, settings.far_distance, settings.gap_steepness)
+    return settle(vectors, MergeTree(vectors, pieces, linkage).cut(n_clusters), size_pull=settings.size_pull)
 
 
-def encoder_partition(views: Views, n_clusters: int) -> np.ndarray:
-    """Even clusters by meaning: a consensus of eight descriptions, in which the words only pick what is averaged."""
-    size = _size(n_clusters)
-    spectral, finer_spectral = views.spectra([min(n_clusters + 1, 200), min(int(1.5 * n_clusters), 300)])
-    meanings = side_by_side(views.meaning, views.pure_meaning, views.context)
-    pure = principal(views.pure_meaning, size)
-    spaces = [
-        principal(meanings, 2 * n_clusters, flatten=True),
-        principal(smooth(views.pure_meaning, views.encoder_graph), 2 * n_clusters, flatten=True),
-        pure,
-        principal(views.context, size),
-        spectral,
-        finer_spectral,
-        side_by_side(spectral, pure),
-        side_by_side(spectral, principal(meanings, size)),
-    ]
-    return _consensus(spaces, _leaves(views, n_clusters), n_clusters)
-
-
-def two_view_partition(views: Views, n_clusters: int) -> np.ndarray:
-    """Even clusters by meaning and by words: a consensus of three descriptions."""
-    size, both = _size(n_clusters), side_by_side(views.meaning, views.words)
-    spaces = [
-        principal(both, size),
-        principal(both, 2 * n_clusters, flatten=True),
-        principal(views.words, size),
-    ]
-    return _consensus(spaces, _leaves(views, n_clusters), n_clusters)
-
-
-def uneven_partition(views: Views, n_clusters: int) -> np.ndarray:
-    """Clusters of any size, by average linkage on all views."""
-    return MergeTree(views.everything, _leaves(views, n_clusters), "average").cut(n_clusters)
+def unevenness(labels: np.ndarray) -> float:
+    """The spread of the clusters' sizes, over log K: even classes too are cut less evenly when they are many."""
+    sizes = np.bincount(labels)
+    return float(sizes.std() / sizes.mean() / np.log(len(sizes)))
 
 
 def choose_start(views: Views, n_clusters: int) -> Start:
-    """Even clusters from the views that can be trusted, unless uneven ones are clearly better."""
+    """Even clusters, unless even K-Means, which favours them, finds the sizes uneven."""
     if n_clusters == 1:
         return Start(np.zeros(views.n_texts, dtype=np.int64), "one cluster")
-    if views.words_carry_the_texts:
-        even, name = two_view_partition(views, n_clusters), "two-view consensus"
-    else:
-        even, name = encoder_partition(views, n_clusters), "encoder consensus"
-    uneven = uneven_partition(views, n_clusters)
-    plain = MergeTree(views.embeddings, _leaves(views, n_clusters), "average").cut(n_clusters)
-    ratio = cut_share(uneven, views.graph) / cut_share(even, views.graph)
-    best = Start(uneven, "average linkage", is_uneven=True)
-    if ratio >= views.settings.uneven_below:
-        best = Start(even, name)
-    gain = silhouette(views.embeddings, plain) - silhouette(views.embeddings, best.labels)
-    if gain > views.settings.clear_gain:
-        best = Start(plain, "unsmoothed linkage", is_uneven=True)
-    best.evidence = {"word_coverage": views.word_coverage, "uneven_cut_ratio": ratio, "unsmoothed_gain": gain}
-    return best
+    settings, vectors = views.settings, _leading(views.themes, n_clusters)
+    tree = ward_tree(views, vectors, n_clusters)
+    by_themes = settle(vectors, tree.cut(n_clusters))
+    evidence = {"word_coverage": views.word_coverage, "unevenness": unevenness(by_themes)}
+    found = "uneven" if evidence["unevenness"] > settings.uneven_above else "even"
+    if (found if settings.cluster_sizes == "auto" else settings.cluster_sizes) == "uneven":
+        return Start(uneven_partition(vectors, tree, n_clusters, settings), "uneven", True, evidence)
+    return Start(even_partition(views, by_themes, n_clusters), "even", False, evidence)
 
 
 def paper_start(means: np.ndarray, init: str, n_clusters: int, seed: int) -> Start:

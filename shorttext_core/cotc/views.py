@@ -5,18 +5,17 @@ from functools import cached_property
 import numpy as np
 import torch
 from scipy import sparse
-from scipy.sparse.linalg import ArpackError, eigsh
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from ..graphs.neighbours import nearest_neighbours
 from ..graphs.partitions import small_groups
-from ..graphs.smoothing import adjacency, centred, principal, side_by_side, smooth
+from ..graphs.smoothing import centred, principal, side_by_side, smooth
 from ..text.tokens import tokenize
 from ..text.words import Vocabulary
 from .settings import Settings
 
-_LSA_SIZE = 128
+_LSA_SIZE, _SMOOTHED_SIZE = 128, 160
 MAX_WORDS = 30_000
 
 
@@ -41,94 +40,76 @@ class Views:
         is_known = [token in known for text in texts[:: 1 + len(texts) // 5000] for token in tokenize(text)]
         self.word_coverage = sum(is_known) / max(1, len(is_known))
         self.embeddings = centred(embeddings)
+        # Requests and complaints are mostly small words, which TF-IDF drops with their order, though they are
+        # what tells "card not working" from "where is my card".
+        self.word_trust = min(1.0, self.word_coverage / settings.trusted_word_coverage) ** 2
+
+    @property
+    def frequent_words(self) -> sparse.csr_matrix:
+        """The VAE's input. The vocabulary is in order of frequency, so the texts need not be read again."""
+        fewer = len(self.vocabulary.most_frequent(self.settings.max_words).words) < len(self.vocabulary.words)
+        return normalize(self.tfidf[:, : self.settings.max_words]) if fewer else self.tfidf
+
+    def _at_most(self, n_neighbours: int) -> int:
         # In a small corpus, ten neighbours would reach across whole clusters.
-        self.n_neighbours = max(1, min(settings.n_neighbours, round(len(texts) ** 0.5 / 2), len(texts) // 6))
+        return max(1, min(n_neighbours, round(self.n_texts**0.5 / 2), self.n_texts // 6))
 
-    @property
-    def words_carry_the_texts(self) -> bool:
-        """Whether TF-IDF sees most of what is written.
-
-        It does in titles and headlines. Requests and complaints are mostly small words, which it drops with
-        their order, though they are what tells "card not working" from "where is my card".
-        """
-        return self.word_coverage >= self.settings.min_word_coverage
-
-    @property
-    def graph(self) -> np.ndarray:
-        """The neighbours according to the views that can be trusted."""
-        return self.joint_graph if self.words_carry_the_texts else self.encoder_graph
+    def _neighbours(self, trust: float) -> np.ndarray:
+        width = self._at_most(max(self.settings.n_neighbours, self.settings.start_neighbours))
+        weights = [1, trust * self.settings.tfidf_weight_in_graph]
+        return nearest_neighbours([self.embeddings, self.tfidf], width, weights, self.verbose, self.device)[0]
 
     @cached_property
     def joint_graph(self) -> np.ndarray:
-        return nearest_neighbours(
-            [self.embeddings, self.tfidf],
-            self.n_neighbours,
-            [1, self.settings.tfidf_weight_in_graph],
-            self.verbose,
-            self.device,
-        )[0]
+        """Each text's neighbours by both views, nearest first."""
+        return self._neighbours(1.0)
 
     @cached_property
-    def encoder_graph(self) -> np.ndarray:
-        return nearest_neighbours(
-            self.embeddings, self.n_neighbours, verbose=self.verbose, device=self.device
-        )[0]
+    def trusted_graph(self) -> np.ndarray:
+        """The same, with the words counting only as far as they can be trusted."""
+        return self.joint_graph if self.word_trust == 1 else self._neighbours(self.word_trust)
 
-    @cached_property
-    def meaning(self) -> np.ndarray:
-        """The embeddings, smoothed over neighbours by both views."""
-        return smooth(self.embeddings, self.joint_graph)
-
-    @cached_property
-    def pure_meaning(self) -> np.ndarray:
-        """The embeddings, smoothed over their own neighbours."""
-        return smooth(self.embeddings, self.encoder_graph)
+    @property
+    def graph(self) -> np.ndarray:
+        """The graph that training begins with."""
+        return self.trusted_graph[:, : self.settings.n_neighbours]
 
     @cached_property
     def context(self) -> np.ndarray:
         """Each word stands for the mean embedding of the texts that use it, and each text for its words."""
         if not self.vocabulary.words:
-            return self.meaning
-        return smooth(
-            self._centred_where_worded(self.tfidf @ normalize(self.tfidf.T @ self.embeddings)),
-            self.joint_graph,
-        )
+            return self.words
+        return self._centred_where_worded(self.tfidf @ normalize(self.tfidf.T @ self.embeddings))
 
     @cached_property
     def words(self) -> np.ndarray:
-        """TF-IDF, reduced by a singular value decomposition and smoothed."""
+        """TF-IDF, reduced by a singular value decomposition."""
         if not self.vocabulary.words:
             return np.zeros((self.n_texts, 1), dtype=np.float32)
-        left, values, _ = randomized_svd(
-            self.tfidf, min(_LSA_SIZE, *self.tfidf.shape), n_iter=4, random_state=self.seed
-        )
-        return smooth(self._centred_where_worded(normalize(left * values)), self.joint_graph)
+        size = min(_LSA_SIZE, *self.tfidf.shape)
+        left, values, _ = randomized_svd(self.tfidf, size, n_iter=3, random_state=self.seed)
+        return self._centred_where_worded(normalize(left * values))
 
     def _centred_where_worded(self, vectors: np.ndarray) -> np.ndarray:
         # Texts with no known word must not come to look alike for that reason.
         return centred(vectors) * (self.tfidf.getnnz(axis=1) > 0)[:, None]
 
+    def _smoothed(self, graph: np.ndarray, *views: np.ndarray) -> np.ndarray:
+        vectors = principal(side_by_side(*views), _SMOOTHED_SIZE)
+        graph = graph[:, : self.settings.start_neighbours]
+        return smooth(vectors, graph, self.settings.smoothing_rounds, by_rank=True)
+
     @cached_property
-    def everything(self) -> np.ndarray:
-        return principal(side_by_side(self.meaning, self.context, self.words), 256)
+    def themes(self) -> np.ndarray:
+        """Meaning, context and words, smoothed. The common words of a large theme hold it together here."""
+        return self._smoothed(self.joint_graph, self.embeddings, self.context, self.words)
+
+    @cached_property
+    def details(self) -> np.ndarray:
+        """Meaning and the trusted share of the words, smoothed. Like themes stay further apart here."""
+        return self._smoothed(self.trusted_graph, self.embeddings, self.word_trust * self.words)
 
     @cached_property
     def groups(self) -> np.ndarray:
         """Tight groups of a few texts: the leaves of every merge tree."""
-        return small_groups(self.everything, at_least=500)
-
-    def spectra(self, sizes: list[int]) -> list[np.ndarray]:
-        """For each size, that many leading eigenvectors of the encoder's graph: its links without its distances."""
-        links, largest = adjacency(self.encoder_graph), max(sizes)
-        degrees = np.asarray(links.sum(axis=1)).ravel()
-        # Without the added degree, each small island would claim an eigenvector.
-        scale = sparse.diags((degrees + 0.3 * degrees.mean() + 1e-6) ** -0.5)
-        if self.n_texts <= max(2 * largest + 1, 500):
-            vectors = np.linalg.eigh((scale @ links @ scale).toarray())[1]
-        else:
-            guess = np.random.default_rng(self.seed).normal(size=self.n_texts).astype(np.float32)
-            try:
-                vectors = eigsh(scale @ links @ scale, largest, which="LA", tol=1e-2, v0=guess)[1]
-            except ArpackError:
-                return [self.pure_meaning for _ in sizes]
-        return [smooth(normalize(vectors[:, -size:]), self.encoder_graph) for size in sizes]
+        return small_groups(principal(self.themes, 64), at_least=500)

@@ -19,7 +19,7 @@ from .baselines.clusterers import BASELINES
 METHODS = {"cotc": COTC, **BASELINES}
 
 # These arguments change the corpus, not the method.
-_CORPUS_ARGUMENTS = ("corpus_sample", "noise")
+_CORPUS_ARGUMENTS = ("corpus_sample", "corpus_share", "noise")
 
 
 def _estimator_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -70,6 +70,8 @@ def describe(model: Any, corpus: Corpus, arguments: Mapping[str, Any]) -> dict[s
     result = {"settings": model.get_params(), "scores": agreement(corpus.labels, model.labels_)}
     if hasattr(model, "choices_"):
         result["choices"] = dict(model.choices_)
+    if hasattr(model, "placed_labels_"):
+        result["scores"].update(agreement(corpus.labels, model.placed_labels_, "placed_"))
     if isinstance(model, COTC):
         result["scores"].update(agreement(corpus.labels, model.history_["labels"].iloc[0], "start_"))
         result["settings"].update(
@@ -88,9 +90,12 @@ def describe(model: Any, corpus: Corpus, arguments: Mapping[str, Any]) -> dict[s
 def score(method: str, corpus: Corpus, seed: int | None, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Fit and score one method.
 
-    Beside the method's own, ``arguments`` may hold ``corpus_sample``, a number of texts, and ``noise``, as in
-    ``{"source": "biomedical", "share": 0.01}``.
+    Beside the method's own, ``arguments`` may hold ``corpus_sample``, a number of texts; ``corpus_share``, a
+    share of the texts that each seed draws anew; and ``noise``, as in ``{"source": "biomedical", "share": 0.01}``.
     """
     if "corpus_sample" in arguments:
         corpus = sampled(corpus, arguments["corpus_sample"])
+    if "corpus_share" in arguments:
+        n_texts = len(corpus.texts)
+        corpus = subset(corpus, sample_rows(n_texts, round(arguments["corpus_share"] * n_texts), seed or 0))
     return describe(fit(method, corpus, seed, arguments), corpus, arguments)

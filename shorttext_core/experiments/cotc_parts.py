@@ -5,6 +5,7 @@ objective share one pre-training and one start, which is most of their cost.
 """
 
 import json
+import warnings
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ import numpy as np
 import torch
 
 from .._checks import check_choice
-from .._inputs import DistinctTexts, distinct_texts
+from .._inputs import DistinctTexts, TextWarning
 from .._runtime import resolve_device, resolve_seed, seeded
 from ..cotc.loop import CoTraining
 from ..cotc.network import Network
@@ -25,7 +26,8 @@ from ..cotc.start import Start
 from ..cotc.views import Views
 from ..graphs.neighbours import nearest_neighbours
 from ..io.benchmarks import Corpus
-from ..text.encoders import embed
+from ..text.cleaning import clean_texts
+from ..text.embedder import Embedder
 from . import clustering
 from .clustering import agreement
 from .word_features import DenseNetwork, word_features
@@ -56,8 +58,12 @@ def current_settings(method: str, corpus_name: str, arguments: Mapping[str, Any]
 
 def _begin(corpus: Corpus, seed: int, chosen: dict[str, Any]) -> _Shared:
     settings, n_clusters = Settings(**chosen["settings"]), len(corpus.label_names)
-    rows, device = distinct_texts(corpus.texts, warn=False), resolve_device(chosen["device"])
-    embeddings = embed(rows.texts, chosen["encoder"], max_tokens=settings.max_tokens, device=device)
+    with warnings.catch_warnings(action="ignore", category=TextWarning):
+        rows, device = clean_texts(corpus.texts, chosen["clean"], None)[1], resolve_device(chosen["device"])
+    reading = {"max_tokens": chosen["settings"]["max_tokens"], "precision": settings.encoder_precision}
+    embeddings = Embedder.choose(chosen["encoder"], rows.texts, device=device, **reading).embed(
+        rows.texts, device=device
+    )
     words = word_features(chosen["words"], rows.texts, seed)
     views = Views(rows.texts, embeddings, settings, seed, vocabulary=words, device=device)
     training = pretrain(views, n_clusters, DenseNetwork if chosen["words"] == "word2vec" else Network)

@@ -24,10 +24,9 @@ _FROM_COPY = f"{DEFAULT_ENCODER}, from half-precision weights"
 
 # COTC's settings that its earliest records do not list, with the values that made those records.
 _UNLISTED = {
-    "tfidf_weight_in_graph": 0.5, "min_word_coverage": 0.5, "uneven_below": 0.7, "clear_gain": 0.1,
-    "k_scale_ratio": 3.0, "usual_epsilon2": 0.01, "weak_epsilon2": 0.001, "moved_by_transport": 0.02,
-    "vae_kl_weight": 0.1, "sampled_per_cluster": 10, "whole_label_refreshes": 4, "whole_graph_refreshes": 1,
-    "anchor_size": 96,
+    "tfidf_weight_in_graph": 0.5, "usual_epsilon2": 0.01, "weak_epsilon2": 0.001, "moved_by_transport": 0.02,
+    "vae_kl_weight": 0.1, "head_epochs": None, "exact_search_size": 25_000, "encoder_precision": "float32",
+    "clean": False,
 }  # fmt: skip
 
 
@@ -89,7 +88,8 @@ def run_experiments(
 
 
 def _differences(then: Mapping[str, Any], now: Mapping[str, Any]) -> Iterator[str]:
-    then = {**_UNLISTED, **then}
+    if "epsilon1" in then or "init" in then:
+        then = {**_UNLISTED, **then}
     for name in sorted(then.keys() & now.keys()):
         if isinstance(then[name], Mapping) and isinstance(now[name], Mapping):
             yield from _differences(then[name], now[name])

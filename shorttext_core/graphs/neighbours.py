@@ -15,8 +15,6 @@ from .top_k import top_of_each_row
 Features: TypeAlias = np.ndarray | sparse.csr_matrix
 
 _BLOCK_ENTRIES, _GPU_BLOCK_ENTRIES = 2**22, 2**26
-# Below this many texts the index saves under a few seconds; see the manual's page on large corpora.
-_INDEX_FROM = 25_000
 _CELLS_SEARCHED, _TEXTS_PER_CELL, _CELL_ROUNDS = 16, 40, 5
 
 
@@ -101,9 +99,9 @@ def _rows_by_cell(cells: np.ndarray, is_kept: np.ndarray, n_cells: int) -> tuple
 
 
 def neighbour_graph(
-    vectors: np.ndarray, n_neighbours: int, device: torch.device, verbose: bool = False
+    vectors: np.ndarray, n_neighbours: int, device: torch.device, exact_size: int, verbose: bool = False
 ) -> np.ndarray:
-    """The indices of each row's neighbours: exact on a GPU or for few texts, and otherwise approximate."""
-    if device.type == "cpu" and len(vectors) > _INDEX_FROM:
+    """The indices of each row's neighbours: exact on a GPU or up to ``exact_size`` texts, and otherwise approximate."""
+    if device.type == "cpu" and len(vectors) > exact_size:
         return approximate_neighbours(vectors, n_neighbours, verbose)
     return nearest_neighbours(vectors, n_neighbours, verbose=verbose, device=device)[0]

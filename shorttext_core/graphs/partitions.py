@@ -1,5 +1,8 @@
 """Training-free ways to cut unit-length vectors into K clusters, and to judge a cut (chapter 5)."""
 
+from collections.abc import Callable
+from heapq import heappop, heappush
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
@@ -8,6 +11,9 @@ from sklearn.preprocessing import normalize
 from .neighbours import nearest_neighbours
 
 _MAX_LEAVES = 3500
+
+# The cost of merging one cluster with each: from their means' products and squares, and n n' / (n + n').
+Linkage = Callable[[np.ndarray, float, np.ndarray, np.ndarray], np.ndarray]
 
 
 def indicator(labels: np.ndarray, n_clusters: int | None = None) -> sparse.csr_matrix:
@@ -29,11 +35,19 @@ def sample_rows(n_rows: int, size: int, seed: int, covering: np.ndarray | None =
     return np.union1d(order[:size], one_of_each)
 
 
-def settle(vectors: np.ndarray, labels: np.ndarray, max_steps: int = 30) -> np.ndarray:
-    """Spherical K-Means from a given partition, stopping before any cluster would be emptied."""
+def settle(
+    vectors: np.ndarray, labels: np.ndarray, max_steps: int = 30, size_pull: float = 0.0
+) -> np.ndarray:
+    """Spherical K-Means from a given partition, stopping before any cluster would be emptied.
+
+    ``size_pull`` times the log of a cluster's size is added to its cosine, as in a mixture with unequal weights.
+    """
     n_clusters = int(labels.max()) + 1
     for _ in range(max_steps):
-        moved = (vectors @ normalize(cluster_sums(vectors, labels, n_clusters)).T).argmax(axis=1)
+        cosines = vectors @ normalize(cluster_sums(vectors, labels, n_clusters)).T
+        moved = (cosines + size_pull * np.log(np.bincount(labels).clip(min=1), dtype=np.float32)).argmax(
+            axis=1
+        )
         if np.array_equal(moved, labels) or not np.bincount(moved, minlength=n_clusters).all():
             break
         labels = moved
@@ -56,6 +70,27 @@ def small_groups(vectors: np.ndarray, at_least: int) -> np.ndarray:
     return leaves
 
 
+def _ward(dots: np.ndarray, square: float, squares: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return weights * (square + squares - 2 * dots)
+
+
+def _average(dots: np.ndarray, square: float, squares: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return -dots
+
+
+def gap_linkage(near: float, far: float, steepness: float) -> Linkage:
+    """Ward's cost by cosine distance, times a factor that rises steeply between the distances ``near`` and ``far``.
+
+    In that range distance decides, so a large class stays whole. Outside it sizes decide, as in Ward's.
+    """
+
+    def costs(dots: np.ndarray, square: float, squares: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        distances = (1 - dots / np.sqrt(square * squares + 1e-12)).clip(min=0)
+        return weights * distances * np.exp(steepness * (distances.clip(near, far) - near))
+
+    return costs
+
+
 class MergeTree:
     """Agglomerative clustering by cosine that can be cut at any K, in memory that does not grow as N².
 
@@ -64,43 +99,41 @@ class MergeTree:
     ``"ward"`` merges the two that add least to the K-Means objective, which favours clusters of even size.
     """
 
-    def __init__(self, vectors: np.ndarray, leaves: np.ndarray, linkage: str) -> None:
+    def __init__(self, vectors: np.ndarray, leaves: np.ndarray, linkage: str | Linkage) -> None:
         self.leaves = leaves
+        cost = {"ward": _ward, "average": _average}[linkage] if isinstance(linkage, str) else linkage
         sizes = np.bincount(self.leaves).astype(np.float32)
         means = cluster_sums(vectors, self.leaves) / sizes[:, None]
         dots = means @ means.T
         squares, gone = dots.diagonal().copy(), np.zeros(len(sizes), dtype=np.float32)
 
-        def costs(a: int) -> np.ndarray:
-            if linkage == "ward":
-                row = gone + (squares + squares[a] - 2 * dots[a]) * sizes * sizes[a] / (sizes + sizes[a])
-            else:
-                row = gone - dots[a]
+        def offer(a: int) -> tuple[float, int, int]:
+            row = gone + cost(dots[a], squares[a], squares, sizes * sizes[a] / (sizes + sizes[a]))
             row[a] = np.inf
-            return row
+            return float(row[b := int(row.argmin())]), a, b
 
-        # The nearest-neighbour chain: follow nearest neighbours until two clusters are each other's.
-        merges: list[tuple[float, int, int]] = []
-        chain: list[int] = []
+        # Each cluster offers its cheapest merge. An offer that a later merge has outdated is made again.
+        offers = sorted(map(offer, range(len(sizes))))
+        merges: list[tuple[int, int]] = []
         while len(merges) < len(sizes) - 1:
-            chain = chain or [int(gone.argmin())]
-            row = costs(a := chain[-1])
-            if (b := int(row.argmin())) not in chain and (len(chain) < 2 or row[b] < row[chain[-2]]):
-                chain.append(b)
+            offered, a, _ = heappop(offers)
+            if gone[a]:
                 continue
-            b, chain = chain[-2], chain[:-2]
-            merges.append((float(row[b]), a, b))
-            share = sizes[a] / (sizes[a] + sizes[b])
-            squares[a] = (
-                share**2 * squares[a] + (1 - share) ** 2 * squares[b] + 2 * share * (1 - share) * dots[a, b]
-            )
-            dots[a] = dots[:, a] = share * dots[a] + (1 - share) * dots[b]
-            sizes[a], gone[b] = sizes[a] + sizes[b], np.inf
-        self.merges = np.array([pair for _, *pair in sorted(merges)], dtype=int).reshape(-1, 2)
+            now, _, b = offer(a)
+            if now <= offered:
+                merges.append((a, b))
+                share = sizes[a] / (sizes[a] + sizes[b])
+                between = 2 * share * (1 - share) * dots[a, b]
+                squares[a] = share**2 * squares[a] + (1 - share) ** 2 * squares[b] + between
+                dots[a] = dots[:, a] = share * dots[a] + (1 - share) * dots[b]
+                sizes[a], gone[b] = sizes[a] + sizes[b], np.inf
+                now, _, b = offer(a)
+            heappush(offers, (now, a, b))
+        self.merges = np.array(merges, dtype=int).reshape(-1, 2)
 
     def cut(self, n_clusters: int) -> np.ndarray:
         n_leaves = len(self.merges) + 1
-        edges = self.merges[: n_leaves - n_clusters]
+        edges = self.merges[: max(0, n_leaves - n_clusters)]
         forest = sparse.coo_matrix((np.ones(len(edges)), tuple(edges.T)), shape=(n_leaves, n_leaves))
         return connected_components(forest, directed=False)[1][self.leaves].astype(np.int64)
 

@@ -21,18 +21,17 @@ def principal(vectors: np.ndarray, size: int, flatten: bool = False) -> np.ndarr
     return normalize(vectors @ (directions[:, ::-1][:, :size] * scale))
 
 
-def adjacency(graph: np.ndarray) -> sparse.csr_matrix:
-    """The symmetric 0/1 matrix of a table of neighbours."""
+def adjacency(graph: np.ndarray, by_rank: bool = False) -> sparse.csr_matrix:
+    """The symmetric matrix of a table of neighbours: 0 or 1, or ``by_rank`` the sum of 1 / rank both ways."""
     rows, places = np.nonzero(graph >= 0)
-    links = sparse.csr_matrix(
-        (np.ones(len(rows), np.float32), (rows, graph[rows, places])), shape=(len(graph),) * 2
-    )
-    return links.maximum(links.T)
+    weights = 1 / (places + 1) if by_rank else np.ones(len(rows))
+    links = sparse.csr_matrix((weights, (rows, graph[rows, places])), (len(graph),) * 2, dtype=np.float32)
+    return links + links.T if by_rank else links.maximum(links.T)
 
 
-def smooth(vectors: np.ndarray, graph: np.ndarray, rounds: int = 2) -> np.ndarray:
+def smooth(vectors: np.ndarray, graph: np.ndarray, rounds: int = 2, by_rank: bool = False) -> np.ndarray:
     """Replace each vector by the mean of its own and its neighbours', which cancels what is peculiar to it."""
-    links = adjacency(graph) + sparse.identity(len(graph), dtype=np.float32)
+    links = adjacency(graph, by_rank) + sparse.identity(len(graph), dtype=np.float32)
     for _ in range(rounds):
         vectors = normalize(links @ vectors)
     return vectors

@@ -54,8 +54,8 @@ def editable(fitted):
 def test_the_default_finds_the_topics_and_shows_its_choices(fitted, four_topics):
     assert clustering_accuracy(four_topics[1], fitted.labels_) > 0.6
     assert fitted.encoder_ == DEFAULT_ENCODER
-    assert fitted.choices_["init"] == "encoder consensus"
-    assert fitted.choices_["epsilon2"] == 0.01
+    assert fitted.choices_["init"] in ("even", "uneven")
+    assert fitted.choices_["epsilon2"] in (0.01, 0.001)
     assert sum(fitted.choices_["view_weights"].values()) == pytest.approx(1)
     assert np.array_equal(fitted.history_["labels"].iloc[-1], fitted.labels_)
 
@@ -161,7 +161,7 @@ def test_chinese_gets_a_multilingual_encoder_and_real_words():
 def test_many_classes_of_very_unequal_size_are_neither_merged_nor_evened_out():
     texts, embeddings, labels = planted([400, 200, 90, *[12] * 40, *[3] * 24, *[1] * 10])
     model = brief(77, settings={"vae_epochs": 1, "frozen_epochs": 1}).fit(texts, embeddings=embeddings)
-    assert model.choices_["init"] == "unsmoothed linkage"
+    assert model.choices_["init"] == "uneven"
     assert len(set(model.labels_)) == 77
     assert clustering_accuracy(labels, model.labels_) > 0.95
 

@@ -6,7 +6,6 @@ import pytest
 from shorttext_core import COTC, _inputs
 from shorttext_core._inputs import TextWarning
 from shorttext_core.cotc import loop
-from shorttext_core.graphs import neighbours
 from shorttext_core.metrics import clustering_accuracy
 
 BRIEF = {"vae_epochs": 1, "head_steps": 30, "frozen_epochs": 1, "min_steps_per_epoch": 2, "sample_size": 200}
@@ -25,9 +24,10 @@ def planted():
 @pytest.fixture(scope="module")
 def model(planted):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(neighbours, "_INDEX_FROM", 500)
         patch.setattr(loop, "_TEXTS_FOR_POTENTIALS", 300)
-        return COTC(settings=BRIEF, verbose=False, random_state=0).fit(planted[0], embeddings=planted[1])
+        return COTC(settings=BRIEF | {"exact_search_size": 500}, verbose=False, random_state=0).fit(
+            planted[0], embeddings=planted[1]
+        )
 
 
 def test_a_sample_chooses_k_and_starts_and_the_whole_corpus_finishes(model, planted, tmp_path):

@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from sklearn.cluster import AgglomerativeClustering
@@ -6,7 +8,15 @@ from sklearn.preprocessing import normalize
 
 from shorttext_core.cotc.readout import offsets_that_fill_every_cluster
 from shorttext_core.graphs import partitions
-from shorttext_core.graphs.partitions import MergeTree, cut_share, silhouette, small_groups
+from shorttext_core.graphs.partitions import (
+    MergeTree,
+    cut_share,
+    gap_linkage,
+    settle,
+    silhouette,
+    small_groups,
+)
+from shorttext_core.graphs.smoothing import adjacency
 
 
 def points(seed, n=120):
@@ -49,3 +59,31 @@ def test_cut_share_is_one_for_shuffled_labels_of_any_balance():
 def test_an_empty_cluster_takes_the_one_text_that_suits_it_best():
     logits = np.array([[5, 0, 1], [5, 0, 4], [5, 0, 2], [0, 5, 0], [0, 5, 0]], dtype=np.float32)
     assert list((logits + offsets_that_fill_every_cluster(logits)).argmax(axis=1)) == [0, 2, 0, 1, 1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_gap_linkage_always_takes_the_cheapest_merge(seed):
+    vectors, clusters = points(seed, 24), [[row] for row in range(24)]
+    tree = MergeTree(vectors, np.arange(24), gap_linkage(0.2, 0.5, 30))
+
+    def cost(pair):
+        first, second = normalize([vectors[rows].sum(axis=0) for rows in pair])
+        distance, (n, m) = 1 - first @ second, map(len, pair)
+        return n * m / (n + m) * distance * np.exp(30 * np.clip(distance, 0.2, 0.5))
+
+    while len(clusters) > 2:
+        first, second = min(combinations(clusters, 2), key=cost)
+        clusters = [rows for rows in clusters if rows not in (first, second)] + [first + second]
+        labels = tree.cut(len(clusters))
+        assert all(len(set(labels[rows])) == 1 for rows in clusters)
+
+
+def test_the_pull_of_size_gives_a_doubtful_text_to_the_larger_cluster():
+    angles = np.array([0.0] * 50 + [1.0] * 5 + [0.48])
+    vectors, labels = np.column_stack([np.cos(angles), np.sin(angles)]), np.array([0] * 50 + [1] * 6)
+    assert [settle(vectors, labels, size_pull=pull)[-1] for pull in (0, 0.02)] == [1, 0]
+
+
+def test_links_by_rank_add_up_both_ways():
+    links = adjacency(np.array([[1, 2], [0, -1], [1, 0]]), by_rank=True).toarray()
+    assert links.tolist() == [[0, 2, 1], [2, 0, 1], [1, 1, 0]]

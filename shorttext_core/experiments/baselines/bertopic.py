@@ -13,6 +13,14 @@ from ...text.encoders import DEFAULT_ENCODER, embed
 from ...text.pretrained import full_name
 
 
+def usual_umap(seed: int | None) -> Any:
+    """The UMAP that BERTopic makes for itself, with a seed."""
+    from umap import UMAP
+
+    n_jobs = -1 if seed is None else 1
+    return UMAP(15, 5, min_dist=0.0, metric="cosine", low_memory=False, random_state=seed, n_jobs=n_jobs)
+
+
 @dataclass(eq=False, repr=False)
 class BERTopicKMeans(ClusterMixin, BaseEstimator):
     """The real package, with its usual UMAP and with K-Means in place of HDBSCAN.
@@ -29,21 +37,11 @@ class BERTopicKMeans(ClusterMixin, BaseEstimator):
     def fit(self, X: Sequence[str], y: Any = None) -> Self:
         with optional_import("BERTopic", "peers"):
             from bertopic import BERTopic
-            from umap import UMAP
 
         texts, seed = list(X), self.random_state
-        reducer = UMAP(
-            15,
-            5,
-            min_dist=0.0,
-            metric="cosine",
-            low_memory=False,
-            random_state=seed,
-            n_jobs=-1 if seed is None else 1,
-        )
         model = BERTopic(
             embedding_model=full_name(self.encoder) if seed is None else None,
-            umap_model=reducer,
+            umap_model=usual_umap(seed),
             hdbscan_model=KMeans(self.n_clusters, n_init=3, random_state=seed),
         )
         self.labels_ = np.array(

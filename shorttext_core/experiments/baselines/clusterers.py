@@ -1,6 +1,7 @@
 """The clustering baselines, by the names that their records carry."""
 
 from .bertopic import BERTopicKMeans
+from .density import BERTopicDefault, EVoCDefault
 from .fusion import FusedRSTC
 from .iterative_classification import IterativeClassification
 from .kmeans import EncoderKMeans, SmoothedKMeans, TfidfKMeans
@@ -26,4 +27,6 @@ BASELINES = {
     "smoothed_kmeans": SmoothedKMeans,
     "smoothed_linkage": SmoothedLinkage,
     "bertopic": BERTopicKMeans,
+    "bertopic_default": BERTopicDefault,
+    "evoc": EVoCDefault,
 }

@@ -8,15 +8,22 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.cluster import KMeans
 
-from ...cotc.settings import Settings
-from ...cotc.views import Views
+from ...cotc.views import MAX_WORDS
+from ...graphs.neighbours import nearest_neighbours
+from ...graphs.smoothing import centred, smooth
 from ...text.encoders import DEFAULT_ENCODER, embed
+from ...text.words import Vocabulary
 from .inputs import checked_texts, tfidf_of
 
 
 def smoothed_embeddings(texts: list[str], encoder: str) -> np.ndarray:
     """Each embedding, averaged twice with its ten neighbours by embedding and TF-IDF."""
-    return Views(texts, embed(texts, encoder), Settings(), seed=0).meaning
+    vectors, tfidf = (
+        centred(embed(texts, encoder)),
+        Vocabulary.from_texts(texts, max_words=MAX_WORDS).tfidf(texts),
+    )
+    n_neighbours = max(1, min(10, round(len(texts) ** 0.5 / 2), len(texts) // 6))
+    return smooth(vectors, nearest_neighbours([vectors, tfidf], n_neighbours, [1, 0.5])[0])
 
 
 @dataclass(eq=False, repr=False)

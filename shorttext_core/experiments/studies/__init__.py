@@ -5,12 +5,20 @@ from typing import Any
 
 from ..._checks import check_choice
 from ..records import Experiment
-from . import baselines, cotc, guided, imagined_clustering, topics
+from . import baselines, cotc, field, guided, imagined_clustering, topics
+from .field import FIELD_CORPORA
 from .grid import CORPORA, PAPER_CORPORA, SMALL_CORPORA
 
-__all__ = ["CORPORA", "PAPER_CORPORA", "SMALL_CORPORA", "STUDIES", "select"]
+__all__ = ["CORPORA", "FIELD_CORPORA", "PAPER_CORPORA", "SMALL_CORPORA", "STUDIES", "select"]
 
-STUDIES = cotc.STUDIES | baselines.STUDIES | topics.STUDIES | imagined_clustering.STUDIES | guided.STUDIES
+STUDIES = (
+    cotc.STUDIES
+    | field.STUDIES
+    | baselines.STUDIES
+    | topics.STUDIES
+    | imagined_clustering.STUDIES
+    | guided.STUDIES
+)
 
 
 def select(

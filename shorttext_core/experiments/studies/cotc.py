@@ -12,6 +12,7 @@ def _as_in_the_paper(*names: str) -> tuple[str, dict[str, Any]]:
     return "cotc", {"settings": {name: getattr(PRESETS["paper"], name) for name in names}}
 
 
+_FLOAT32 = {"encoder_precision": "float32"}
 _COTC: Variants = {"COTC": ("cotc", {})}
 _PEERS: Variants = {
     "K-Means": ("kmeans", {}),
@@ -28,6 +29,8 @@ _DEPARTURES: Variants = {
     "Pre-training on the TF-IDF graph": _as_in_the_paper("vae_graph"),
     "Gumbel-Softmax": _as_in_the_paper("gumbel_temperature"),
     "No embedding dropout": _as_in_the_paper("embedding_dropout"),
+    "No int8": ("cotc", {"settings": _FLOAT32}),
+    "Five times the training": ("cotc", {"settings": {"vae_epochs": 10, "head_epochs": 30, "frozen_epochs": 20}}),
     "32 tokens": _as_in_the_paper("max_tokens"),
     "The paper's networks": _as_in_the_paper("architecture"),
     "The paper's schedule and rates": (
@@ -35,8 +38,8 @@ _DEPARTURES: Variants = {
         {
             "settings": {
                 **_as_in_the_paper(
-                    "vae_epochs", "head_steps", "start_rate", "min_steps_per_epoch", "tolerance", "label_refreshes",
-                    "graph_refreshes", "batch_size", "head_rate", "vae_rate", "mixture_rate",
+                    "vae_epochs", "head_steps", "head_epochs", "start_rate", "min_steps_per_epoch", "tolerance",
+                    "label_refreshes", "graph_refreshes", "batch_size", "head_rate", "vae_rate", "mixture_rate",
                 )[1]["settings"],
                 "frozen_epochs": PRESETS["paper"].fine_tune_epochs,
             }
@@ -47,6 +50,12 @@ _ENCODERS = {
     "all-MiniLM-L6-v2": _COTC["COTC"],
     **{name: ("cotc", {"encoder": name}) for name in ("all-MiniLM-L12-v2", "all-mpnet-base-v2")},
 }
+
+# A start as rough as the paper's leaves co-training more to do than the default schedule allows for.
+_LONG_SCHEDULE = {
+    "head_epochs": None, "start_rate": 1e-3, "frozen_epochs": 8, "min_steps_per_epoch": 20, "label_refreshes": 16,
+    "graph_refreshes": 3, "exact_search_size": 25_000, "batch_size": 256, "head_rate": 2e-3, "vae_rate": 2e-3,
+}  # fmt: skip
 
 _ABLATION: dict[str, dict[str, Any]] = {
     "Basis": {"objective": "joint", "alignment_weight": 0.0, "exchange_graphs": False},
@@ -69,8 +78,9 @@ def _parts(settings: dict[str, Any], **arguments: Any) -> tuple[str, dict[str, A
 
 def _ablation_from_the_papers_start(corpus: str) -> list[Experiment]:
     init, epsilon2 = PUBLISHED_INIT[corpus], PUBLISHED_EPSILON2[corpus]
-    paper = _as_in_the_paper("vae_epochs", "vae_graph", "anchored")[1]["settings"]
-    variants = {name: _parts(paper | own, init=init, epsilon2=epsilon2) for name, own in _ABLATION.items()}
+    paper = _as_in_the_paper("vae_epochs", "vae_graph", "anchored")[1]["settings"] | _LONG_SCHEDULE
+    shared = {"init": init, "epsilon2": epsilon2, "clean": False}
+    variants = {name: _parts(paper | _FLOAT32 | own, **shared) for name, own in _ABLATION.items()}
     return grid(variants, [corpus], 3)
 
 
@@ -109,7 +119,7 @@ STUDIES = {
     "base_models": grid(_BASE_MODELS, ("tweet",), 3),
     "noise": grid(_NOISE, ("stackoverflow",), 1),
     "case_study": grid({"COTC": ("cotc_case_study", {})}, ("search_snippets", "stackoverflow"), 1),
-    "benchmark": grid(_COTC | _PEERS, CORPORA, 5),
+    "benchmark": grid(_COTC, CORPORA, 3) + grid(_PEERS, CORPORA, 5),
     "auto_k": grid({"COTC, K chosen": ("cotc", {"n_clusters": "auto"})}, CORPORA, 1),
     "encoders": grid(_ENCODERS, (*SMALL_CORPORA, "googlenews_t"), 2),
     "departures": grid(_COTC | _DEPARTURES, SMALL_CORPORA, 1),
