@@ -88,7 +88,7 @@ def run_experiments(
 
 
 def _differences(then: Mapping[str, Any], now: Mapping[str, Any]) -> Iterator[str]:
-    if "epsilon1" in then or "init" in then:
+    if "epsilon1" in now or "init" in now:
         then = {**_UNLISTED, **then}
     for name in sorted(then.keys() & now.keys()):
         if isinstance(then[name], Mapping) and isinstance(now[name], Mapping):
