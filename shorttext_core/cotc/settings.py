@@ -96,6 +96,7 @@ class Settings:
     sample_size: int = 25_000
     sampled_per_cluster: int = 10
     whole_corpus_epochs: int = 1
+    whole_corpus_size: int = 250_000  # those epochs see no more texts than this; the others are only assigned
     whole_label_refreshes: int = 4  # few, since the sample has done the early, quick learning
     whole_graph_refreshes: int = 1
     anchor_size: int = 96

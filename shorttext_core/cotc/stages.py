@@ -97,28 +97,38 @@ def train_whole(
     epsilon2: float,
     answers: np.ndarray | None,
 ) -> tuple[CoTraining, Outputs]:
-    """Carry what was learned on a sample over to the whole corpus."""
-    settings, network, verbose = sampled.settings, sampled.network, sampled.verbose
-    blocks = list(parts(len(texts)))
-    counted = [vocabulary.tfidf(texts[rows]) for rows in progress(blocks, "Counting words", verbose)]
-    whole = CoTraining(network, sparse.vstack(counted), settings, sampled.seed, verbose)
+    """Carry what was learned on a sample over to the whole corpus: train on many more texts, and read all."""
+    settings, network, verbose, n_texts = sampled.settings, sampled.network, sampled.verbose, len(texts)
+    blocks = progress(list(parts(n_texts)), "Counting words", verbose)
+    tfidf = sparse.vstack([vocabulary.tfidf(texts[block]) for block in blocks])
+    is_too_large = n_texts > settings.whole_corpus_size and not settings.fine_tune_epochs
+    rows = sample_rows(n_texts, settings.whole_corpus_size, sampled.seed) if is_too_large else slice(None)
+    vectors = embeddings[rows]
+    whole = CoTraining(network, tfidf[rows], settings, sampled.seed, verbose)
     whole.potentials, whole.tfidf_share = sampled.potentials, sampled.tfidf_share
-    whole.answers = answers
-    whole.history = [among_all(epoch, sample, len(texts)) for epoch in sampled.history]
+    whole.answers = None if answers is None else answers[rows]
+    whole.history = [among_all(epoch, sample, n_texts) for epoch in sampled.history]
     if settings.whole_corpus_epochs or settings.fine_tune_epochs:
         # The anchor graph, in the leading principal directions of the embeddings: a search there is cheaper.
         centre = embeddings[sample].mean(axis=0)
         offsets = embeddings[sample] - centre
         directions = np.linalg.eigh(offsets.T @ offsets)[1][:, -settings.anchor_size :]
-        reduced = np.concatenate([(embeddings[rows] - centre) @ directions for rows in blocks])
+        reduced = np.concatenate([(vectors[block] - centre) @ directions for block in parts(len(vectors))])
         graph = neighbour_graph(
             reduced, sampled.start_graph.shape[1], network.device, settings.exact_search_size, verbose
         )
         whole.start_graph = whole.encoder_graph = whole.tfidf_graph = graph
-        whole.pseudo_labels = network.read(embeddings, whole.tfidf).encoder_log_p.argmax(axis=1)
+        whole.pseudo_labels = network.read(vectors, whole.tfidf).encoder_log_p.argmax(axis=1)
     refreshes = settings.whole_label_refreshes, settings.whole_graph_refreshes
-    frozen = FrozenFeatures(embeddings, network.device)
-    return whole, whole.train("whole", frozen, settings.whole_corpus_epochs, epsilon2, refreshes=refreshes)
+    frozen = FrozenFeatures(vectors, network.device)
+    outputs = whole.train("whole", frozen, settings.whole_corpus_epochs, epsilon2, refreshes=refreshes)
+    if isinstance(rows, np.ndarray):
+        outputs = network.read(embeddings, tfidf)
+        for epoch in whole.history[len(sampled.history) :]:
+            epoch |= among_all(epoch, rows, n_texts)
+        if settings.whole_corpus_epochs:
+            whole.history[-1]["labels"] = outputs.encoder_log_p.argmax(axis=1)
+    return whole, outputs
 
 
 def among_all(epoch: dict[str, Any], sample: np.ndarray, n_texts: int) -> dict[str, Any]:

@@ -74,3 +74,12 @@ def test_predict_holds_one_part_at_a_time(model, planted, monkeypatch):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.5 * peaks[0]
+
+
+def test_texts_beyond_the_second_stage_are_assigned(planted):
+    texts, embeddings, labels = planted
+    settings = BRIEF | {"whole_corpus_size": 500, "whole_corpus_epochs": 2, "tolerance": 0}
+    model = COTC(4, settings=settings, verbose=False, random_state=0).fit(texts, embeddings=embeddings)
+    assert [(epoch >= 0).sum() for epoch in model.history_["labels"]] == [200, 200, 500, 1200]
+    assert np.array_equal(model.history_["labels"].iloc[-1], model.labels_)
+    assert clustering_accuracy(labels, model.labels_) > 0.98
