@@ -49,13 +49,6 @@ if "google.colab" in sys.modules and not importlib.util.find_spec("shorttext_cor
     wheel = wheels[-1].replace(re.sub(r"\s*\(\d+\)", "", wheels[-1].name))
     subprocess.run([sys.executable, "-m", "pip", "install", "-q", wheel], check=True)
 
-# %% tags=["hide-cell"]
-# POT, the Python Optimal Transport library, checks our solver. Colab does not come with it.
-if "google.colab" in sys.modules and not importlib.util.find_spec("ot"):
-    import subprocess
-
-    subprocess.run([sys.executable, "-m", "pip", "install", "-q", "POT"], check=True)
-
 # %% tags=["parameters"]
 corpus_name = "tweet"
 seed = 0  # for the experiment on the corpus; the small examples are fixed
@@ -74,13 +67,16 @@ import torch
 from scipy.optimize import brentq, linear_sum_assignment, minimize
 from scipy.special import expit, logsumexp, softmax
 
+from shorttext_core.chapters.figures import show_figure
 from shorttext_core.chapters.notices import conclude, load_corpus, say
+from shorttext_core.chapters.sliders import show_sliders
 from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, PALETTE, RED, use_style
 from shorttext_core.metrics import clustering_accuracy
 from shorttext_core.transport import adaptive_transport
 
 use_style()
 corpus = load_corpus(corpus_name)
+is_default_run = (corpus.name, seed) == ("tweet", 0)  # the run that the prose describes, and cells check
 
 # %% [markdown]
 # ## Two rules that fail
@@ -153,6 +149,11 @@ def adaptive_rule(epsilon2):
 rules = {"Argmax": argmax_rule, "Equal sizes": equal_sizes_rule, "Adaptive": adaptive_rule(0.1)}
 histories = {name: self_train(points, 5, rule) for name, rule in rules.items()}
 
+sizes = {name: np.bincount(history[-1], minlength=5) for name, history in histories.items()}
+assert sizes["Argmax"].min() == 0  # a cluster has died
+assert (sizes["Equal sizes"] == 120).all()
+assert sizes["Adaptive"].min() > 0 and sizes["Adaptive"].max() > 200
+
 # %% tags=["hide-input"]
 colours = np.array(PALETTE[:5])
 figure, axes = plt.subplots(2, 4, figsize=(8.8, 4.5), sharey="row", height_ratios=[3, 2])
@@ -168,10 +169,14 @@ for (name, history), (above, below) in zip(panels.items(), axes.T, strict=True):
     below.set(xlabel="round", xlim=(1, len(history)), ylim=(0, len(points)))
 axes[0, 0].set_ylabel("second coordinate")
 axes[1, 0].set_ylabel("points in each cluster")
-plt.show()
+show_figure(
+    "Self-training under three rules: the last labels above, and the sizes of the clusters round by round "
+    "below. Argmax loses clusters, and equal sizes cut up the largest group.",
+    "Four scatter plots of five groups of points, coloured by true group and by each rule's labels, above "
+    "four stacked area charts of cluster sizes.",
+)
 say(
-    "The top row shows the last labels, and the bottom row the sizes of the clusters round by round. "
-    + " ".join(
+    " ".join(
         f"*{name}* ends with {len(set(history[-1]))} clusters and an accuracy of "
         f"{clustering_accuracy(groups, history[-1]):.0%}."
         for name, history in histories.items()
@@ -202,7 +207,7 @@ say(
 # \begin{aligned}
 # \min_{r,\, b} \;\; & \underbrace{\sum_{ij} r_{ij} C_{ij}}_{\text{follow the head}} + \epsilon_1 \underbrace{\sum_{ij} r_{ij} (\log r_{ij} - 1)}_{\text{stay soft}} \\
 # & + \epsilon_2 \underbrace{\sum_j \big[ -\log b_j - \log (1 - b_j) \big]}_{U(b):\ \text{keep every cluster alive}}
-# \end{aligned}
+# \end{aligned} \tag{23}
 # $$
 #
 # subject to
@@ -211,8 +216,8 @@ say(
 # \sum_j r_{ij} = \frac{1}{N}, \qquad \sum_i r_{ij} = b_j, \qquad \sum_j b_j = 1 .
 # $$
 #
-# This is equation 23. The pseudo-label $q_i$ of text $i$ is the cluster to which it sends the most mass,
-# $\arg\max_j r_{ij}$ (equation 38).
+# The pseudo-label $q_i$ of text $i$ is the cluster to which it sends the most mass,
+# $\arg\max_j r_{ij}$.
 #
 # - The first term alone would give the argmax rule.
 # - The second is the plan's negative entropy, up to a constant. It makes the problem smooth and its solution
@@ -228,15 +233,14 @@ say(
 #
 # ## The Lagrangian
 #
-# Give each constraint a multiplier: $f_i$ for row $i$, $g_j$ for column $j$, and $h$ for the total. That makes
-# equation 24:
+# Give each constraint a multiplier: $f_i$ for row $i$, $g_j$ for column $j$, and $h$ for the total:
 #
 # $$
 # \begin{aligned}
 # \mathcal{L} = {} & \sum_{ij} r_{ij} C_{ij} + \epsilon_1 \sum_{ij} r_{ij} (\log r_{ij} - 1) + \epsilon_2 U(b) \\
 # & - \sum_i f_i \Big( \sum_j r_{ij} - \frac{1}{N} \Big) \\
 # & - \sum_j g_j \Big( \sum_i r_{ij} - b_j \Big) - h \Big( \sum_j b_j - 1 \Big).
-# \end{aligned}
+# \end{aligned} \tag{24}
 # $$
 #
 # The bounds $r_{ij} \ge 0$ and $0 \le b_j \le 1$ need no multipliers, because the logarithms keep the minimum
@@ -250,10 +254,10 @@ say(
 # \begin{aligned}
 # \frac{\partial \mathcal{L}}{\partial r_{ij}} &= C_{ij} + \epsilon_1 \log r_{ij} - f_i - g_j = 0 \\
 # \Longrightarrow \quad r_{ij} &= \exp \frac{f_i + g_j - C_{ij}}{\epsilon_1} .
-# \end{aligned}
+# \end{aligned} \tag{25}
 # $$
 #
-# This is equation 25. Row $i$ must sum to $1/N$, which fixes the factor $e^{f_i / \epsilon_1}$ and leaves a
+# Row $i$ must sum to $1/N$, which fixes the factor $e^{f_i / \epsilon_1}$ and leaves a
 # softmax:
 #
 # $$
@@ -261,13 +265,13 @@ say(
 # Q_{ij} = \frac{\exp \big( (\log P_{ij} + g_j) / \epsilon_1 \big)}{\sum_k \exp \big( (\log P_{ik} + g_k) / \epsilon_1 \big)} .
 # $$
 #
-# So the whole method comes down to this: **add a bonus $g_j$ to each cluster's log-probability, then take the
-# argmax.** The $NK$ unknowns have become $K$ bonuses, which are usually called *potentials*.
+# So the whole method comes down to this: **add an offset $g_j$ to each cluster's log-probability, then take the
+# argmax.** The $NK$ unknowns have become $K$ offsets, which are called **potentials**.
 #
 # ### The shares, given the multipliers
 #
-# Write $s_j = g_j - h$. Taking the same $h$ off every bonus leaves the softmax unchanged, so $s_j$ is as good a bonus
-# as $g_j$. Then
+# Write $s_j = g_j - h$. Taking the same $h$ off every potential leaves the softmax unchanged, so $s_j$ is as good a
+# potential as $g_j$. Then
 #
 # $$
 # \begin{aligned}
@@ -276,15 +280,15 @@ say(
 # \end{aligned}
 # $$
 #
-# A small cluster gets a bonus of about $\epsilon_2 / b_j$, which grows without limit as the cluster shrinks. That
+# A small cluster gets a potential of about $\epsilon_2 / b_j$, which grows without limit as the cluster shrinks. That
 # is the barrier we wanted.
 #
 # To solve for $b_j$, multiply by $b_j (1 - b_j)$. This gives the quadratic
 # $s_j b_j^2 - (s_j + 2 \epsilon_2) b_j + \epsilon_2 = 0$. Its left side is $\epsilon_2$ at $b_j = 0$ and
-# $-\epsilon_2$ at $b_j = 1$, so exactly one root lies between, and that root is equation 30:
+# $-\epsilon_2$ at $b_j = 1$, so exactly one root lies between:
 #
 # $$
-# b(s) = \frac{s + 2 \epsilon_2 - \sqrt{s^2 + 4 \epsilon_2^2}}{2 s} .
+# b(s) = \frac{s + 2 \epsilon_2 - \sqrt{s^2 + 4 \epsilon_2^2}}{2 s} . \tag{30}
 # $$
 #
 # The formula is right, but it is $0/0$ at $s = 0$ and subtracts nearly equal numbers close by. There is a better
@@ -307,13 +311,14 @@ def share(s, epsilon2):
 
 s = np.array([-3, -0.2, 0.05, 4])
 np.testing.assert_allclose(share(s, 0.1), printed_share(s, 0.1))
+assert abs(share(1e-17, 1) - 0.5) < 1e-15 and abs(printed_share(1e-17, 1) - 0.5) > 0.1
 
 # %% tags=["hide-input"]
 figure, (left, right) = plt.subplots(1, 2, figsize=(8.4, 3))
 s = np.linspace(-1, 1, 801)
 for epsilon2 in [1, 0.1, 0.01]:
     left.plot(s, share(s, epsilon2), label=rf"$\epsilon_2 = {epsilon2}$")
-left.set(xlabel="bonus $s$", ylabel="share $b(s)$", title="The share that goes with a bonus")
+left.set(xlabel="potential $s$", ylabel="share $b(s)$", title="The share that goes with a potential")
 left.set_xticks([-1, -0.5, 0, 0.5, 1])
 left.legend()
 
@@ -321,33 +326,37 @@ s = np.geomspace(1e-17, 1e-6, 200)
 series = 0.5 - s / 8  # at ε₂ = 1 the next term is of order s³, far below rounding
 for formula, name, colour in [(printed_share, "equation 30", RED), (share, "sigmoid form", BLUE)]:
     right.loglog(s, np.maximum(abs(formula(s, 1) - series), 1e-17), ".", ms=3, color=colour, label=name)
-right.set(xlabel="bonus $s$", ylabel="error in $b(s)$", title=r"Rounding near $s = 0$, at $\epsilon_2 = 1$")
+right.set(
+    xlabel="potential $s$", ylabel="error in $b(s)$", title=r"Rounding near $s = 0$, at $\epsilon_2 = 1$"
+)
 right.legend(markerscale=3)
-plt.show()
+show_figure(
+    r"On the left, a smaller $\epsilon_2$ makes the share steeper in the potential, which will matter "
+    "soon. On the right, equation 30 loses a digit each time $s$ comes ten times closer to zero, while "
+    "the sigmoid form stays at rounding error.",
+    "Three falling S-shaped curves of share against potential, and a log-log plot of the rounding error "
+    "of the two formulas.",
+)
 
 # %% [markdown]
-# On the left, a smaller $\epsilon_2$ makes the curve steeper: a slight change of bonus then goes with a large
-# change of share. That steepness will matter soon. On the right, equation 30 loses a digit each time $s$ comes
-# ten times closer to zero, while the sigmoid form stays at rounding error.
-#
 # ## The printed iteration
 #
 # It remains to find potentials at which the plan's column sums equal the shares. The paper adapts the Sinkhorn
 # iteration (Cuturi, 2013). With $u_i = e^{f_i / \epsilon_1}$, $v_j = e^{g_j / \epsilon_1}$ and
 # $W_{ij} = e^{-C_{ij} / \epsilon_1}$, equation 25 reads $r_{ij} = u_i W_{ij} v_j$, that is,
-# $r = \operatorname{diag}(u) \, W \operatorname{diag}(v)$. (Equation 37 prints $u^\top W v$, which is a single
-# number, the plan's total.) Starting from $u = 1$, $v = 1$ and equal shares, equations 34 to 36 mend one
+# $r = \operatorname{diag}(u) \, W \operatorname{diag}(v)$. (The paper's equation 37 prints $u^\top W v$, which is a
+# single number, the plan's total.) Starting from $u = 1$, $v = 1$ and equal shares, equations 34 to 36 mend one
 # condition at a time. The superscript counts the steps, and division is entry by entry:
 #
 # $$
 # \begin{gathered}
 # u^{(t+1)} = \frac{1/N}{W v^{(t)}}, \qquad v^{(t+1)} = \frac{b^{(t)}}{W^\top u^{(t)}}, \\
 # b^{(t+1)}_j = b(g_j - h).
-# \end{gathered}
+# \end{gathered} \tag{34–36}
 # $$
 #
 # Here $g = \epsilon_1 \log v^{(t+1)}$, and $h$ is the root of $\sum_j b(g_j - h) = 1$, which the paper finds by
-# Newton's method (equations 31 to 33). It gives no starting point or number of steps; we take ten steps from the
+# Newton's method (its equations 31 to 33). It gives no starting point or number of steps; we take ten steps from the
 # previous root.
 
 
@@ -423,7 +432,13 @@ for axis, epsilon2 in zip(axes, [1, 0.1, 0.01, 0.001], strict=True):
     axis.set(title=rf"$\epsilon_2 = {epsilon2}$", xlabel="step", ylim=(1e-17, 1e13))
 axes[0].set_ylabel("error in row and column sums")
 figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
-plt.show()
+show_figure(
+    "The printed iteration and two repairs. A solver's error should fall to the bottom of its panel. A "
+    "solid band is an error that swings at every step, and NaN, *not a number*, marks a run that broke "
+    "down. Where the two repairs agree, the blue line lies inside the orange.",
+    "Four panels of error against step, for epsilon 2 from 1 down to 0.001. The repaired iterations "
+    "converge only in the first two.",
+)
 
 
 # %%
@@ -433,12 +448,9 @@ def converged(name):
 
 assert converged("as printed") == []
 assert converged("fresh u") == converged("fresh u, bracketed h") == [1, 0.1]
+assert np.isnan(runs["fresh u", 0.001][1][-1])
 
 # %% [markdown]
-# A solver's error should fall to the bottom of its panel. A solid band is an error that swings at every step, and
-# where the two corrected runs agree, the blue line lies inside the orange. NaN, *not a number*, means that a run broke
-# down.
-#
 # - **As printed**, the iteration meets its constraints at no value of $\epsilon_2$.
 # - With a **fresh $u$** it converges in the two left panels, so the old $u$ is most likely a misprint. In the
 #   last panel the Newton steps for $h$ fly off.
@@ -454,7 +466,7 @@ assert converged("fresh u") == converged("fresh u, bracketed h") == [1, 0.1]
 # g_j \leftarrow g_j + \epsilon_1 \big( \log b(g_j - h) - \log c_j \big).
 # $$
 #
-# The bonus rises if the cluster has less than its share. But the share moves too. Suppose that $g_j$ is too high
+# The potential rises if the cluster has less than its share. But the share moves too. Suppose that $g_j$ is too high
 # by a small amount $\delta$, that $h$ stays put, and that the clusters are so well separated that $c_j$ hardly
 # responds. For a small cluster $b(s) \approx \epsilon_2 / s$, so $\log b$ changes by
 # $-\delta / s \approx -\delta \, b_j / \epsilon_2$, and after one step the excess is
@@ -501,7 +513,12 @@ axis.set_yscale("symlog", linthresh=1)
 axis.set_yticks([1, 0, -1, -10, -100], ["1", "0", "−1", "−10", "−100"])
 axis.set(xscale="log", xlabel=r"$\epsilon_2$", ylabel="lowest eigenvalue", ylim=(-100, 1.2))
 axis.legend(loc="lower right")
-plt.show()
+show_figure(
+    "The lowest eigenvalue of the corrected iteration at its solution. In the shaded region it is below "
+    "$-1$.",
+    "Eigenvalue against epsilon 2. Crosses for failed runs lie below minus one, and dots for converged "
+    "runs above it.",
+)
 
 # %% [markdown]
 # The iteration fails exactly where the eigenvalue enters the shaded region, and the rough estimate, drawn for the
@@ -612,6 +629,7 @@ climbs = {epsilon2: newton(P, 0.1, epsilon2) for epsilon2 in EPSILON2}
 figure, (left, right) = plt.subplots(1, 2, figsize=(8.4, 3.5))
 two_clusters = P[np.isin(groups, [0, 4])][:, [0, 4]]
 path, _ = newton(two_clusters, 0.1, 0.01)
+assert path[-1, 0] < 0 < path[-1, 1]
 first, second = np.linspace(-0.2, 0.05, 45), np.linspace(-0.05, 0.2, 45)
 heights = [[dual(np.array([x, y]), two_clusters, 0.1, 0.01) for x in first] for y in second]
 levels = np.quantile(heights, [0.1, 0.25, 0.4, 0.55, 0.7, 0.82, 0.92, 0.98])
@@ -630,10 +648,15 @@ for epsilon2, (_, errors) in climbs.items():
 right.set(xlabel="Newton step", ylabel="error in column sums", title="All five clusters")
 right.xaxis.get_major_locator().set_params(integer=True)
 right.legend(loc="lower left")
-plt.show()
+show_figure(
+    "Newton's method on the dual. With two clusters (left) the dual is one smooth hill, whose top favours "
+    "the small cluster and handicaps the large one. With five (right), the error plunges at every "
+    r"$\epsilon_2$.",
+    "A contour plot with a short path to its peak, and five curves of error against Newton step that fall "
+    "below 1e-10.",
+)
 say(
-    "With two clusters (left) we can draw the dual: one smooth hill, whose top gives the small cluster a bonus "
-    "and the large one a handicap. On the problem that defeated the iteration (right), Newton's method needs at "
+    "On the problem that defeated the iteration, Newton's method needs at "
     f"most {max(len(errors) - 1 for _, errors in climbs.values())} steps. Each curve ends in a plunge, because "
     "near the top the number of correct digits doubles with every step."
 )
@@ -654,10 +677,9 @@ table.rename(columns="ε₂ = {:g}".format)
 
 # %% [markdown]
 # Convergence can matter less than the errors suggest. Scaling a row does not change its argmax, and a text deep
-# inside a cluster stays there while the bonuses swing, so a plan can miss its constraints badly and still give
+# inside a cluster stays there while the potentials swing, so a plan can miss its constraints badly and still give
 # mostly the right labels. But the labels near the borders then depend on the step at which one stops, and a NaN
-# gives no labels at all. These figures are about the equations as printed: we have not run the authors' program,
-# which may differ from them.
+# gives no labels at all. All this concerns the equations as printed; the authors' program may differ from them.
 #
 # ## Checks
 #
@@ -706,6 +728,10 @@ def against_slsqp(P, epsilon1, epsilon2):
 # we fix them at the ones we learned, it must return our plan.
 
 # %%
+if "google.colab" in sys.modules and not importlib.util.find_spec("ot"):  # Colab comes without POT
+    import subprocess
+
+    subprocess.run([sys.executable, "-m", "pip", "install", "-q", "POT"], check=True)
 import ot
 
 
@@ -732,57 +758,69 @@ differences.T.map("{:.0e}".format)
 #
 # ## What the two weights do
 #
-# ### $\epsilon_2$ sets how equal the clusters are
+# Here is the plan for the five groups, with a slider for each weight.
+
+# %% tags=["hide-input"]
+every_tenth = np.lexsort([-P[np.arange(len(P)), groups], groups])[5::10]  # by group, surest first
+
+
+def draw_plan(axes, epsilon1, epsilon2):
+    solution, clusters = adaptive_transport(P, epsilon1, epsilon2), np.arange(1, 6)
+    Q, shares = len(P) * solution.plan, solution.class_marginal
+    axes[0].imshow(Q[every_tenth], vmin=0, vmax=1, aspect="auto", extent=(0.5, 5.5, len(P), 0))
+    axes[0].hlines(group_sizes.cumsum()[:-1], 0.5, 5.5, color=ORANGE, lw=1)
+    axes[0].set(title="The plan: white is 0, dark is 1", xlabel="cluster", ylabel="points, group by group")
+    axes[1].bar(clusters - 0.2, shares, 0.4, color=BLUE, label="share $b_j$")
+    axes[1].bar(
+        clusters + 0.2,
+        np.bincount(Q.argmax(axis=1), minlength=5) / len(P),
+        0.4,
+        color=GREY,
+        label="pseudo-labels",
+    )
+    axes[1].hlines(
+        group_sizes / len(P), clusters - 0.45, clusters + 0.45, color=ORANGE, lw=2, label="true group"
+    )
+    axes[1].set(
+        title="The sizes", xlabel="cluster", ylabel="part of all points", ylim=(0, 0.56), xticks=clusters
+    )
+    axes[1].legend()
+    return (
+        f"The shares run from {shares.min():.2f} to {shares.max():.2f}. A point sends {Q.max(axis=1).mean():.0%} of "
+        f"its mass to its first choice, and {np.mean(Q.argmax(axis=1) == groups):.0%} of the pseudo-labels are right."
+    )
+
+
+show_sliders(
+    draw_plan,
+    {"ε₁": [0.01, 0.03, 0.1, 0.3, 1], "ε₂": EPSILON2},
+    r"The transport plan $Q$ and the cluster sizes. Raise $\epsilon_2$, and mass leaves the first cluster until the "
+    r"shares are equal. Raise $\epsilon_1$, and the plan blurs.",
+    [
+        "Heat map of the plan, with a row for each point and a column for each of five clusters.",
+        "Bars of each cluster's share and of its part of the pseudo-labels, against the true size of its group.",
+    ],
+    start=(0.1, 0.01),
+)
+
+# %% [markdown]
+# **$\epsilon_2$ sets how equal the clusters are.** As it tends to zero, the shares are whatever the head says. As it
+# grows they become equal, and the plan is ordinary Sinkhorn's. Here the head is nearly right, so a weak penalty is
+# best. In self-training the head starts out wrong, and a penalty that is too weak lets it collapse.
+#
+# **$\epsilon_1$ sets how soft the plan is.** It is the temperature of the softmax that defines $Q$. That matters even
+# though we keep only the argmax. The barrier protects a cluster's *mass*, and in a soft plan a cluster can collect its
+# mass in crumbs from many texts without being the first choice of any. Set $\epsilon_1 = 1$ and $\epsilon_2 = 0.1$: the
+# shares are already close, and the pseudo-labels have hardly moved. A cell checks both limits, and this last claim.
 
 # %%
-grid = np.geomspace(1e-4, 1e3, 29)
-solutions = [adaptive_transport(P, 0.1, epsilon2) for epsilon2 in grid]
-limits = {
-    r"no penalty ($g = 0$)": assignments(0, P, 0.1) / len(P),
-    "equal shares (POT)": sinkhorn(P, np.full(5, 1 / 5), 0.1),
-}
-distances = {name: [abs(s.plan - limit).sum() for s in solutions] for name, limit in limits.items()}
-assert distances["equal shares (POT)"][-1] < 1e-3
+assert abs(adaptive_transport(P, 0.1, 1e-6).plan - assignments(0, P, 0.1) / len(P)).sum() < 1e-3
+assert abs(adaptive_transport(P, 0.1, 1e3).plan - sinkhorn(P, np.full(5, 1 / 5), 0.1)).sum() < 1e-3
 
-# %% tags=["hide-input"]
-figure, (left, right) = plt.subplots(1, 2, figsize=(8.4, 3.2))
-for cluster, colour in enumerate(colours):
-    left.semilogx(grid, [s.class_marginal[cluster] for s in solutions], color=colour)
-    left.axhline(group_sizes[cluster] / len(points), color=colour, ls=":", lw=1)
-left.set(xlabel=r"$\epsilon_2$", ylabel="share $b_j$", title="Learned (solid) and true (dotted) shares")
-for (name, distance), colour in zip(distances.items(), ["black", GREY], strict=True):
-    right.loglog(grid, distance, color=colour, label=name)
-right.set(xlabel=r"$\epsilon_2$", ylabel="total difference between plans", title="Distance to the two limits")
-right.legend()
-plt.show()
+soft = adaptive_transport(P, 1, 0.1)
+assert soft.class_marginal.max() < 0.3 and np.mean(soft.plan.argmax(axis=1) == groups) > 0.9
 
 # %% [markdown]
-# At the left end the shares are whatever the head says, and at the right end they are equal and the plan is
-# ordinary Sinkhorn's. The right panel shows both limits being approached. Most of the change happens within a few
-# powers of ten, so $\epsilon_2$ is best varied on a logarithmic scale.
-#
-# Here the head is nearly right, and the weakest penalty is the best. In self-training the head starts out wrong,
-# and a penalty that is too weak lets it collapse.
-#
-# ### $\epsilon_1$ sets how soft the plan is
-
-# %% tags=["hide-input"]
-figure, axes = plt.subplots(1, 3, figsize=(8.4, 3.2), sharey=True)
-for axis, epsilon1 in zip(axes, [0.01, 0.1, 1], strict=True):
-    Q = len(P) * adaptive_transport(P, epsilon1, 0.01).plan
-    dots = axis.scatter(*points.T, c=Q.max(axis=1), s=9, linewidths=0, cmap="viridis_r", vmin=0.2, vmax=1)
-    axis.set(title=rf"$\epsilon_1 = {epsilon1}$", xlabel="first coordinate", aspect="equal")
-axes[0].set_ylabel("second coordinate")
-figure.colorbar(dots, ax=axes, label="largest entry of the row of $Q$", shrink=0.75)
-plt.show()
-
-# %% [markdown]
-# $\epsilon_1$ is the temperature of the softmax that defines $Q$. When it is small, nearly every point sends all
-# of its mass to one cluster; at $\epsilon_1 = 1$ the plan is about as hesitant as the head. This matters even though
-# we keep only the argmax. The barrier protects a cluster's *mass*, and in a soft plan a cluster can collect its mass
-# in crumbs from many texts without being the first choice of any. Only in a nearly hard plan do the shares $b_j$
-# describe the pseudo-labels.
-#
 # ## On a real corpus
 #
 # Now we run the self-training loop of the first section on sentence embeddings, once from an untrained head and
@@ -810,6 +848,11 @@ found = {
 accuracy = pd.Series({key: clustering_accuracy(classes, labels) for key, labels in found.items()})
 in_use = pd.Series({key: len(set(labels)) for key, labels in found.items()})
 
+if is_default_run:
+    gain = accuracy.unstack()["0.001"] - accuracy.unstack()["argmax"]
+    assert gain["untrained head"] > gain["K-Means"] and gain["K-Means"] < 0.05
+    assert in_use["untrained head", "argmax"] < in_use["untrained head", "0.001"] < K
+
 # %% tags=["hide-input"]
 figure, axes = plt.subplot_mosaic([["used", "accuracy"], ["sizes", "sizes"]], figsize=(8.4, 5.8))
 for panel, values, label in [
@@ -835,7 +878,12 @@ axes["sizes"].set(
     xlabel="clusters, largest first", ylabel="texts", title="Sizes reached from the untrained head"
 )
 axes["sizes"].legend(ncols=2)
-plt.show()
+show_figure(
+    "Self-training on sentence embeddings. In the top panels the penalty grows from left to right. In the "
+    "bottom one, compare each rule's cluster sizes with the thick line of true sizes.",
+    "Line plots of clusters in use and of accuracy against the rule, from an untrained head and from "
+    "K-Means, and a plot of cluster sizes in falling order.",
+)
 
 true_sizes = np.unique(classes, return_counts=True)[1]
 conclude(
@@ -850,8 +898,7 @@ conclude(
 )
 
 # %% [markdown]
-# Read the top panels from left to right, as the penalty grows, and the bottom one against the thick line of true
-# sizes. Three things to look for:
+# The run has three lessons.
 #
 # - The barrier matters most when the start is poor. From a good partition, argmax is slow to lose clusters, and can do
 #   as well as any penalty.
@@ -894,7 +941,7 @@ threads = torch.get_num_threads()
 torch.set_num_threads(1)
 records = []
 for name, predictions in heads.items():
-    for epsilon2 in EPSILON2:
+    for epsilon2 in [0.001, 0.1]:
         started = time.process_time()
         solution = adaptive_transport(predictions, 0.1, epsilon2)
         seconds = time.process_time() - started
@@ -928,7 +975,7 @@ table.rename(index="{:g}".format).rename_axis(index=None, columns="ε₂")
 #
 # - Argmax pseudo-labels can collapse, and equal sizes cut large classes into pieces. Adaptive transport learns the
 #   sizes, with a logarithmic barrier against zero.
-# - Its solution adds one bonus $g_j$ to each cluster's log-probability. $\epsilon_1$ is the temperature of the
+# - Its solution adds one potential $g_j$ to each cluster's log-probability. $\epsilon_1$ is the temperature of the
 #   plan, and $\epsilon_2$ is the strength of the pull towards equal sizes.
 # - The printed iteration uses an outdated $u$. Once corrected, it is still unstable when $\epsilon_2$ is small
 #   beside $\epsilon_1$ times the largest share.
@@ -937,6 +984,18 @@ table.rename(index="{:g}".format).rename_axis(index=None, columns="ε₂")
 #
 # [Chapter 4](04_gmvae_bound.ipynb) turns to the other module, the one that reads the words.
 #
+# ## History and further reading
+#
+# Sinkhorn and Knopp (1967) showed when scaling a matrix's rows and columns in turn makes it doubly stochastic. Cuturi
+# (2013) saw that the same iteration solves optimal transport with an entropy term, quickly enough for machine
+# learning. Peyré and Cuturi (2019) is the textbook, and its chapter 4 covers the dual that we climbed.
+#
+# DeepCluster (Caron et al., 2018) self-trained a network on K-Means labels, and had to refill empty clusters. Asano et
+# al. (2020) ruled collapse out by posing the labelling as transport to equal clusters, and SwAV (Caron et al., 2020)
+# did so within each batch. The learned shares are those of RSTC (Zheng et al., 2023), made for the unequal classes of
+# short-text corpora. *Unbalanced* transport (Chizat et al., 2018) is the general theory of a penalty in place of a
+# fixed marginal.
+#
 # ## Exercises
 #
 # **1.** The head rejects one cluster: for every text, its log-probability is 10 below that of the best cluster.
@@ -944,9 +1003,9 @@ table.rename(index="{:g}".format).rename_axis(index=None, columns="ε₂")
 #
 # <details><summary>Solution</summary>
 #
-# To draw any mass, its bonus must nearly make up the deficit. The other clusters are much larger, so their bonuses
-# are close to zero, and $g_j \approx 10$. Then $b_j \approx \epsilon_2 / g_j = 10^{-4}$, and $N b_j \approx 0.2$: a
-# fifth of one text. The cluster keeps a positive share and gets no pseudo-label.
+# To draw any mass, its potential must nearly make up the deficit. The other clusters are much larger, so their
+# potentials are close to zero, and $g_j \approx 10$. Then $b_j \approx \epsilon_2 / g_j = 10^{-4}$, and
+# $N b_j \approx 0.2$: a fifth of one text. The cluster keeps a positive share and gets no pseudo-label.
 #
 # </details>
 #
