@@ -34,5 +34,6 @@ parts:
       - file: contributing
   - caption: Sources
     chapters:
+      - file: glossary
       - file: corrections
       - file: bibliography

@@ -17,9 +17,9 @@
 #
 # *Run time: about 1 minute on two CPU cores.*
 #
-# [Chapter 1](01_short_texts.ipynb) gave each text two descriptions: an encoder's embedding, which knows what words
+# [Chapter 1](01_short_texts.ipynb) gave each text two views: an encoder's embedding, which knows what words
 # mean, and a TF-IDF vector, which knows exactly which words are there. COTC, the *co-training clustering* of
-# Li et al. (2024), clusters each description with its own module and lets the two modules teach each other. How do
+# Li et al. (2024), clusters each view with its own module and lets the two modules teach each other. How do
 # two modules, with six losses between them, become one objective?
 #
 # We build every loss from its equation and check it against the package. Then we see that one of the losses was
@@ -68,6 +68,7 @@ from torch.distributions import Normal
 from torch.nn import functional as F
 from torch.testing import assert_close
 
+from shorttext_core.chapters.figures import show_figure
 from shorttext_core.chapters.notices import conclude, load_corpus, say
 from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, use_style
 from shorttext_core.cotc import gmvae, losses
@@ -76,25 +77,29 @@ from shorttext_core.report.maps import cluster_colours
 use_style()
 torch.manual_seed(seed)
 corpus = load_corpus(corpus_name)
+is_default_run = (corpus.name, seed) == (
+    "stackoverflow",
+    0,
+)  # the run that the prose describes, and cells check
 
 # %% [markdown]
 # ## The plan
 #
 # We have $N$ texts $x_1, \dots, x_N$ and want $K$ clusters. Text $x_i$ has an embedding $b_i = \mathcal{B}(x_i)$
-# from an encoder $\mathcal{B}$, such as BERT, and a TF-IDF vector $t_i$. Each module turns its description into
+# from an encoder $\mathcal{B}$, such as BERT, and a TF-IDF vector $t_i$. Each module turns its view into
 # two things:
 #
 # - a **representation**, $h^b_i$ or $h^t_i$: a short vector, which should be similar for texts on the same topic;
 # - **cluster probabilities**, $p^b_i$ or $p^t_i$: $K$ numbers that sum to 1.
 #
-# Each module learns with the help of everything that the other has produced. Equations 1 and 2 say just that,
-# calling the modules $\mathcal{F}_B$ and $\mathcal{F}_T$:
+# Each module learns with the help of everything that the other has produced.
+# Call the modules $\mathcal{F}_B$ and $\mathcal{F}_T$:
 #
 # $$
 # \begin{aligned}
 # h^b_i,\, p^b_i &= \mathcal{F}_B \big( b_i;\ \{h^t_j\},\, \{p^t_j\} \big), \\
 # h^t_i,\, p^t_i &= \mathcal{F}_T \big( t_i;\ \{h^b_j\},\, \{p^b_j\} \big).
-# \end{aligned}
+# \end{aligned} \tag{1, 2}
 # $$
 #
 # What follows the semicolon shapes the training only. Once trained, a module needs nothing but its own input.
@@ -159,19 +164,23 @@ note(33.5, 16.8, "inference")
 arrow((52, 15), (61, 15), ORANGE)
 note(56.5, 16.8, "mixture")
 arrow((45, 11.2), (22, 11.2), ORANGE, bend=-0.3, line="--")
-note(34, 6, "rebuild the words")
+note(34, 6, "reconstruct the words")
 
 arrow((42.5, 18.8), (42.5, 37.2), GREEN)
 note(41, 28, "graph $\\mathcal{G}^t$: treat my\nneighbours as positives", align="right")
 arrow((47.5, 37.2), (47.5, 18.8), GREEN)
-note(49, 28, "graph $\\mathcal{G}^b$: rebuild\nmy neighbours", align="left")
+note(49, 28, "graph $\\mathcal{G}^b$: reconstruct\nmy neighbours", align="left")
 arrow((68, 18.8), (68, 37.2), GREEN, heads="<|-|>")
 note(69.5, 28, "alignment: predict\nthe same cluster", align="left")
-plt.show()
+show_figure(
+    "COTC's two modules. Each band is a clustering method that could run alone, and its dashed arrow is "
+    "how it learns without labels. The green arrows are the co-training.",
+    "A diagram. A text feeds an encoder module and a TF-IDF module, each with a representation and "
+    "cluster probabilities. Two graphs and an alignment join them.",
+)
 
 # %% [markdown]
-# Each band is a clustering method that could run alone, and its dashed arrow is how it learns without labels. The
-# green arrows are the co-training. The modules exchange *which texts are neighbours*, and they are asked to agree
+# The modules exchange *which texts are neighbours*, and they are asked to agree
 # on *which cluster a text is in*. We will walk through this picture arrow by arrow.
 #
 # A random sample of the corpus will keep us company. Its true classes give us $K$ and a score at the end, and take
@@ -198,10 +207,10 @@ say(f"We have {N:,} texts and $K = {K}$. Each $b_i$ has {b.shape[1]} entries; ea
 # The direct way to make two representations agree is to pull $h^b_i$ towards $h^t_i$. But their coordinates have
 # nothing to do with each other. Rotate one space, and it says exactly the same about the texts while every
 # coordinate changes. What survives is *which texts are close to which*. So each module publishes a graph that
-# links every text to its $L$ nearest neighbours by cosine (equations 3 and 11):
+# links every text to its $L$ nearest neighbours by cosine:
 #
 # $$
-# \mathcal{N}^t_i = \big\{ \text{the } L \text{ texts } j \ne i \text{ with the largest } \cos(h^t_i, h^t_j) \big\},
+# \mathcal{N}^t_i = \big\{ \text{the } L \text{ texts } j \ne i \text{ with the largest } \cos(h^t_i, h^t_j) \big\}, \tag{3}
 # $$
 #
 # and likewise $\mathcal{N}^b_i$ from $h^b$. We call the graphs $\mathcal{G}^t$ and $\mathcal{G}^b$. The paper uses
@@ -244,15 +253,18 @@ for axis, space, title in zip(
         axis.text(x, y, i + 1, color="white", ha="center", va="center", size=8, weight="bold")
     axis.set(title=title, xlabel="first coordinate", aspect="equal", xlim=(-1.15, 1.15), ylim=(-1.15, 1.15))
 axes[0].set_ylabel("second coordinate")
-plt.show()
+show_figure(
+    "Fifteen made-up texts, each linked to its two nearest neighbours. The two spaces disagree about "
+    "every coordinate and agree about every link.",
+    "Two scatter plots of the same three groups of numbered points, one the mirror image of the other, "
+    "with the same links.",
+)
 
 # %% [markdown]
-# These are fifteen made-up texts, each linked to its two nearest neighbours. The two panels disagree about every
-# coordinate and agree about every link. A loss on coordinates would fight over an arbitrary choice; a loss on links
-# does not.
+# A loss on coordinates would fight over an arbitrary choice; a loss on links does not.
 #
 # An exchange is only worth making if the two graphs differ, so that each has something to teach. Before any
-# training, we can compare the graphs of the raw descriptions.
+# training, we can compare the graphs of the raw views.
 
 # %%
 from_embeddings = neighbours(b).numpy()
@@ -273,15 +285,11 @@ conclude(
 # ## The encoder module
 #
 # Two small networks, called heads, sit on top of the embedding. The projection head $f$ gives the representation,
-# and the cluster head $g$ gives $K$ scores, or *logits*, which a softmax turns into probabilities (equations 5
-# and 6):
+# and the cluster head $g$ gives $K$ scores, or *logits*, which a softmax turns into probabilities:
 #
 # $$
-# h^b_i = f(b_i), \qquad p^b_i = \operatorname{softmax} \big( g(b_i) \big).
+# h^b_i = f(b_i), \qquad p^b_i = \operatorname{softmax} \big( g(b_i) \big). \tag{5, 6}
 # $$
-#
-# (The paper's Table 10 ends $g$ with a softmax too. Only one is meant: a softmax of numbers between 0 and 1 could
-# never make one cluster more than $e \approx 2.7$ times as likely as another.)
 #
 # In the paper, training also changes the encoder $\mathcal{B}$, and that is how what one head learns reaches the
 # other. To keep this chapter quick we freeze the encoder, and put in its place one trainable layer that both heads
@@ -304,15 +312,49 @@ class EncoderModule(nn.Module):
 encoder_module = EncoderModule()
 
 # %% [markdown]
-# The module learns from three **views** of each text, which ought to belong together. (Here a view is a variant of the
-# text, and not one of chapter 1's two descriptions.)
+# ### Augmentations
 #
-# - $x_i^{(1)}$ and $x_i^{(2)}$ are copies of the text in which a language model has replaced a tenth of the words
-#   by others that fit the context. Here we imitate them by dropping random coordinates of the embedding.
+# The module learns from three **augmentations** of each text: variants that ought to stay in its cluster.
+#
+# - $x_i^{(1)}$ and $x_i^{(2)}$ are *contextual augmentations* (Kobayashi, 2018): copies in which a masked language
+#   model has replaced a tenth of the words by others that fit the context.
 # - $x_i^{(3)}$ is *another text*, drawn at random from the TF-IDF neighbours $\mathcal{N}^t_i$. This is the upward
 #   green arrow.
 #
-# A superscript $(m)$ marks whatever is computed from view $m$.
+# Here is a contextual augmentation by hand. We hide one word of a made-up title, and ask DistilBERT (Sanh et al.,
+# 2019) what could stand in its place. An augmenter picks the word at random and draws one such candidate; we try
+# three words, and list the likeliest candidates for each.
+
+# %%
+from shorttext_core.text.pretrained import load_pretrained
+
+tokenizer = load_pretrained("AutoTokenizer", "distilbert/distilbert-base-uncased")
+masked_model = load_pretrained("AutoModelForMaskedLM", "distilbert/distilbert-base-uncased")
+
+
+@torch.no_grad()
+def replacements(text, word):
+    tokens = tokenizer(text.replace(word, tokenizer.mask_token), return_tensors="pt")
+    logits = masked_model(**tokens).logits[tokens.input_ids == tokenizer.mask_token_id][0]
+    logits[tokenizer.convert_tokens_to_ids(word)] = -torch.inf  # it must be another word
+    return tokenizer.convert_ids_to_tokens(logits.topk(4).indices.tolist())
+
+
+title = "how do i copy a large table in oracle?"
+candidates = {word: replacements(title, word) for word in ["copy", "large", "oracle"]}
+pd.DataFrame(
+    [(word, ", ".join(others), title.replace(word, others[0])) for word, others in candidates.items()],
+    columns=["hidden word", "likeliest replacements", "an augmentation"],
+)
+
+# %% [markdown]
+# The first two rows bend the meaning but keep the topic, which is all that clustering asks. The last has lost the one
+# word that names the topic, and nothing tells the augmenter so. In a short text that happens often, and it is a
+# reason to have a third augmentation that is chosen *by* its keywords.
+#
+# Augmenting a corpus takes minutes, and every copy must pass through the encoder. So from here on we imitate the first
+# two by dropping random coordinates of the embedding, as the package does while its encoder is frozen. A superscript
+# $(m)$ marks whatever is computed from augmentation $m$.
 
 
 # %%
@@ -322,19 +364,19 @@ def draw_neighbour(graph, batch):
     return drawn.where(drawn >= 0, batch)
 
 
-def three_views(batch, graph):
+def augment(batch, graph):
     return [F.dropout(b[batch], 0.3), F.dropout(b[batch], 0.3), b[draw_neighbour(graph, batch)]]
 
 
 batch, word_graph = torch.arange(8), torch.tensor(from_words)
-view_h, view_logits = zip(*map(encoder_module, three_views(batch, word_graph)), strict=True)
+augmented_h, augmented_logits = zip(*map(encoder_module, augment(batch, word_graph)), strict=True)
 _, logits = encoder_module(b[batch])
 
 # %% [markdown]
-# ### The contrastive loss: find your other view
+# ### The contrastive loss
 #
-# Set the module a quiz. Given the first view of text $i$, it must pick out view $m$ of the same text (the
-# *positive*) from a line-up that also holds views 1 and $m$ of every other text (the *negatives*). It scores each
+# Given the first augmentation of text $i$, the *anchor*, the module must pick out augmentation $m$ of the same text,
+# the *positive*, from among augmentations 1 and $m$ of every other text, the *negatives*. It scores each
 # candidate by
 #
 # $$
@@ -349,32 +391,32 @@ _, logits = encoder_module(b[batch])
 # {\sum_{k} \Delta \big( h_i^{b(1)}, h_k^{b(m)} \big) + \sum_{k \ne i} \Delta \big( h_i^{b(1)}, h_k^{b(1)} \big)} .
 # $$
 #
-# The loss, equation 4, is minus the logarithm of that probability, for the second view and for the third. In
-# practice every mean over the $N$ texts, and the line-up too, is taken over one batch.
+# Minus the logarithm of that probability is the **InfoNCE** loss (van den Oord et al., 2018). COTC takes it for the
+# second augmentation and for the third. In practice the mean, and the negatives too, are taken over one batch.
 #
 # $$
-# \mathcal{L}_\text{Contr} = -\frac{1}{N} \sum_{i=1}^{N} \sum_{m=2}^{3} \log \ell_{im} .
+# \mathcal{L}_\text{Contr} = -\frac{1}{N} \sum_{i=1}^{N} \sum_{m=2}^{3} \log \ell_{im} . \tag{4}
 # $$
 
 # %%
 TAU = 0.5
 
 
-def quiz(first, other, tau=TAU):
+def info_nce(first, other, tau=TAU):
     """For each text, minus the log of its positive's share."""
     to_other, to_first = (cosines(first, other) / tau).exp(), (cosines(first, first) / tau).exp()
     candidates = to_other.sum(dim=1) + to_first.sum(dim=1) - to_first.diag()
     return -(to_other.diag() / candidates).log()
 
 
-def contrastive(view_h):
-    return sum(quiz(view_h[0], other).mean() for other in view_h[1:])
+def contrastive(augmented_h):
+    return sum(info_nce(augmented_h[0], other).mean() for other in augmented_h[1:])
 
 
-assert_close(contrastive(view_h), losses.contrastive_loss(view_h, TAU))
+assert_close(contrastive(augmented_h), losses.contrastive_loss(augmented_h, TAU))
 
 # %% [markdown]
-# What does the loss ask for? Write $s_k$ for the cosine between the first view and candidate $k$, and $s_+$ for the
+# What does the loss ask for? Write $s_k$ for the cosine between the anchor and candidate $k$, and $s_+$ for the
 # positive's. Then $-\log \ell = -s_+ / \tau + \log \sum_k e^{s_k / \tau}$, and so
 #
 # $$
@@ -388,10 +430,10 @@ assert_close(contrastive(view_h), losses.contrastive_loss(view_h, TAU))
 
 # %% tags=["hide-input"]
 figure, (left, right) = plt.subplots(1, 2, figsize=(8.4, 3.4), width_ratios=[1, 1.15])
-first, _, third = three_views(batch, word_graph)
+first, _, third = augment(batch, word_graph)
 image = left.imshow(cosines(first, third), vmin=0, extent=(0.5, 8.5, 8.5, 0.5))
 figure.colorbar(image, label="cosine", shrink=0.9)
-left.set(xlabel="third view of text", ylabel="first view of text", title="The quiz, before training")
+left.set(xlabel="neighbour of text", ylabel="anchor of text", title="Anchors and positives, untrained")
 left.set(xticks=range(1, 9), yticks=range(1, 9))
 for i in range(8):
     left.add_patch(plt.Rectangle((i + 0.5, i + 0.5), 1, 1, fill=False, ec=ORANGE, lw=2))
@@ -402,37 +444,39 @@ for tau in [0.1, 0.5, 2]:
 right.set(xlabel="a negative's cosine", ylabel="its part of the push (%)", title="Which negatives are pushed")
 right.set_xticks([-1, -0.5, 0, 0.5, 1])
 right.legend()
-plt.show()
+show_figure(
+    "On the left, the embeddings of eight texts against those of their TF-IDF neighbours: the loss asks "
+    "that only the outlined cells be dark. On the right, how the temperature shares the push among "
+    "negatives whose cosines are evenly spread.",
+    "An eight-by-eight heat map of cosines with its diagonal outlined, and three curves that rise with a "
+    "negative's cosine, most steeply at the lowest temperature.",
+)
 
 # %% [markdown]
-# On the left are the embeddings of eight real texts against those of their TF-IDF neighbours. The loss asks for
-# representations in which only the outlined cells are dark. A pale outlined cell is a pair that shares a word but that the encoder finds
-# unalike, which is where the other module has something to say, rightly or wrongly.
+# A pale outlined cell is a pair that shares a word but that the encoder finds unalike, which is where the other module
+# has something to say, rightly or wrongly. A low temperature spends nearly all of the push on the closest negatives.
+# Those are often texts of the same topic, so for clustering a moderate $\tau$ is the safer choice.
 #
-# On the right, for negatives whose cosines are evenly spread, is the effect of the temperature. A low one spends
-# nearly all of the push on the closest negatives. Those are often texts of the same topic, so for clustering a
-# moderate $\tau$ is the safer choice.
+# ### The cluster losses: self-training
 #
-# ### The cluster losses: learn from your own answers
-#
-# The cluster head has no labels to learn from, so it makes its own. From time to time, all the predictions
-# $p^b_1, \dots, p^b_N$ are turned into **pseudo-labels** $q_1, \dots, q_N$, each a one-hot vector. Taking each
-# text's likeliest cluster can make the clusters collapse, so COTC solves an optimal transport problem, which is the
-# subject of [chapter 3](03_optimal_transport.ipynb). Every view must then predict the text's pseudo-label. The loss
-# is the *cross-entropy*, minus the logarithm of the probability given to that label (equation 7):
+# The cluster head has no labels to learn from, so it makes its own, which is called **self-training**. From time to
+# time, all the predictions $p^b_1, \dots, p^b_N$ are turned into **pseudo-labels** $q_1, \dots, q_N$, each a one-hot
+# vector. Taking each text's likeliest cluster can make the clusters collapse, so COTC solves an optimal transport
+# problem, which is the subject of [chapter 3](03_optimal_transport.ipynb). Every augmentation must then predict the
+# text's pseudo-label. The loss is the *cross-entropy*, minus the logarithm of the probability given to that label:
 #
 # $$
-# \mathcal{L}_\text{CE} = -\frac{1}{N} \sum_{i=1}^{N} \sum_{m=1}^{3} q_i^\top \log p_i^{b(m)} .
+# \mathcal{L}_\text{CE} = -\frac{1}{N} \sum_{i=1}^{N} \sum_{m=1}^{3} q_i^\top \log p_i^{b(m)} . \tag{7}
 # $$
 #
-# Some pseudo-labels are wrong, so a second loss does without them. It asks every view to predict what the original
-# text predicts, whatever that is (equation 8):
+# Some pseudo-labels are wrong, so a second loss does without them. It asks every augmentation to predict what the
+# original text predicts, whatever that is:
 #
 # $$
 # \begin{aligned}
 # \mathcal{L}_\text{Consist} &= \frac{1}{N} \sum_{i=1}^{N} \sum_{m=1}^{3} \mathrm{KL} \big( p_i^b \,\|\, p_i^{b(m)} \big), \\
 # \mathrm{KL}(p \,\|\, p') &= \sum_{c=1}^{K} p[c] \log \frac{p[c]}{p'[c]} .
-# \end{aligned}
+# \end{aligned} \tag{8}
 # $$
 #
 # Here $p[c]$ is the probability of cluster $c$. The Kullback–Leibler divergence, KL, is never negative, and is zero
@@ -441,9 +485,9 @@ plt.show()
 
 
 # %%
-def cross_entropy(view_logits, pseudo_labels):
+def cross_entropy(augmented_logits, pseudo_labels):
     q = F.one_hot(pseudo_labels, K)
-    return -sum((q * view.log_softmax(dim=1)).sum(dim=1).mean() for view in view_logits)
+    return -sum((q * augmentation.log_softmax(dim=1)).sum(dim=1).mean() for augmentation in augmented_logits)
 
 
 def kl(logits, other_logits):
@@ -451,13 +495,15 @@ def kl(logits, other_logits):
     return (log_p.exp() * (log_p - log_other)).sum(dim=-1)
 
 
-def consistency(logits, view_logits):
-    return sum(kl(logits, view).mean() for view in view_logits)
+def consistency(logits, augmented_logits):
+    return sum(kl(logits, augmentation).mean() for augmentation in augmented_logits)
 
 
 any_labels = torch.randint(K, (len(batch),))
-assert_close(cross_entropy(view_logits, any_labels), losses.cross_entropy_loss(view_logits, any_labels))
-assert_close(consistency(logits, view_logits), losses.consistency_loss(logits, view_logits))
+assert_close(
+    cross_entropy(augmented_logits, any_labels), losses.cross_entropy_loss(augmented_logits, any_labels)
+)
+assert_close(consistency(logits, augmented_logits), losses.consistency_loss(logits, augmented_logits))
 
 # %% [markdown]
 # With only two clusters, a prediction is one number $p$, and we can draw each loss as a curve.
@@ -476,27 +522,33 @@ p = torch.linspace(0.005, 0.995, 199)
 figure, axes = plt.subplots(1, 2, figsize=(8.4, 3.1), sharey=True)
 for axis, own, verdict in zip(axes, [0.9, 0.1], ["agrees with", "doubts"], strict=True):
     parts = -p.log(), kl(two_clusters(own), two_clusters(p))
+    assert abs(p[sum(parts).argmin()] - (1 + own) / 2) < 0.01
     axis.plot(p, parts[0], color=BLUE, label="cross-entropy")
     axis.plot(p, parts[1], color=ORANGE, label="consistency")
     axis.plot(p, sum(parts), color="black", label="their sum")
     axis.plot(p[sum(parts).argmin()], sum(parts).min(), "o", color="black")
-    axis.set(xlabel="a view's probability of the pseudo-label", ylim=(0, 3.5), xlim=(0, 1))
+    axis.set(xlabel="an augmentation's probability of the pseudo-label", ylim=(0, 3.5), xlim=(0, 1))
     axis.set_title(f"The head {verdict} the pseudo-label ($p^b_i = {own}$)")
 axes[0].set_ylabel("loss")
 axes[0].legend()
-plt.show()
+show_figure(
+    "The two cluster losses for one augmentation. The dot, at the least of their sum, is what the "
+    "augmentation is taught to predict.",
+    "Two panels of cross-entropy, consistency and their sum against a probability. The minimum is at 0.95 "
+    "in the first and 0.55 in the second.",
+)
 
 # %% [markdown]
-# The dot marks what the view is taught. When the head's prediction for
-# the original text agrees with the pseudo-label, both losses pull the same way. When it does not, the view is taught
-# a compromise, halfway between the two (exercise 2), and a wrong pseudo-label does less harm.
+# When the head's prediction for
+# the original text agrees with the pseudo-label, both losses pull the same way. When it does not, the augmentation is
+# taught a compromise, halfway between the two (exercise 2), and a wrong pseudo-label does less harm.
 #
 # ### The alignment loss: agree with the other module
 #
-# The last green arrow asks both modules to put a text in the same cluster (equation 9):
+# The last green arrow asks both modules to put a text in the same cluster:
 #
 # $$
-# \mathcal{L}_\text{Align} = \frac{1}{N} \sum_{i=1}^{N} \mathrm{KL} \big( p^b_i \,\|\, p^t_i \big).
+# \mathcal{L}_\text{Align} = \frac{1}{N} \sum_{i=1}^{N} \mathrm{KL} \big( p^b_i \,\|\, p^t_i \big). \tag{9}
 # $$
 
 
@@ -520,7 +572,12 @@ axis.set(
     xlabel="encoder module's probability of cluster 1", ylabel="TF-IDF module's probability of cluster 1"
 )
 axis.set_aspect("equal")
-plt.show()
+show_figure(
+    "The alignment loss with two clusters. It is steepest where the TF-IDF module is sure and the encoder "
+    "module disagrees.",
+    "A contour plot of the KL divergence over the two modules' probabilities, zero on the diagonal, with "
+    "points A and B marked.",
+)
 say(
     "The loss is zero along the diagonal, but it is not symmetric about it. At A the TF-IDF module is sure and the "
     f"encoder module is torn, which costs {kl(two_clusters(0.5), two_clusters(0.98)):.2f}. At B their roles are "
@@ -532,17 +589,17 @@ say(
 # This loss compares cluster $c$ of one module with cluster $c$ of the other, so both must number their clusters in
 # the same way. We will see to that by starting both from one partition.
 #
-# With a weight $\lambda$ for the alignment, the encoder module's whole loss is equation 10:
+# With a weight $\lambda$ for the alignment, the encoder module's whole loss is
 #
 # $$
-# \mathcal{L}_B = \mathcal{L}_\text{Contr} + \mathcal{L}_\text{Cluster} + \lambda \, \mathcal{L}_\text{Align} .
+# \mathcal{L}_B = \mathcal{L}_\text{Contr} + \mathcal{L}_\text{Cluster} + \lambda \, \mathcal{L}_\text{Align} . \tag{10}
 # $$
 #
 # ## The TF-IDF module
 #
-# We could treat $t_i$ in the same way, but a contrastive loss is free to discard whatever does not help with its
-# quiz, and keywords are what this module is for. So it is a *generative* model: its representation must hold enough
-# to rebuild the words. The model imagines that the corpus came about like this.
+# We could treat $t_i$ in the same way, but a contrastive loss is free to discard whatever does not help to pick the
+# positive, and keywords are what this module is for. So it is a *generative* model: its representation must hold enough
+# to reconstruct the words. The model supposes that the corpus came about like this.
 #
 # 1. For each text, draw a cluster $c_i$, with probabilities $p(c) = \pi_c$.
 # 2. Draw the text's representation from that cluster's Gaussian,
@@ -551,17 +608,17 @@ say(
 # 3. Draw each of its words from $\operatorname{softmax}(E h^t_i)$. The matrix $E$ has one row for each word of the
 #    vocabulary. The probability of all the words is $p(t_i \mid h^t_i)$.
 # 4. Draw each of its $L$ neighbours *in the encoder's graph*, preferring texts with a similar representation. This
-#    is the downward green arrow, and equation 13:
+#    is the downward green arrow:
 #
 # $$
-# p(\mathcal{G}^b_i \mid H) = \prod_{j \in \mathcal{N}^b_i} \frac{\Delta(h^t_i, h^t_j)}{\sum_{k \ne i} \Delta(h^t_i, h^t_k)} ,
+# p(\mathcal{G}^b_i \mid H) = \prod_{j \in \mathcal{N}^b_i} \frac{\Delta(h^t_i, h^t_j)}{\sum_{k \ne i} \Delta(h^t_i, h^t_k)} , \tag{13}
 # $$
 #
 # where $H$ stands for all of $h^t_1, \dots, h^t_N$. Multiplying the four steps over all texts gives the joint
-# probability, equation 12:
+# probability:
 #
 # $$
-# \prod_{i=1}^{N} p(t_i \mid h^t_i) \; p(\mathcal{G}^b_i \mid H) \; p(h^t_i \mid c_i) \; p(c_i) .
+# \prod_{i=1}^{N} p(t_i \mid h^t_i) \; p(\mathcal{G}^b_i \mid H) \; p(h^t_i \mid c_i) \; p(c_i) . \tag{12}
 # $$
 #
 # Steps 3 and 4 are about things we can see. Minus the logarithm of their probability is the **reconstruction loss**,
@@ -591,15 +648,16 @@ assert_close(word_loss(tfidf_module, any_h, t), tfidf_module.word_loss(any_h, t)
 assert_close(graph_loss(any_h, graph), gmvae.graph_loss(any_h, graph, TAU))
 
 # %% [markdown]
-# The graph term is the quiz again, with the whole corpus as the line-up. In training we will replace it by $L$ times
-# the quiz on a batch, with one sampled neighbour as the positive; chapter 4 measures what that changes.
+# The graph term is InfoNCE again, with the whole corpus as the negatives. In training we will replace it by $L$ times
+# InfoNCE on a batch, with one sampled neighbour as the positive; chapter 4 measures what that changes.
 #
 # ### The evidence lower bound
 #
 # We would like to maximise the probability of what we see, $p(X)$, where $X$ stands for all the words and the graph.
 # That means summing the joint probability over every value of the hidden variables $Z$, the representations and the
-# clusters, which is out of reach. So we bring in a guess $q(Z)$ at where the hidden variables lie. For any such
-# distribution, with $\mathbb{E}_q$ the mean under it,
+# clusters, which is out of reach. So we bring in a **variational posterior** $q(Z)$: a distribution of our own
+# choosing, which stands in for the true posterior $p(Z \mid X)$. For any such distribution, with $\mathbb{E}_q$ the
+# mean under it,
 #
 # $$
 # \begin{aligned}
@@ -613,21 +671,22 @@ assert_close(graph_loss(any_h, graph), gmvae.graph_loss(any_h, graph, TAU))
 # negative ELBO. It is a loss that we can estimate by sampling, and pushing it down pushes down a ceiling on
 # $-\log p(X)$.
 #
-# Let the guess treat each text on its own, as $q(h, c \mid t_i)$. (This $q$ is a distribution, not the pseudo-label
+# Let $q$ treat each text on its own, as $q(h, c \mid t_i)$. (This $q$ is a distribution, not the pseudo-label
 # $q_i$.) The logarithm of a product is a sum, so the bound splits into one term for each text. Writing $h$ and $c$
-# for $h^t_i$ and $c_i$, that term is equation 14:
+# for $h^t_i$ and $c_i$, that term is
 #
 # $$
-# \ell_i = \mathbb{E}_q \left[ R_i + \log \frac{q(h, c \mid t_i)}{p(h \mid c) \, p(c)} \right] .
+# \ell_i = \mathbb{E}_q \left[ R_i + \log \frac{q(h, c \mid t_i)}{p(h \mid c) \, p(c)} \right] . \tag{14}
 # $$
 #
-# Through the graph, $R_i$ also holds the other texts' representations, so its mean is over their guesses too.
+# Through the graph, $R_i$ also holds the other texts' representations, so its mean is over their posteriors too.
 #
-# For $h$, the guess is a Gaussian whose mean and variance an *inference network* computes from the TF-IDF vector:
-# $q(h \mid t_i) = \mathcal{N} \big( h;\, \mu(t_i),\, \operatorname{diag} \sigma^2(t_i) \big)$. For $c$ we have a free
-# choice, and the rest of the chapter turns on it.
+# For $h$, the variational posterior is a Gaussian whose mean and variance an *inference network* computes from the
+# TF-IDF vector: $q(h \mid t_i) = \mathcal{N} \big( h;\, \mu(t_i),\, \operatorname{diag} \sigma^2(t_i) \big)$. One
+# network serves every text, in place of an optimisation for each, which is called **amortised inference**. For $c$ we
+# have a free choice, and the rest of the chapter turns on it.
 #
-# ### First choice: let the mixture guess the cluster
+# ### First choice: the mixture's own posterior
 #
 # Given $h$, Bayes' rule already says which cluster it came from:
 #
@@ -636,16 +695,16 @@ assert_close(graph_loss(any_h, graph), gmvae.graph_loss(any_h, graph, TAU))
 # $$
 #
 # Choose $q(h, c \mid t_i) = q(h \mid t_i) \, p(c \mid h)$. The denominator in equation 14 is
-# $p(h \mid c) \, p(c) = p(h) \, p(c \mid h)$, so $p(c \mid h)$ cancels and $c$ disappears. This is equation 15:
+# $p(h \mid c) \, p(c) = p(h) \, p(c \mid h)$, so $p(c \mid h)$ cancels and $c$ disappears:
 #
 # $$
 # \begin{aligned}
 # \ell_i^\text{elbo} &= \mathbb{E}_{q(h \mid t_i)} \big[ R_i + \log q(h \mid t_i) - \log p(h) \big], \\
 # \mathcal{L}_\text{ELBO} &= \frac{1}{N} \sum_{i=1}^{N} \ell_i^\text{elbo} .
-# \end{aligned}
+# \end{aligned} \tag{15}
 # $$
 #
-# In words: rebuild the text, stay uncertain where you can, and lie where the mixture is dense. The mean of
+# In words: reconstruct the text, stay uncertain where you can, and lie where the mixture is dense. The mean of
 # $\log q$ is minus the Gaussian's entropy, which has a closed form. The rest we estimate at one sample of $h$.
 
 
@@ -667,14 +726,14 @@ def elbo(R, posterior, h, prior):
 prior, posterior = tfidf_module.prior, tfidf_module.encode(t[batch])
 h = posterior.sample()
 neighbour_h = tfidf_module.encode(t[draw_neighbour(graph, batch)]).sample()
-R = word_loss(tfidf_module, h, t[batch]) + L * quiz(h, neighbour_h)
+R = word_loss(tfidf_module, h, t[batch]) + L * info_nce(h, neighbour_h)
 assert_close(elbo(R, posterior, h, prior), gmvae.negative_elbo(R, posterior, h, prior))
 
 # %% [markdown]
-# The module's two outputs are averages under its guess (equations 16 and 17):
+# The module's two outputs are averages under the variational posterior:
 #
 # $$
-# h^t_i = \mathbb{E}_{q(h \mid t_i)} [h] = \mu(t_i), \qquad p^t_i[c] = \mathbb{E}_{q(h \mid t_i)} \big[ p(c \mid h) \big] .
+# h^t_i = \mathbb{E}_{q(h \mid t_i)} [h] = \mu(t_i), \qquad p^t_i[c] = \mathbb{E}_{q(h \mid t_i)} \big[ p(c \mid h) \big] . \tag{16, 17}
 # $$
 #
 # In one dimension, with two clusters, we can draw all of this.
@@ -701,16 +760,19 @@ below.plot(line, toy_log_joint.softmax(dim=1)[:, 0], color=BLUE, label=r"$p(c = 
 below.axhline(toy_p_t[0], color="black", ls="--", lw=1, label="its mean under $q$: $p^t_i[1]$")
 below.set(xlabel="representation $h$", ylabel="probability")
 below.legend(loc="lower left")
-plt.show()
+show_figure(
+    "The coloured hills are the clusters, and the black curve is one text's variational posterior. It "
+    "straddles the border, so the cluster depends on which $h$ is drawn, and $p^t_i$ averages over the "
+    "draws.",
+    "Two overlapping Gaussian hills with a narrower curve across their border, above an S-shaped curve of "
+    "the first cluster's probability.",
+)
 
 # %% [markdown]
-# The coloured hills are the clusters, and the black curve is the module's guess at one text's representation. The
-# guess straddles the border, so the cluster depends on which $h$ is drawn, and $p^t_i$ averages over the draws.
-#
-# This module has its own copy of the alignment loss, with a weight $\lambda'$. Its whole loss is equation 18:
+# This module has its own copy of the alignment loss, with a weight $\lambda'$. Its whole loss is
 #
 # $$
-# \mathcal{L}_T = \mathcal{L}_\text{ELBO} + \lambda' \, \mathcal{L}_\text{Align} .
+# \mathcal{L}_T = \mathcal{L}_\text{ELBO} + \lambda' \, \mathcal{L}_\text{Align} . \tag{18}
 # $$
 #
 # ## Three ways to train
@@ -727,15 +789,15 @@ plt.show()
 # &= \mathcal{L}_\text{Contr} + \mathcal{L}_\text{Cluster} + \lambda_1 \mathcal{L}_\text{ELBO} \\
 # &\qquad + (\lambda + \lambda_1 \lambda') \, \mathcal{L}_\text{Align} \\
 # &= \mathcal{L}_\text{Contr} + \mathcal{L}_\text{Cluster} + \lambda_1 \big( \mathcal{L}_\text{ELBO} + \lambda_2 \mathcal{L}_\text{Align} \big),
-# \end{aligned}
+# \end{aligned} \tag{19}
 # $$
 #
-# where $\lambda_2 = \lambda' + \lambda / \lambda_1$. This is equation 19. It is one objective, but the alignment
+# where $\lambda_2 = \lambda' + \lambda / \lambda_1$. It is one objective, but the alignment
 # still looks like a penalty added by hand, with a weight to tune.
 #
-# ### Second choice: let the encoder module guess the cluster
+# ### Second choice: the encoder module as the posterior
 #
-# The bound holds for *any* guess, and we have another opinion about each text's cluster at hand. Choose
+# The bound holds for *any* variational posterior, and we have another opinion about each text's cluster at hand. Choose
 # $q(h, c \mid t_i) = q(h \mid t_i) \, p^b_i[c]$ in equation 14, and call the result $\ell'_i$:
 #
 # $$
@@ -770,8 +832,8 @@ assert_close(
 # $$
 #
 # **The new ELBO is the old one plus an alignment loss.** Nobody added that term. It is the price of using the other
-# module's guess in place of the model's own, and the price is zero when the two agree. The identity holds for every
-# single draw of $h$:
+# module's prediction in place of the model's own posterior, and the price is zero when the two agree. The identity
+# holds for every single draw of $h$:
 
 # %%
 assert_close(
@@ -784,13 +846,13 @@ assert_close(
 # in the definition of $p^t_i$. Jensen's inequality, once more, says that
 # $\mathbb{E} [-\log p(c \mid h)] \ge -\log \mathbb{E} [p(c \mid h)] = -\log p^t_i[c]$. Multiply by $p^b_i[c]$, sum over
 # $c$, and add $\sum_c p^b_i[c] \log p^b_i[c]$ to both sides: the mean of the KL is at least
-# $\mathrm{KL}(p^b_i \,\|\, p^t_i)$. That proves equation 20 and, averaged over the texts, equation 21:
+# $\mathrm{KL}(p^b_i \,\|\, p^t_i)$. That proves the paper's bound, for one text and averaged over all:
 #
 # $$
 # \begin{aligned}
 # \ell_i^\text{elbo} + \mathrm{KL} \big( p^b_i \,\|\, p^t_i \big) &\le \ell'_i, \\
 # \mathcal{L}_\text{ELBO} + \mathcal{L}_\text{Align} &\le \mathcal{L}'_\text{ELBO} = \frac{1}{N} \sum_{i=1}^{N} \ell'_i .
-# \end{aligned}
+# \end{aligned} \tag{20, 21}
 # $$
 
 # %%
@@ -812,21 +874,22 @@ axis.set(
     xlim=(0, 1),
 )
 axis.legend()
-plt.show()
+show_figure(
+    "The text of the previous figure, as the encoder module changes its mind. The old ELBO does not "
+    "notice. The new one lies above the old one plus the alignment everywhere, and both are lowest where "
+    "the modules roughly agree.",
+    "Two U-shaped curves, one above the other with the gap shaded, over a flat dashed line at zero.",
+)
 
 # %% [markdown]
-# This is the text of the previous figure, as the encoder module changes its mind. The old ELBO does not notice. The
-# new one lies above the old one plus the alignment everywhere, and both curves are lowest where the modules roughly
-# agree. Chapter 4 studies the gap between them.
-#
-# So set $\lambda_2 = 1$ in equation 19, and replace the bracket by its upper bound. This gives COTC's objective,
-# equation 22:
+# So set $\lambda_2 = 1$ in equation 19, and replace the bracket by its upper bound. This gives COTC's objective:
 #
 # $$
-# \boxed{\; \mathcal{L}'_\text{Joint} = \mathcal{L}_\text{Contr} + \mathcal{L}_\text{Cluster} + \lambda_1 \, \mathcal{L}'_\text{ELBO} \;}
+# \boxed{\; \mathcal{L}'_\text{Joint} = \mathcal{L}_\text{Contr} + \mathcal{L}_\text{Cluster} + \lambda_1 \, \mathcal{L}'_\text{ELBO} \;} \tag{22}
 # $$
 #
-# One weight is left, which the paper sets to $\lambda_1 = 0.1$. After training, a text's cluster is the largest entry of $p^b_i$.
+# One weight is left, which the paper sets to $\lambda_1 = 0.1$. After training, a text's cluster is the largest entry
+# of $p^b_i$.
 #
 # ## Putting it together
 #
@@ -837,16 +900,16 @@ plt.show()
 # %%
 def all_losses(encoder_module, tfidf_module, batch, pseudo_labels, graph_for_encoder, graph_for_tfidf):
     _, logits = encoder_module(b[batch])
-    view_h, view_logits = zip(*map(encoder_module, three_views(batch, graph_for_encoder)), strict=True)
+    augmented_h, augmented_logits = zip(*map(encoder_module, augment(batch, graph_for_encoder)), strict=True)
 
     prior, posterior = tfidf_module.prior, tfidf_module.encode(t[batch])
     h = posterior.sample()
     neighbour_h = tfidf_module.encode(t[draw_neighbour(graph_for_tfidf, batch)]).sample()
-    R = word_loss(tfidf_module, h, t[batch]) + L * quiz(h, neighbour_h)
+    R = word_loss(tfidf_module, h, t[batch]) + L * info_nce(h, neighbour_h)
     return {
-        "Contr": contrastive(view_h),
-        "CE": cross_entropy(view_logits, pseudo_labels[batch]),
-        "Consist": consistency(logits, view_logits),
+        "Contr": contrastive(augmented_h),
+        "CE": cross_entropy(augmented_logits, pseudo_labels[batch]),
+        "Consist": consistency(logits, augmented_logits),
         "Align": alignment(logits, log_joint(prior, h)),
         "ELBO": elbo(R, posterior, h, prior).mean(),
         "ELBO′": unified_elbo(R, posterior, h, prior, logits).mean(),
@@ -854,12 +917,12 @@ def all_losses(encoder_module, tfidf_module, batch, pseudo_labels, graph_for_enc
 
 
 # %% [markdown]
-# ### A common start
+# ### Pre-training
 #
-# Two untrained modules have nothing to teach each other, so each gets a short warm-up. The TF-IDF module learns to
-# rebuild its words and the graph of the raw TF-IDF vectors, under a weak pull towards a single Gaussian. Then one
-# K-Means partition of the embeddings trains the cluster head and places the mixture's components, so that cluster
-# $c$ means the same in both.
+# Two untrained modules have nothing to teach each other, so each is pre-trained. The TF-IDF module learns to
+# reconstruct its words and the graph of the raw TF-IDF vectors, under a weak pull towards a single Gaussian. Then one
+# **initial partition**, here by K-Means on the embeddings, trains the cluster head and places the mixture's
+# components, so that cluster $c$ means the same in both.
 
 # %%
 from sklearn.cluster import KMeans
@@ -876,7 +939,7 @@ for batch in torch.randint(N, (250, 128)):
     posterior = tfidf_module.encode(t[batch])
     h = posterior.sample()
     neighbour_h = tfidf_module.encode(t[draw_neighbour(word_graph, batch)]).sample()
-    R = word_loss(tfidf_module, h, t[batch]) + L * quiz(h, neighbour_h)
+    R = word_loss(tfidf_module, h, t[batch]) + L * info_nce(h, neighbour_h)
     step(optimiser, (R + 0.1 * posterior.kl_to_standard_normal()).mean())
 
 start = torch.tensor(KMeans(K, n_init=3, random_state=seed).fit_predict(b.numpy())).long()
@@ -913,6 +976,7 @@ norms = pd.DataFrame(
     {part: {name: gradient_norm(loss, parts[part]) for name, loss in values.items()} for part in parts}
 )
 assert norms.loc["ELBO", "head $g$"] == 0 < norms.loc["ELBO′", "head $g$"]
+assert np.allclose(norms.loc["ELBO′"].iloc[:3], norms.loc["Align"].iloc[:3], rtol=1e-2, atol=1e-4)
 
 # %% tags=["hide-input"]
 import seaborn as sns
@@ -926,10 +990,14 @@ axis.tick_params(rotation=0, length=0)
 axis.set(xlabel="parameters", ylabel="loss")
 for x, name in [(1.5, "Encoder module"), (4.5, "TF-IDF module")]:
     axis.text(x, -0.2, name, ha="center", weight="bold")
-plt.show()
+show_figure(
+    "The length of each loss's gradient in each group of parameters. A blank is exactly zero.",
+    "A grid of six losses by six groups of parameters. Only the rows of the alignment and the new ELBO "
+    "are filled in both modules.",
+)
 
 # %% [markdown]
-# Each number is the length of a gradient, and a blank is exactly zero. The first three losses stay on the left of the line, and the old ELBO
+# The first three losses stay on the left of the line, and the old ELBO
 # stays on the right: the graphs do carry information across, but as fixed data, with no gradient. Only the alignment
 # and the new ELBO, written ELBO′, reach both modules.
 #
@@ -1018,12 +1086,19 @@ for axis, (column, title) in zip(axes, titles.items(), strict=True):
 axes[1].sharey(axes[0])
 axes[0].autoscale()
 figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
-plt.show()
+show_figure(
+    "Three ways to train, from one initial partition. The distance between the grey curve and the "
+    "coloured ones is what the exchange is worth here.",
+    "Three line plots against the epoch: the accuracy of each module, and their agreement, when trained "
+    "apart, alternately and with the unified objective.",
+)
 
 apart, alternating, unified = (history.iloc[-1] for history in histories.values())
+if is_default_run:
+    assert unified["agreement"] > apart["agreement"] and unified["encoder"] > apart["encoder"]
 conclude(
     corpus,
-    f"The common start has an accuracy of {clustering_accuracy(classes, start.numpy()):.1%}. Trained apart, the "
+    f"The initial partition has an accuracy of {clustering_accuracy(classes, start.numpy()):.1%}. Trained apart, the "
     f"encoder module ends at {apart['encoder']:.1%} and the TF-IDF module at {apart['tfidf']:.1%}, and they agree on "
     f"{apart['agreement']:.0%} of the texts. Under the unified objective they end at {unified['encoder']:.1%} and "
     f"{unified['tfidf']:.1%}, and agree on {unified['agreement']:.0%}. Alternating takes the encoder module to "
@@ -1031,33 +1106,85 @@ conclude(
 )
 
 # %% [markdown]
-# Look at the distance between the grey curve and the coloured ones: that is what the exchange is worth here. The
-# joint loss of equation 19 has no curve of its own, since with $\lambda_2 = 1$ and one sample of $h$ it is the
+# The joint loss of equation 19 has no curve of its own, since with $\lambda_2 = 1$ and one sample of $h$ it is the
 # unified one.
 #
 # This is one seed, a small sample and a frozen encoder, with pseudo-labels that are set for classes of similar size.
 # It shows the machinery at work and is no benchmark. [Chapter 5](05_cotc.ipynb) trains the package's `COTC` on a whole
 # corpus.
 #
+# ### The networks at full size
+#
+# Ours were toys. These are the networks of the paper's Tables 10 and 11, for embeddings of 768 numbers and a vocabulary
+# of 2,048 words. An arrow is a linear layer.
+#
+# | Part | In the paper, and in the `"paper"` preset | In the default preset |
+# |---|---|---|
+# | Shared by $f$ and $g$ | The encoder, fine-tuned | 768 → 256, ReLU |
+# | Projection head $f$ | 768 → 768, ReLU, → 128, unit length | 256 → 128, unit length |
+# | Cluster head $g$ | Twice (dropout, 768 → 768, ReLU), then → $K$ | 256 → $K$ |
+# | Mean $\mu(t)$ | 2,048 → 2,048, ReLU, → 128, tanh | 2,048 → 256, ReLU, → 128, a wider tanh |
+# | Spread $\sigma(t)$ | Its own 2,048 → 2,048, ReLU, → 128, exp | The mean's hidden layer, → 128, exp |
+# | Decoder | 128 → 2,048, softmax | The same |
+# | Mixture | $\pi_c$, $\mu_c$ and $\sigma_c$ for each cluster | The same |
+#
+# Table 10 also ends $g$ with a softmax, before equation 6 applies another. Only one is meant: a softmax of numbers
+# between 0 and 1 could never make one cluster more than $e \approx 2.7$ times as likely as another. Counting the
+# weights of each column checks it against the package.
+
+# %%
+from shorttext_core.cotc.network import Network
+
+
+def weights(*sizes):
+    return sum((inputs + 1) * outputs for inputs, outputs in zip(sizes, sizes[1:], strict=False))
+
+
+in_both = weights(128, 2048) + K * (1 + 2 * 128)
+counts = {
+    "paper": weights(768, 768, 128) + weights(768, 768, 768, K) + 2 * weights(2048, 2048, 128) + in_both,
+    "small": weights(768, 256, 128) + weights(256, K) + weights(2048, 256, 128) + weights(256, 128) + in_both,
+}
+for architecture, count in counts.items():
+    assert count == sum(weight.numel() for weight in Network(768, 2048, K, architecture).parameters())
+say(
+    f"Beside the encoder, the paper trains {counts['paper']:,} weights, and the default preset {counts['small']:,}."
+)
+
+# %% [markdown]
 # ## Summary
 #
 # | Loss | Equation | What it asks | What it takes from the other module |
 # |---|---|---|---|
-# | Contr | 4 | Views of a text have similar representations | The third view, from $\mathcal{G}^t$ |
-# | CE | 7 | Every view predicts the pseudo-label | The third view |
-# | Consist | 8 | Every view predicts what the text predicts | The third view |
+# | Contr | 4 | Augmentations of a text have similar representations | The third augmentation, from $\mathcal{G}^t$ |
+# | CE | 7 | Every augmentation predicts the pseudo-label | The third augmentation |
+# | Consist | 8 | Every augmentation predicts what the text predicts | The third augmentation |
 # | Align | 9 | The modules predict the same cluster | Its cluster probabilities |
-# | ELBO | 15 | The representation rebuilds words and neighbours, and lies in a cluster | The graph $\mathcal{G}^b$ |
+# | ELBO | 15 | The representation reconstructs words and neighbours, and lies in a cluster | The graph $\mathcal{G}^b$ |
 # | ELBO′ | 21 | The same, in the cluster that the encoder module names | $\mathcal{G}^b$ and $p^b_i$ |
 #
 # - The modules exchange neighbours and cluster probabilities, never coordinates.
-# - An ELBO holds for any guess at the hidden cluster. With the encoder module's prediction as that guess, it equals
-#   the usual ELBO plus an alignment term.
+# - An ELBO holds for any variational posterior. With the encoder module's prediction as the posterior of the cluster,
+#   it equals the usual ELBO plus an alignment term.
 # - COTC minimises $\mathcal{L}_\text{Contr} + \mathcal{L}_\text{Cluster} + \lambda_1 \mathcal{L}'_\text{ELBO}$, and
 #   refreshes the graphs and the pseudo-labels as it goes.
 #
 # We took two parts on trust. [Chapter 3](03_optimal_transport.ipynb) derives the pseudo-labels, and
-# [chapter 4](04_gmvae_bound.ipynb) looks inside the TF-IDF module and its bound.
+# [chapter 4](04_gmvae_bound.ipynb) looks inside the TF-IDF module, and ends with all of COTC on one page.
+#
+# ## History and further reading
+#
+# *Co-training* and its word *view* come from Blum and Mitchell (1998), who trained one classifier on the words of a web
+# page and another on the words of the links to it, each labelling examples for the other. Bickel and Scheffer (2004)
+# carried the idea to clustering. Papers on contrastive learning also say "view" for an augmentation; this book never
+# does.
+#
+# InfoNCE is from van den Oord et al. (2018), and the form with a projection head and a batch of negatives from SimCLR
+# (Chen et al., 2020). SCAN (Van Gansbeke et al., 2020) clusters images by asking nearest neighbours to agree, as the
+# third augmentation does. For the ELBO, read Blei et al. (2017).
+#
+# Li et al. (2024) name three limits of COTC: it must be told $K$, its two modules need learning rates of their own,
+# and the second module costs time and memory.
 #
 # ## Exercises
 #
@@ -1068,12 +1195,12 @@ conclude(
 # <details><summary>Solution</summary>
 #
 # All $2B - 1$ candidates have the same score, so each $\ell_{im} = 1 / (2B - 1)$ and the loss is $2 \log (2B - 1)$:
-# the loss of blind guessing. The negatives guard against collapse. The cluster losses have no such guard. Both are
+# the loss of a choice at random. The negatives guard against collapse. The cluster losses have no such guard. Both are
 # zero, their least possible value, which is why the pseudo-labels must not simply follow the head.
 #
 # </details>
 #
-# **2.** Hold $q_i$ and $p^b_i$ fixed. Which prediction $p'$ for a view minimises
+# **2.** Hold $q_i$ and $p^b_i$ fixed. Which prediction $p'$ for an augmentation minimises
 # $-q_i^\top \log p' + \mathrm{KL}(p^b_i \,\|\, p')$?
 #
 # <details><summary>Solution</summary>
@@ -1090,7 +1217,7 @@ conclude(
 #
 # Only Align and ELBO′. The old ELBO sees the mixture through the sum $p(h) = \sum_c p(h \mid c) \, p(c)$, which has no
 # order. So two modules could find the same partition and still pay a large alignment loss, and gradient descent is a
-# poor way to undo a permutation. The common start avoids the problem.
+# poor way to undo a permutation. The shared initial partition avoids the problem.
 #
 # </details>
 #
