@@ -133,17 +133,22 @@ def test_the_page_has_notes_and_no_noise(first_run):
     assert shown.count("texts were set aside") == 1
 
 
-def test_a_saved_model_assigns_a_new_file_with_its_edits(first_run, survey, tmp_path):
+def test_a_saved_model_assigns_a_new_file_with_its_edits_and_an_answer(first_run, survey, tmp_path):
     model = COTC.load(first_run / "2025" / "model")
     model.merge_clusters([0, 1], name="Mine, renamed").save(tmp_path / "saved")
     rows = [row for row in range(len(survey)) if SECRETS[0] not in str(survey["2024"][row])][::-1]
     new = pd.DataFrame({"Subject": "", "Description": survey["2024"][rows], "code": "=A1"})
     new.to_csv(tmp_path / "new.csv", index=False, sep=";", encoding="utf-16")
+    pd.DataFrame({"text": ["=1+1"], "Mine": ["Sums"]}).to_csv(tmp_path / "answers.csv", index=False)
+    steering = {"model_path": "saved", "answers_path": "answers.csv", "answers_column": "mine"}
     process = papermill(
-        tmp_path, input_path="new.csv", text_column="subject,description", model_path="saved", verbatim=True
+        tmp_path, input_path="new.csv", text_column="subject,description", verbatim=True, **steering
     )
     assert process.returncode == 0, process.stderr
     result = read_csv(tmp_path / "output" / "clusters.csv")
-    assert result["cluster"].astype(int).tolist() == model.labels_[rows].tolist()
+    assert result["cluster_name"][result["Description"] == "=1+1"].tolist() == ["Sums"]
+    stayed = result["cluster_name"] != "Sums"
+    assert result["cluster"][stayed].astype(int).tolist() == model.labels_[rows][stayed].tolist()
+    assert stayed.mean() > 0.9
     assert set(result["cluster_name"][result["cluster"] == "0"]) == {"Mine, renamed"}
     assert set(result["code"]) == {"=A1"}

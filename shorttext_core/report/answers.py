@@ -4,13 +4,14 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from .._inputs import MAX_CHARACTERS, TextWarning, warn
+from .._inputs import TextWarning, warn
 from ..io.tables import TextTable, read_texts
 from ..io.tables.cells import column_texts
 from ..io.tables.columns import matching, name_key
@@ -23,6 +24,7 @@ from .wording import clip, counted, some
 YOUR_THEME = "your_theme"
 
 _USUAL_COLUMNS = ("theme", "label", "category")
+_KEY_LENGTH = 20_000  # well within what a workbook's cell holds
 _SHEETS = ("questions.csv", "questions.xlsx", "clusters.csv", "clusters.xlsx")
 
 
@@ -102,10 +104,12 @@ def _read_sheet(path: Path, text_columns: Sequence[str]) -> TextTable:
     """A table whose texts are in the input's columns, as in an export, or else wherever it has them."""
     with warnings.catch_warnings(action="ignore", category=TextWarning):
         for columns in (text_columns, "text"):
-            try:
-                return read_texts(path, columns)
-            except ValueError:
-                continue
+            with suppress(ValueError):
+                table = read_texts(path, columns)
+                # The sheet of questions has a "column 1" too, but not the input's.
+                return (
+                    read_texts(path, "text") if {"text", "best_guess"} <= set(table.frame.columns) else table
+                )
         return read_texts(path)
 
 
@@ -124,13 +128,13 @@ def read_answers(path: Path, text_columns: Sequence[str], column: object = None,
 
 
 def _spaced(text: str) -> str:
-    return " ".join(text.split())[:MAX_CHARACTERS]
+    return " ".join(text.split())[:_KEY_LENGTH]
 
 
 def _as_saved_at_worst(text: str) -> str:
     """What is left when a spreadsheet saves in a code page that lacks some letters; "" if that is too little."""
     plain = " ".join(re.findall("[A-Za-z0-9]+", text))
-    return plain[:MAX_CHARACTERS] if len(plain) > len(text) / 2 else ""
+    return plain[:_KEY_LENGTH] if len(plain) > len(text) / 2 else ""
 
 
 def _find_texts(answers: Sequence[Answer], texts: Sequence[str]) -> list[str | None]:

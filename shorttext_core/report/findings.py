@@ -12,6 +12,7 @@ import pandas as pd
 
 from .._inputs import TextWarning, as_embeddings
 from .._parts import parts
+from ..text.cleaning import Cleaning
 from .maps import project
 from .masking import mask
 from .second_themes import second_themes
@@ -85,6 +86,11 @@ def _clusters(model: Any, masked: bool) -> pd.DataFrame:
     return clusters.sort_values("size", ascending=False, kind="stable")
 
 
+def check_has_answers(texts: Sequence[str], cleaning: Cleaning) -> None:
+    if not any(map(cleaning.read, texts)):
+        raise ValueError(f"All {len(texts):,} texts are blank or non-answers. Is this the right column?")
+
+
 def _describing(model: Any, texts: Sequence[str], vectors: np.ndarray | None) -> Any:
     """A copy whose keywords and examples are those of ``texts``. If the model's own are, they stay."""
     updated = deepcopy(model).update(texts, embeddings=vectors)
@@ -123,8 +129,7 @@ def examine(
     ``masked`` masks every text and name in the result, but not what the model reads.
     """
     vectors = None if embeddings is None else as_embeddings(embeddings)
-    if not any(map(model.cleaning_.read, texts)):
-        raise ValueError(f"All {len(texts):,} texts are blank or non-answers. Is this the right column?")
+    check_has_answers(texts, model.cleaning_)
     shown = pd.Series([" ".join(text.split()) for text in texts], dtype=object)
     _, first_of_kind, kind = np.unique(pd.factorize(shown)[0], return_index=True, return_inverse=True)
     copy_of = first_of_kind[kind]

@@ -11,10 +11,11 @@ import numpy as np
 
 from .._inputs import TextWarning, warn
 from ..io.tables import read_texts
+from ..text.cleaning import STEPS, Cleaning
 from .answers import Typed, answers_in, check_no_answer_is_lost, known_themes, read_answers, theme_key
 from .codebook import codebook_file, read_codebook
 from .comparisons import column_of, columns_of, score
-from .findings import Findings, examine
+from .findings import Findings, check_has_answers, examine
 from .masking import mask
 from .topics import Topics, examine_topics
 from .wording import counted, some
@@ -96,6 +97,9 @@ class Job:
             self._known, self._examples = known_themes(
                 self.answers, self.texts, mask if options.mask else str
             )
+            if not self.answers:
+                fresh = Cleaning(STEPS if options.clean else ())
+                check_has_answers(self.texts, self.model.cleaning_ if self.model else fresh)
             self._outputs = open_outputs(
                 options.output_dir,
                 table,

@@ -154,6 +154,7 @@ def describe_clusters(
     for row, label in enumerate(labels):
         members[label].append(row)
 
+    telling = words - _VAGUE
     spellings = Spellings(texts[:: 1 + len(texts) // _TEXTS_FOR_SPELLINGS])
     described = []
     for cluster in range(len(relevance)):
@@ -187,7 +188,7 @@ def describe_clusters(
         terms.names = candidate_names(
             [tokenised[row] for row in rows[:: 1 + len(rows) // _TEXTS_FOR_A_NAME]],
             {word: scores[word] for word in kept[:_WORDS_FOR_A_NAME] if word not in _VAGUE},
-            words,
+            telling,
             partial(_stem, language=language),
             spellings,
         )

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import regex
 
@@ -17,7 +17,7 @@ _N_LEADING, _N_KEPT = 5, 6
 _JOINS = (" ", "-", "", ".")
 _NEGATIONS = {"no", "not", "never"}
 # A keyword, or two side by side, says less than a phrase. Each little word makes a phrase longer.
-_LOOSE_WORTH, _FILLER_WORTH = 0.5, 0.9
+_LOOSE_WORTH, _FILLER_WORTH, _APART_WORTH = 0.5, 0.9, 0.25
 _FORM = regex.compile(r"(^\W*?|[.!?:]\s+)?((?<!\w)[.#@]?\w+(?:\.(?i:net|js)\b|\+\+|#)?)", regex.MULTILINE)
 
 
@@ -91,8 +91,10 @@ def candidate_names(
         worth[stem(word)] += score * (0.3 if len(word) == 1 else 1)
     commonest = {stem(word): word for word in sorted(scores, key=scores.__getitem__)}
     leading = sorted(worth, key=worth.__getitem__, reverse=True)[:_N_LEADING]
-    uses = Counter(
-        root for pairs in tokenised for root in {stem(token) for token, _ in pairs if token in scores}
+    held = [{stem(token) for token, _ in pairs if token in scores} for pairs in tokenised]
+    uses = Counter(root for roots in held for root in roots)
+    together = Counter(
+        frozenset(two) for roots in held for two in combinations(roots.intersection(leading), 2)
     )
 
     def spelled(run: Sequence[tuple[str, str]]) -> str:
@@ -101,9 +103,14 @@ def candidate_names(
     names: dict[tuple[tuple[str, str], ...], float] = {}
     runs = Counter(run for pairs in tokenised for run in dict.fromkeys(_runs(pairs, words)))
     for run, count in runs.items():
-        repeats = count - (len(tokenised) > 1)
-        roots = [stem(token) for token, _ in run if token in words] if repeats else []
-        if len(set(roots)) == len(roots) and (used := [uses[root] for root in roots if root in leading]):
+        if count < min(2, len(tokenised)):
+            continue
+        roots = [stem(token) for token, _ in run if token in words]
+        # "The staff were friendly" is some evidence for "friendly staff".
+        apart = max(0, together[frozenset(roots)] - count) if len(run) == 2 else 0
+        repeats = count - (len(tokenised) > 1) + _APART_WORTH * apart
+        used = [uses[root] for root in roots if root in leading]
+        if used and len(set(roots)) == len(roots):
             fillers = sum(token not in words and token not in PARTICLES for token, _ in run)
             support = min(1, repeats / max(1, uses[leading[0]], *used)) ** 0.25
             names[run] = sum(worth[root] for root in roots) * support * _FILLER_WORTH**fillers

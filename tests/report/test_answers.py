@@ -77,3 +77,17 @@ def test_an_answer_beside_no_text_is_reported(export, tmp_path):
     table = read_texts(tmp_path / "a.csv", "Comment")
     with pytest.warns(TextWarning, match="1 answer beside no text .* 'Fees' in row 3"):
         assert known_themes(answers_in(table, "a.csv").answers, table.texts) == ([None] * 6, {})
+
+
+def test_the_questions_of_a_file_with_no_header(tmp_path):
+    (tmp_path / "q.csv").write_text(
+        "row,text,your_theme,best_guess,next_best\n6,lost parcel,Post,Cards,Parcels\n"
+    )
+    assert read_answers(tmp_path / "q.csv", ["column 1"]).answers == [
+        Answer("lost parcel", "Post", "q.csv", 2)
+    ]
+
+
+def test_texts_with_one_long_opening_are_told_apart():
+    texts = [f"<style>{'p {margin: 0} ' * 300}</style>{text}" for text in TEXTS[:2]]
+    assert known_themes([Answer(texts[1], "A", "a.csv", 3)], texts)[0] == [None, "A"]

@@ -34,6 +34,7 @@ def may(four_topics, tmp_path_factory):
     texts = [f"{text} {ADDRESS}" if n % 20 == 0 else text for n, text in enumerate(four_topics[0])]
     frame = pd.DataFrame({"Comment": [*texts, "n/a"], "Topic": [*(f"Topic {n}" for n in four_topics[1]), ""]})
     frame.assign(Few=frame["Topic"].where(frame.index % 10 == 0)).to_excel(folder / "may.xlsx", index=False)
+    (folder / "blank.txt").write_text("n/a\nnone\n")
     arguments = [
         folder / "may.xlsx",
         "--column",
@@ -137,6 +138,7 @@ def test_next_month_has_a_new_theme(may, run, four_topics, tmp_path):
     ("line", "message"),
     [
         ("absent.csv", "There is no file"),
+        ("blank.txt", "All 2 texts are blank or non-answers. Is this the right column?"),
         ("may.xlsx --column Coment", "Did you mean 'Comment'?"),
         ("may.xlsx --column Comment --breakdown Topic,n_clusters", "file: it has no column 'n_clusters'"),
         ("may.xlsx --column Comment --answers-column Theme", "--answers-column does not fit the file"),

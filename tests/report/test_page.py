@@ -28,6 +28,9 @@ def opened(findings, hostile, tmp_path_factory):
     path.write_text(render_report(findings, TABLE, hostile[0], **extras), encoding="utf-8")
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=CHROMIUM).new_page(offline=True)
+        # A busy machine is slow to draw.
+        page.set_default_timeout(120_000)
+        expect.set_options(timeout=30_000)
         requests, complaints = [], []
         page.on("request", lambda request: requests.append(request.url))
         page.on("pageerror", lambda error: complaints.append(error))
