@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: book test lint setup clean
+.PHONY: book test test-book lint setup clean
 
 book: $(INSTALLED)
 	$(BIN)/python book/build.py
 
 test: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+
+test-book: $(INSTALLED)
+	SHORTTEXT_BOOK=build/html OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 tests/book
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

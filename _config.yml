@@ -25,8 +25,9 @@ bibtex_bibfiles: [references.bib]
 sphinx:
   recursive_update: true
   config:
-    # Jupyter Book's own list, less Thebe, which loads a script from another host.
+    # Jupyter Book's own list, less Thebe, which loads a script from another host, plus book/equations.py.
     extensions:
+      - equations
       - jupyter_book
       - myst_nb
       - sphinx-mathjax-offline
@@ -40,6 +41,9 @@ sphinx:
       - sphinxcontrib.bibtex
     language: en
     html_extra_path: [_extra]
+    templates_path: [_templates]
+    html_js_files: [language_data.js]
+    math_numfig: false
     html_copy_source: false
     html_show_copyright: false
     html_theme_options:

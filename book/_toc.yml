@@ -3,6 +3,7 @@ root: index
 parts:
   - caption: Foundations
     chapters:
+      - file: notebooks/00_quick_start
       - file: notation
       - file: notebooks/01_short_texts
   - caption: Clustering with COTC

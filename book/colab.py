@@ -73,7 +73,7 @@ def instructions(source: Path, wheel_name: str, url: str | None) -> str:
             f"[Open this chapter on Colab]({link}). {run}{upload}.\n\n"
             f"Or download {notebook}, which installs the package by itself on Colab."
         )
-    return f":::{{dropdown}} Run this chapter on Colab\n{steps}\n:::"
+    return f":::{{dropdown}} Run this chapter on Colab\n:class-container: set-up\n{steps}\n:::"
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -113,6 +114,11 @@ class Chapter:
     def last_run(self) -> Path:
         return self.runs / self.source.name
 
+    @property
+    def report(self) -> Path:
+        """Where the report of the last run is kept, if it wrote one."""
+        return self.runs / f"{self.name}.html"
+
     def is_current(self, inputs: str | None) -> bool:
         """Whether the last run had this code and, unless None, these inputs. Prose does not count."""
         try:
@@ -144,8 +150,11 @@ class Chapter:
                 text=True,
                 errors="replace",
             )
-        if process.returncode:
-            raise BuildError(f"{self.name} failed {_cause(attempt, process.stderr)}")
+            if process.returncode:
+                raise BuildError(f"{self.name} failed {_cause(attempt, process.stderr)}")
+            self.report.unlink(missing_ok=True)
+            if report := min(Path(folder).rglob("report.html"), default=None):
+                shutil.copyfile(report, self.report)
         run = read_notebook(attempt)
         run.metadata["inputs"] = inputs
         with atomic_file(self.last_run) as draft:

@@ -7,14 +7,16 @@ import sys
 from pathlib import Path
 
 from nbformat import NotebookNode
-from nbformat.v4 import new_markdown_cell
+from nbformat.v4 import new_markdown_cell, new_output
 
 from execution import BuildError, Chapter, code_cells, read_notebook
 from shorttext_core.chapters.figures import CAPTION_KEY
 
+REPORTS = "reports"
+
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _PROGRESS_BAR = re.compile(r"\r(?!\n)[^\n]*\n?|\x1b\[A")
-_FOLDED_CELL_LABELS = {"# On Colab, install": "the Colab set-up", "check_parameters(": "the parameter checks"}
+_FOLDED_CELL_LABELS = {"google.colab": "the Colab set-up", "check_parameters(": "the parameter checks"}
 
 
 def chapter_page(chapter: Chapter, instructions: str) -> NotebookNode:
@@ -24,17 +26,43 @@ def chapter_page(chapter: Chapter, instructions: str) -> NotebookNode:
     for cell, ran in zip(code_cells(page), code_cells(read_notebook(chapter.last_run)), strict=True):
         cell.execution_count = ran.execution_count
         cell.outputs = _without_noise(ran.outputs, chapter.name)
-        for sign, label in _FOLDED_CELL_LABELS.items():
-            if sign in cell.source:
-                prompts = {"code_prompt_show": f"Show {label}", "code_prompt_hide": f"Hide {label}"}
-                cell.metadata["mystnb"] = prompts
+    _fold_set_up(page)
     # The number comes from the file's name, which is how the chapters refer to one another.
     number = int(chapter.name.partition("_")[0])
     opening = page.cells[0]
-    opening.source = re.sub(r"\A# (?!\d|Chapter )", f"# {number}. ", opening.source)
+    if number:
+        opening.source = re.sub(r"\A# (?!\d|Chapter )", f"# {number}. ", opening.source)
+    if chapter.report.exists():
+        _show_report(page, f"../{REPORTS}/{chapter.report.name}")
     page.cells.insert(1, new_markdown_cell(instructions))
     page.metadata.setdefault("language_info", {"name": "python", "pygments_lexer": "ipython3"})
     return page
+
+
+def _fold_set_up(page: NotebookNode) -> None:
+    """Name the folded cells that chapters share, join neighbours of one kind, and keep them out of the search."""
+    cells: list[NotebookNode] = []
+    for cell in page.cells:
+        is_folded = "hide-cell" in cell.metadata.get("tags", [])
+        label = next((label for sign, label in _FOLDED_CELL_LABELS.items() if sign in cell.source), None)
+        if is_folded and label:
+            prompts = {"code_prompt_show": f"Show {label}", "code_prompt_hide": f"Hide {label}"}
+            if cells and cells[-1].metadata.get("mystnb") == prompts:
+                cells[-1].source += f"\n\n{cell.source}"
+                continue
+            cell.metadata.update(mystnb=prompts, tags=[*cell.metadata.tags, "set-up"])
+        cells.append(cell)
+    page.cells = cells
+
+
+def _show_report(page: NotebookNode, address: str) -> None:
+    """Link the report from the chapter's opening, and frame it under the cell that is tagged as writing it."""
+    link = f'<a href="{address}">Open the report that this chapter wrote</a>'
+    page.cells[0].source += f"\n\n**{link}**, to see where it leads."
+    frame = f'<iframe class="report" src="{address}" title="The report" loading="lazy"></iframe>'
+    for cell in code_cells(page):
+        if "writes-report" in cell.metadata.get("tags", []):
+            cell.outputs.append(new_output("display_data", {"text/html": f"{frame}<p>{link} in full.</p>"}))
 
 
 def join_figures(page: NotebookNode, name: str, folder: Path) -> None:

@@ -14,7 +14,8 @@ from bs4 import BeautifulSoup
 import colab
 from colab import ROOT
 from execution import BuildError, Chapter, read_notebook, without_colour
-from pages import chapter_page, join_figures
+from pages import REPORTS, chapter_page, join_figures
+from sections import write_search_index
 from shorttext_core.io.atomic import atomic_folder
 
 BOOK = ROOT / "book"
@@ -44,9 +45,16 @@ def render(pages: Sequence[str], chapters: Sequence[Chapter], out: Path, url: st
     rendered = stage / "_build" / "html"
     if requests := outside_requests(rendered):
         raise BuildError("\n".join(["The book must work offline, but these load from elsewhere:", *requests]))
+    write_search_index(rendered, sorted({"index", *pages}, key=all_pages().index))
     with atomic_folder(out / "html") as draft:
         for path in rendered.iterdir():
             path.rename(draft / path.name)
+
+
+def build_wheel(folder: Path) -> Path:
+    _call("Building the wheel", [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder])
+    (wheel,) = folder.glob("*.whl")
+    return wheel
 
 
 def outside_requests(site: Path) -> list[str]:
@@ -70,15 +78,16 @@ def _stage_prose(pages: Sequence[str], stage: Path) -> None:
 
 
 def _stage_chapters(chapters: Sequence[Chapter], stage: Path, url: str | None) -> None:
-    downloads = stage / "_extra" / "downloads"
-    downloads.mkdir(parents=True)
-    (stage / "notebooks").mkdir()
-    _call("Building the wheel", [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", downloads])
-    (wheel,) = downloads.glob("*.whl")
+    downloads, reports = stage / "_extra" / "downloads", stage / "_extra" / REPORTS
+    for folder in (downloads, reports, stage / "notebooks"):
+        folder.mkdir(parents=True)
+    wheel = build_wheel(downloads)
     for chapter in chapters:
         page = chapter_page(chapter, colab.instructions(chapter.source, wheel.name, url))
         join_figures(page, chapter.name, stage / "notebooks")
         nbformat.write(page, stage / "notebooks" / chapter.source.name)
+        if chapter.report.exists():
+            shutil.copy(chapter.report, reports)
         download = read_notebook(chapter.source)
         if url:
             colab.install_from(url, download)
@@ -87,6 +96,7 @@ def _stage_chapters(chapters: Sequence[Chapter], stage: Path, url: str | None) -
 
 def _stage_settings(pages: Sequence[str], stage: Path, url: str | None) -> None:
     config = _read_yaml(ROOT / "_config.yml")
+    config["sphinx"]["local_extensions"] = {"equations": str(BOOK)}
     if url:
         config["repository"]["url"] = url
         config["html"]["use_repository_button"] = True

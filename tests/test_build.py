@@ -5,14 +5,17 @@ from types import SimpleNamespace
 
 import nbformat
 import pytest
+import yaml
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
 import build
 import colab
 import execution
 from execution import BuildError, Chapter, code_cells, read_notebook, run_chapters, shared_inputs
-from pages import chapter_page
+from pages import chapter_page, join_figures
 from rendering import outside_requests
+from sections import sections
+from shorttext_core.chapters.figures import CAPTION_KEY
 from shorttext_core.io.downloads import FILES, CorpusUnavailableError
 
 KERNEL = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
@@ -156,6 +159,53 @@ def test_a_page_has_no_injected_cell_and_no_noise(tmp_path, capsys):
     assert [cell.source for cell in page.cells] == ["# 3. Example", "How to run it", "train()"]
     assert [output.text for output in page.cells[-1].outputs] == ["The result\r\n"]
     assert "A library's advice" in capsys.readouterr().err
+
+
+def test_a_report_is_kept_linked_and_shown_until_a_run_writes_none(tmp_path):
+    chapter = write_chapter(
+        tmp_path, "import os\nos.mkdir('out')\nopen('out/report.html', 'w').write('Found')"
+    )
+    notebook = read_notebook(chapter.source)
+    notebook.cells[1].metadata.tags = ["writes-report"]
+    nbformat.write(notebook, chapter.source)
+    chapter.run("inputs")
+    assert chapter.report.read_text() == "Found"
+    opening, _, code = chapter_page(chapter, "").cells
+    assert 'href="../reports/03_example.html"' in opening.source
+    assert 'src="../reports/03_example.html"' in code.outputs[-1].data["text/html"]
+    write_chapter(tmp_path, "1 + 1").run("inputs")
+    assert "report" not in chapter_page(chapter, "").cells[0].source
+
+
+def test_a_picture_and_its_caption_become_one_figure(tmp_path):
+    outputs = [
+        new_output("display_data", {"image/png": "UE5H"}, metadata={"image/png": {"alt": 'Bars: "a", #2'}}),
+        new_output(
+            "display_data", {"text/markdown": "**Figure.** It $x$."}, metadata={CAPTION_KEY: "It $x$."}
+        ),
+    ]
+    page = new_notebook(cells=[new_code_cell("draw()", outputs=outputs)])
+    join_figures(page, "03_example", tmp_path)
+    (figure,) = page.cells[0].outputs
+    directive, options, caption = figure.data["text/markdown"].strip("`").split("\n---\n")
+    assert (directive, caption.strip()) == ("{figure} 03_example_1.png", "It $x$.")
+    assert yaml.safe_load(options) == {"alt": 'Bars: "a", #2'}
+    assert (tmp_path / "03_example_1.png").read_bytes() == b"PNG"
+
+
+def test_a_passage_is_indexed_once_under_its_closest_heading():
+    html = """<article class="bd-article"><section id="top"><h1>Title<a class="headerlink">#</a></h1>
+        <p>Before</p><div class="tag_set-up"><pre>install()</pre></div>
+        <section id="inner"><h2>Inner</h2><table><tr><td><p>a</p></td><td>b</td></tr></table><pre>run()</pre>
+          <dl class="py"><dt class="sig" id="pkg.COTC.save">save(folder)</dt><dd><p>Write it.</p></dd></dl>
+        </section><p>After</p></section></article>"""
+    assert [
+        (each["anchor"], each["title"], each["prose"], each["code"]) for each in sections(html, "api")
+    ] == [
+        ("top", "Title", ["Before", "After"], []),
+        ("inner", "Inner", ["a · b"], ["run()"]),
+        ("pkg.COTC.save", "COTC.save", ["Write it."], ["save(folder)"]),
+    ]
 
 
 def test_outputs_are_never_shown_under_code_that_did_not_make_them(tmp_path):

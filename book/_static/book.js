@@ -28,7 +28,7 @@ function fitFormulas() {
   const formulas = [...document.querySelectorAll(".math:has(> mjx-container)")];
   for (const formula of formulas) formula.style.fontSize = "";
   const scales = formulas.map((formula) => {
-    const room = formula.closest("div, p, li, dd").clientWidth;
+    const room = (formula.querySelector(".eqno ~ mjx-container") ?? formula.closest("div, p, li, dd")).clientWidth;
     return (room - 2) / formula.querySelector("mjx-math").getBoundingClientRect().width;
   });
   formulas.forEach((formula, index) => {
@@ -40,12 +40,39 @@ addEventListener("load", () => window.MathJax?.startup?.promise.then(fitFormulas
 addEventListener("resize", fitFormulas);
 addEventListener("toggle", fitFormulas, true);
 
-// A phone shows no scroll bar, so a table with more columns to its right gets the formulas' dotted edge.
-function markWideTables() {
+// A table of sentences that is too wide shows each row as a card. One of numbers is read down its columns, so it
+// scrolls, and gets the formulas' dotted edge because a phone shows no scroll bar.
+function fitTables() {
   for (const table of document.querySelectorAll(".bd-article table")) {
     const scroller = table.closest(".pst-scrollable-table-container, .text_html");
-    scroller?.classList.toggle("too-wide", table.offsetWidth > scroller.offsetWidth + 1);
+    if (!scroller) continue;
+    const isTooWide = () => table.offsetWidth > scroller.offsetWidth + 1;
+    table.classList.remove("cards");
+    scroller.classList.remove("too-wide");
+    if (isTooWide() && isOfSentences(table)) showAsCards(table);
+    scroller.classList.toggle("too-wide", isTooWide());
   }
 }
-addEventListener("load", () => Promise.resolve(window.MathJax?.startup?.promise).then(markWideTables));
-addEventListener("resize", markWideTables);
+
+function isOfSentences(table) {
+  if (!table.tHead || table.querySelector("[rowspan], [colspan]")) return false;
+  const rows = [...table.tBodies[0].rows];
+  const endsInWords = rows.filter((row) => /\p{L}{2}/u.test(row.lastElementChild.textContent.replace("NaN", "")));
+  return endsInWords.length > rows.length / 2 || table.querySelector("td.long:not(:first-child)") !== null;
+}
+
+function showAsCards(table) {
+  const headings = table.tHead.rows[0].cells;
+  for (const cell of table.querySelectorAll("tbody td:not(:first-child, :has(> .column-name))")) {
+    const name = Object.assign(document.createElement("span"), { className: "column-name" });
+    name.append(...headings[cell.cellIndex].cloneNode(true).childNodes);
+    cell.prepend(name);
+  }
+  table.classList.add("cards");
+}
+addEventListener("load", () => Promise.resolve(window.MathJax?.startup?.promise).then(fitTables));
+addEventListener("resize", fitTables);
+addEventListener("toggle", fitTables, true);
+
+// A link to a section of the same page loads nothing, so the theme would leave its drawer open over that section.
+addEventListener("click", (event) => event.target.closest("dialog a[href]")?.closest("dialog").close(), true);

@@ -1,0 +1,74 @@
+"""What the pages offer: the wheel, the example report, figures and numbered formulas."""
+
+import re
+import subprocess
+import sys
+import zipfile
+from urllib.parse import unquote, urlsplit
+
+import pytest
+from bs4 import BeautifulSoup
+from playwright.sync_api import expect
+
+from rendering import all_pages, source_of
+
+CHAPTERS = [name for name in all_pages() if name.startswith("notebooks/")]
+
+
+@pytest.fixture(scope="module")
+def articles(site):
+    pages = {name: (site / f"{name}.html").read_text("utf-8") for name in all_pages()}
+    return {
+        name: BeautifulSoup(html, "html.parser").select_one("article.bd-article")
+        for name, html in pages.items()
+    }
+
+
+def test_every_link_within_the_book_leads_to_a_file(site, articles):
+    links = [
+        (name, urlsplit(a["href"])) for name, article in articles.items() for a in article.select("a[href]")
+    ]
+    local = [(name, unquote(link.path)) for name, link in links if link.path and not link.scheme]
+    assert (
+        local and [(name, path) for name, path in local if not ((site / name).parent / path).is_file()] == []
+    )
+
+
+def test_the_front_page_offers_the_wheel_and_its_snippet_runs_on_it_as_pasted(site, articles, tmp_path):
+    front = articles["index"]
+    wheel = site / front.select_one("a[href$='.whl']")["href"]
+    assert f"pip install {wheel.name}" in front.get_text()
+    zipfile.ZipFile(wheel).extractall(tmp_path)
+    snippet = front.select_one(".highlight-python pre").get_text()
+    check = "import shorttext_core; print(shorttext_core.__file__)"
+    printed = subprocess.check_output([sys.executable, "-c", f"{snippet}\n{check}"], cwd=tmp_path, text=True)
+    *shown, package = printed.splitlines()
+    assert len(shown) > 3 and package.startswith(str(tmp_path))
+
+
+def test_the_chapter_on_your_own_texts_shows_and_links_its_report(visit):
+    page = visit("notebooks/11_your_own_texts.html")
+    page.locator("iframe.report").scroll_into_view_if_needed()
+    expect(page.frame_locator("iframe.report").locator("h1")).to_be_visible()
+    page.get_by_role("link", name="Open the report").first.click()
+    page.wait_for_url("**/reports/11_your_own_texts.html")
+    expect(page.locator("h1")).to_be_visible()
+
+
+@pytest.mark.parametrize("name", CHAPTERS)
+def test_a_chapter_shows_the_colab_set_up_once(articles, name):
+    assert articles[name].get_text().count("Show the Colab set-up") == 1
+
+
+@pytest.mark.parametrize("name", CHAPTERS)
+def test_every_figure_has_a_caption_and_an_alt_text_of_its_own(articles, name):
+    drawn = articles[name].select(".cell_output img")
+    assert [image["src"] for image in drawn if not image.find_parent("figure")] == []
+    assert all(image.find_parent("figure").figcaption.get_text(strip=True) for image in drawn)
+    assert len({image["alt"] for image in drawn}) == len(drawn)
+
+
+@pytest.mark.parametrize("name", CHAPTERS)
+def test_every_tagged_formula_shows_its_number(articles, name):
+    tags = re.findall(r"\\tag\{(.+?)\}", source_of(name).with_suffix(".py").read_text("utf-8"))
+    assert [number.contents[0] for number in articles[name].select(".eqno")] == [f"({tag})" for tag in tags]
