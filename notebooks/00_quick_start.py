@@ -25,7 +25,7 @@
 # Download the package's wheel from the book's front page, and install it with Python 3.11 or newer:
 #
 # ```bash
-# pip install shorttext_core-*.whl
+# pip install "shorttext_core-0.1.0-py3-none-any.whl[notebooks]"
 # ```
 #
 # On Colab, run all cells: the first one installs the package.
