@@ -21,7 +21,7 @@
 # Nobody has labelled them. To group them you need a way to tell when two texts are alike, and a text of ten
 # words gives you little to go on.
 #
-# This chapter builds the two usual ways of turning a text into a vector. We call them **views**: one counts
+# This chapter builds the two usual ways of turning a text into a vector. They are the text's two **views**: one counts
 # words, and the other asks a pretrained transformer. We measure what shortness does to the first, and find
 # texts on which each view sees what the other misses. On the way we build the two scores that judge every
 # clustering in this book. You need NumPy, dot products and a little probability.
@@ -68,12 +68,15 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 
+from shorttext_core.chapters.figures import show_figure
 from shorttext_core.chapters.notices import conclude, load_corpus, say
 from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, use_style
 
 use_style()
 pd.set_option("display.max_colwidth", None)
 corpus = load_corpus(corpus_name)
+# The prose describes this run, so it is the one on which cells check what the prose says.
+is_default_run = (corpus.name, n_texts, n_neighbours, seed) == ("stackoverflow", 4000, 10, 0)
 
 # %% [markdown]
 # ## The task
@@ -85,7 +88,49 @@ corpus = load_corpus(corpus_name)
 # default here, a text is the title of a programming question and its class is the question's tag. A clustering
 # method never sees the classes. We use them only to measure, after the fact, how well a view or a method does.
 #
-# Some benchmark files are sorted by class, so we shuffle before taking a sample.
+# Work on short-text clustering is judged on eight corpora. This table counts them afresh, and sets beside each count
+# the one **quoted** from Table 7 of Li et al. (2024). The last column is the size of the largest class over that of
+# the smallest.
+
+# %% tags=["hide-input"]
+from shorttext_core.io.benchmarks import load_benchmark
+from shorttext_core.io.downloads import CorpusUnavailableError
+
+quoted = {
+    "agnews": (8000, 23, 4, 1),
+    "search_snippets": (12340, 18, 8, 7),
+    "stackoverflow": (20000, 9, 20, 1),
+    "biomedical": (20000, 13, 20, 1),
+    "googlenews_ts": (11109, 28, 152, 143),
+    "googlenews_t": (11109, 6, 152, 143),
+    "googlenews_s": (11109, 22, 152, 143),
+    "tweet": (2472, 9, 89, 249),
+}
+
+
+def statistics(name):
+    try:
+        benchmark = load_benchmark(name)
+    except CorpusUnavailableError:
+        return ["not reached"] * 4
+    sizes, words = np.bincount(benchmark.labels), np.mean([len(text.split()) for text in benchmark.texts])
+    return [f"{sizes.sum():,}", f"{words:.1f}", f"{len(sizes)}", f"{sizes.max() / sizes.min():.0f}"]
+
+
+pd.DataFrame(
+    [
+        [f"{ours} ({theirs:,})" for ours, theirs in zip(statistics(name), quoted[name], strict=True)]
+        for name in quoted
+    ],
+    index=list(quoted),
+    columns=["texts (quoted)", "mean words", "classes", "largest / smallest"],
+)
+
+# %% [markdown]
+# Two of the GoogleNews files are one text short of the paper's count, and a mean length depends on what counts as a
+# word. The corpora are of two kinds: a few classes of similar size, or very many whose sizes differ a hundredfold. A
+# method has to serve both without being told which it faces. Some of the files are sorted by class, so we shuffle
+# before taking a sample.
 
 # %%
 rng = np.random.default_rng(seed)
@@ -175,10 +220,13 @@ sns.heatmap(
 ax.set(xlabel="Word", ylabel="Title", title="TF-IDF vectors of the four titles (blank is zero)")
 ax.tick_params(axis="y", rotation=0)
 plt.setp(ax.get_xticklabels(), rotation=40, ha="right")
-plt.show()
+show_figure(
+    "The TF-IDF vectors $t_i$ of the four titles, one to a row. Rows A and B have no column in common.",
+    "A heat map of four titles by their words, with most cells blank.",
+)
 
 # %% [markdown]
-# Each row is one $t_i$. In row D, "drupal" weighs more than "cron", because it occurs in one title and "cron"
+# In row D, "drupal" weighs more than "cron", because it occurs in one title and "cron"
 # in two. Now look at rows A and B. The two titles describe the same trouble, yet no column is filled in both.
 #
 # That matters because of how we compare texts. For unit vectors the dot product is the **cosine** of the angle
@@ -253,6 +301,8 @@ def outcomes(n_joined, n_trials=500):
 
 
 by_length = pd.DataFrame({n_joined: outcomes(n_joined) for n_joined in (1, 2, 4, 8, 16)}).T
+if is_default_run:
+    assert by_length.loc[1, "tie"] > 5 * by_length.loc[1, "wrong"] and by_length.loc[16, "tie"] < 0.01
 
 # %% tags=["hide-input"]
 fig, (left, right) = plt.subplots(1, 2, figsize=(7.4, 3.1), width_ratios=(1, 1.15))
@@ -264,7 +314,12 @@ right.set(
     xlabel="Texts joined into each document", ylabel="Trials (%)", title="Does TF-IDF find the classmate?"
 )
 right.legend(loc="upper left", bbox_to_anchor=(1, 1), reverse=True, handlelength=1)
-plt.show()
+show_figure(
+    "A text fills few entries of its row (left). The grey ties, in which TF-IDF cannot tell a classmate "
+    "from a stranger, shrink as texts are joined (right).",
+    "A histogram of vocabulary words in a text, and stacked bars of right, tied and wrong trials for "
+    "documents of 1 to 16 texts.",
+)
 
 single, joined = by_length.loc[1], by_length.loc[16]
 conclude(
@@ -275,8 +330,7 @@ conclude(
 )
 
 # %% [markdown]
-# The left panel shows how few entries of a row are filled. On the right, watch the grey part of the bars. A tie
-# nearly always means that both cosines are zero: the view has no evidence either way. The usual failure of word
+# A tie nearly always means that both cosines are zero: the view has no evidence either way. The usual failure of word
 # counts on short texts is this silence, and it goes away as the texts grow.
 #
 # There are two ways out, and the book follows both. We can make the texts longer, by having a language model
@@ -347,9 +401,13 @@ for ax, name, vectors, colours in zip(
     )  # fmt: skip
     ax.set(title=f"{name} cosine", xlabel="Title")
     ax.tick_params(length=0)
-plt.show()
+show_figure(
+    "The cosines between the four titles. Only the embedding relates A to its paraphrase B.",
+    "Two four-by-four heat maps of cosines, by TF-IDF and by embedding.",
+)
 
 cosine = pd.DataFrame(toy_b @ toy_b.T, index=list(titles), columns=list(titles))
+assert cosine.loc["A", "B"] > cosine.loc["A", "D"] and cosine.loc["C", "D"] > cosine.loc["A", "C"]
 say(
     f"A and B, with no word in common, have an embedding cosine of {cosine.loc['A', 'B']:.2f}. "
     f"The embedding cosine of A is {cosine.loc['A', 'C']:.2f} with C, which names the same product, "
@@ -359,8 +417,8 @@ say(
 # %% [markdown]
 # Read the first row of each panel. The encoder sees that B is a paraphrase of A, where TF-IDF sees nothing. Now
 # go on to C and D, which differ in one word. Magento and Drupal are different products, filed under different
-# tags, so that word decides the class. TF-IDF links A to C and not to D. To the encoder, C and D are nearly the
-# same text, and it hardly matters which product they name.
+# tags, so that word decides the class. TF-IDF links A to C and not to D. The encoder finds A somewhat like both,
+# and puts C closer to D, which names another product, than to A.
 #
 # Why should that be? In TF-IDF a name owns a column, however obscure it is. But the
 # encoder has a fixed list of tokens, chosen on general text, and must spell a specialist's word from pieces
@@ -443,8 +501,14 @@ ax.scatter(by_class["TF-IDF"], rows, color=ORANGE, marker="s", label="TF-IDF", c
 ax.scatter(by_class["Embedding"], rows, color=BLUE, label="Embedding", clip_on=False)
 ax.set(xlim=(0, 100), xlabel="Mean neighbour precision (%)", ylabel="Class")
 ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
-plt.show()
+show_figure(
+    "Neighbour precision, class by class, sorted by how much TF-IDF gains on the embedding. Where the "
+    "square lies to the right of the circle, counting words beats the transformer.",
+    "A dot plot with a row for each class, a square for TF-IDF and a circle for the embedding.",
+)
 
+if is_default_run:
+    assert lead_of_tfidf.min() < 0 < lead_of_tfidf.max()  # each view wins some classes
 won = [f"`{name}`" for name in class_names[lead_of_tfidf.index[lead_of_tfidf > 0]][::-1]]
 conclude(
     corpus,
@@ -455,9 +519,8 @@ conclude(
 )
 
 # %% [markdown]
-# The classes are sorted by how much TF-IDF gains on the embedding. Look at the top rows: wherever the square
-# lies to the right of the circle, counting words beats the transformer. Note too how widely each kind of mark
-# is spread. Counting treats all words alike, whereas an encoder knows some subjects far better than others.
+# Neither view wins every class. Counting treats all words alike, whereas an encoder knows some subjects far better
+# than others.
 #
 # Single texts show the reasons. Among the texts whose nearest neighbour is of the right class in one view only,
 # we take those with the largest gap in precision, at most one from each class. Each is printed with its class
@@ -521,6 +584,8 @@ clearest_wins(neighbours_t, neighbours_b)
 alphas = np.linspace(0, 1, 11)
 mixed = np.array([precision(nearest_neighbours([b, t_sparse], L, [1 - a, a])[0]).mean() for a in alphas])
 oracle = np.maximum(precision_t, precision_b).mean()
+if is_default_run:
+    assert mixed.max() - mixed[0] < (oracle - mixed[0]) / 2  # mixing buys less than half of what is there
 
 # %% tags=["hide-input"]
 fig, ax = plt.subplots(figsize=(6.4, 3.2))
@@ -530,7 +595,11 @@ ax.plot(0, 100 * mixed[0], "o", color=BLUE, markersize=8, label="Embedding alone
 ax.plot(1, 100 * mixed[-1], "s", color=ORANGE, markersize=8, label="TF-IDF alone")
 ax.set(xlabel=r"Weight of TF-IDF, $\alpha$", ylabel="Mean neighbour precision (%)")
 ax.legend()
-plt.show()
+show_figure(
+    "Neighbour precision as the weight moves from the embedding to TF-IDF. The height of the peak above "
+    "the better end is all that one weight can buy.",
+    "A curve of precision against the weight of TF-IDF, with a dashed horizontal line for the oracle.",
+)
 
 conclude(
     corpus,
@@ -540,7 +609,7 @@ conclude(
 )
 
 # %% [markdown]
-# Compare the peak with the higher end of the curve: that is all that mixing can buy. Even this is optimistic,
+# Mixing buys less than half of what the oracle shows to be there. Even this is optimistic,
 # because we needed the true classes to find the peak, and so we will not use it to choose $\alpha$. One weight
 # serves all texts, so what it gains on the texts that need TF-IDF it tends to lose on the others.
 #
@@ -679,6 +748,8 @@ scores = pd.DataFrame(
 )
 display(scores.round(1))
 accuracy = scores["ACC (%)"]
+if is_default_run:
+    assert scores.loc["One cluster for each text", "NMI (%)"] > 50
 conclude(
     corpus,
     f"Joining the views changes the mean ACC by {accuracy['Both views'] - accuracy['Embedding']:+.1f} points "
@@ -710,9 +781,14 @@ for ax, name, colours in zip(axes, ("TF-IDF", "Embedding"), ("Oranges", "Blues")
     ax.set_yticks(range(len(shown)), class_names[shown], fontsize=8)
     fig.colorbar(image, ax=ax, location="bottom", shrink=0.8, label="Share of the class (%)")
 axes[0].set_ylabel("Class")
-plt.show()
+show_figure(
+    "Where each class goes under K-Means, in each view. A perfect clustering would fill only the diagonal.",
+    "Two heat maps of classes by clusters, for TF-IDF and for the embedding.",
+)
 
 biggest = {name: np.bincount(clusterings[name][0]).max() / N for name in views}
+if is_default_run:
+    assert biggest["TF-IDF"] > 2 * np.bincount(y).max() / N  # the catch-all cluster
 conclude(
     corpus,
     f"The largest cluster holds {biggest['TF-IDF']:.0%} of the texts under TF-IDF and "
@@ -748,7 +824,10 @@ for ax, (name, points) in zip(axes, maps.items(), strict=True):
         ax.scatter(*points[y[mapped] == k].T, s=12, color=colour, marker=marker, lw=0, label=class_names[k])
     ax.set(title=name, xlabel="t-SNE 1", ylabel="t-SNE 2", xticks=[], yticks=[])
 fig.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=3, markerscale=1.8)
-plt.show()
+show_figure(
+    "The same texts mapped by t-SNE from each view, with five classes in colour.",
+    "Two scatter plots of texts, for TF-IDF and for the embedding, mostly grey with five classes marked.",
+)
 
 # %% [markdown]
 # Follow one colour from panel to panel. Under TF-IDF, look for a knot of the texts that hold the class's keyword,
@@ -772,6 +851,18 @@ plt.show()
 # - Neighbour precision compares views without clustering. Split by class or by text, it shows where each fails.
 # - ACC counts the texts that are right under the best pairing of clusters with classes. NMI measures the
 #   information that the two share. True classes serve for such scores and for nothing else.
+#
+# ## History and further reading
+#
+# Spärck Jones (1972) proposed weighting a word by its rarity, and Manning et al. (2008) is the textbook on TF-IDF,
+# K-Means and NMI. The first answers to shortness added words from outside, such as Wikipedia's (Banerjee et al.,
+# 2007), or gave each text a single topic in a mixture model (Yin and Wang, 2014).
+#
+# The next learned a representation. STC² (Xu et al., 2017) and Self-Train (Hadifar et al., 2019) start from word
+# vectors (Mikolov et al., 2013), and the second sharpens its clusters with the loss of deep embedded clustering (Xie
+# et al., 2016). With transformers came SCCL (Zhang et al., 2021), which adds contrastive learning to that loss, and
+# RSTC (Zheng et al., 2023), which replaces it by pseudo-labels. Each of these reads one view. COTC is RSTC's
+# successor, and reads both.
 #
 # ## Exercises
 #
