@@ -141,6 +141,9 @@ class CoTraining:
             loss = reconstruction + self.settings.vae_kl_weight * posterior.kl_to_standard_normal()
             descent.step((loss * self._tensor(self.has_words[rows])).mean(), descent.optimisers[1:])
 
+    def _set_head_rate(self, descent: Descent, rate: float, share_done: float) -> None:
+        descent.optimisers[0].param_groups[0]["lr"] = rate * (1 - share_done * self.settings.falling_rates)
+
     def start_from(self, labels: np.ndarray, features: Features, graph: np.ndarray) -> None:
         """Fit the mixture prior and the heads to an initial partition, with neighbours from ``graph``."""
         self.pseudo_labels = labels.astype(np.int64)
@@ -156,8 +159,8 @@ class CoTraining:
             # A corpus smaller than a batch has cheaper steps, so it gets more of them.
             cheaper = max(1, self.settings.batch_size // self.n_texts)
             n_steps = min(n_steps, self.settings.head_epochs * self.steps_per_epoch * cheaper)
-        descent.optimisers[0].param_groups[0]["lr"] = self.settings.start_rate
-        for _ in progress(range(n_steps), "Learning the start", self.verbose):
+        for step in progress(range(n_steps), "Learning the start", self.verbose):
+            self._set_head_rate(descent, self.settings.start_rate, step / n_steps)
             terms = self._encoder_terms(features, self._next_batch())[0]
             descent.step(self.total_loss(terms), descent.optimisers[:1])
 
@@ -268,6 +271,7 @@ class CoTraining:
                 self._refresh_graphs(outputs)
             if step in label_steps:
                 self._refresh_pseudo_labels(outputs.encoder_log_p, epsilon2)
+            self._set_head_rate(descent, settings.head_rate, step / n_steps)
             sums.update(self.step(features, descent))
             if (step + 1) % self.steps_per_epoch:
                 continue

@@ -70,7 +70,7 @@ class Settings:
     vae_epochs: int = 2
     vae_graph: str = "both"  # or "tfidf"
     vae_kl_weight: float = 0.1
-    head_steps: int = 200
+    head_steps: int = 300
     head_epochs: int | None = 6  # a small corpus needs fewer steps; None sets no limit
     start_rate: float = 8e-3
 
@@ -85,9 +85,12 @@ class Settings:
     exact_search_size: int = 5000  # on a CPU, the graphs of more texts are refreshed from an index
     batch_size: int = 128
     encoder_rate: float = 5e-6
-    head_rate: float = 1e-3
+    head_rate: float = 2e-3
     vae_rate: float = 6e-3
     mixture_rate: float = 1e-3
+    falling_rates: bool = (
+        True  # the heads' rate falls to zero over a stage, which quiets the noise of small batches
+    )
 
     # Take neighbours from the starting graph as far as the TF-IDF graph proves less reliable.
     anchored: bool = True
@@ -142,6 +145,7 @@ PRESETS = {
         head_rate=5e-4,
         vae_rate=1e-3,
         mixture_rate=1e-5,
+        falling_rates=False,
         anchored=False,
     ),
 }

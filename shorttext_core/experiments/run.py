@@ -26,7 +26,7 @@ _FROM_COPY = f"{DEFAULT_ENCODER}, from half-precision weights"
 _UNLISTED = {
     "tfidf_weight_in_graph": 0.5, "usual_epsilon2": 0.01, "weak_epsilon2": 0.001, "moved_by_transport": 0.02,
     "vae_kl_weight": 0.1, "head_epochs": None, "exact_search_size": 25_000, "encoder_precision": "float32",
-    "clean": False,
+    "clean": False, "falling_rates": False,
 }  # fmt: skip
 
 

@@ -10,6 +10,7 @@ import tracemalloc
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,8 @@ from ..graphs.neighbours import approximate_neighbours, nearest_neighbours
 from ..io.atomic import atomic_file
 from ..io.benchmarks import load_benchmark
 from ..text.encoders import embed
-from .clustering import agreement
+from .baselines.bertopic import BERTopicKMeans
+from .clustering import agreement, sampled
 from .records import current_commit, hardware
 from .studies import PAPER_CORPORA
 
@@ -123,8 +125,20 @@ def measure_search(n_texts: int) -> dict[str, Any]:
     return result
 
 
+def measure_warm(n_texts: int) -> dict[str, Any]:
+    """The median of three fits with given embeddings, in a process that has already run both methods."""
+    corpus = sampled(load_benchmark("banking77_test"), n_texts)
+    texts, embeddings, n_clusters = corpus.texts, embed(corpus.texts), len(corpus.label_names)
+    fits = {
+        "COTC": lambda: COTC(n_clusters, verbose=False).fit(texts, embeddings=embeddings),
+        "BERTopic": lambda: BERTopicKMeans(n_clusters, random_state=0).fit(texts),
+    }
+    rounds = [{name: _timed(fit)[1]["seconds"] for name, fit in fits.items()} for _ in range(4)]
+    return {name: float(np.median([one[name] for one in rounds[1:]])) for name in fits}
+
+
 def _measure(kind: str, n_texts: int) -> dict[str, Any]:
-    result = measure_search(n_texts) if kind == "search" else measure_fit(kind, n_texts)
+    result = {"search": measure_search, "warm": measure_warm}.get(kind, partial(measure_fit, kind))(n_texts)
     return {**result, "hardware": hardware(), "commit": current_commit(), "date": date.today().isoformat()}
 
 
@@ -139,7 +153,7 @@ def read_measurements(path: Path = STORED) -> dict[str, dict[str, Any]]:
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m shorttext_core.experiments.scale", description=__doc__)
-    parser.add_argument("kind", choices=("pooled", "synthetic", "search"))
+    parser.add_argument("kind", choices=("pooled", "synthetic", "search", "warm"))
     parser.add_argument("sizes", nargs="+", type=int, help="numbers of texts")
     parser.add_argument("--output", type=Path, default=STORED, help="default: the book's own file")
     options = parser.parse_args(argv)

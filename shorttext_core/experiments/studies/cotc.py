@@ -40,6 +40,7 @@ _DEPARTURES: Variants = {
                 **_as_in_the_paper(
                     "vae_epochs", "head_steps", "head_epochs", "start_rate", "min_steps_per_epoch", "tolerance",
                     "label_refreshes", "graph_refreshes", "batch_size", "head_rate", "vae_rate", "mixture_rate",
+                    "falling_rates",
                 )[1]["settings"],
                 "frozen_epochs": PRESETS["paper"].fine_tune_epochs,
             }
@@ -55,6 +56,7 @@ _ENCODERS = {
 _LONG_SCHEDULE = {
     "head_epochs": None, "start_rate": 1e-3, "frozen_epochs": 8, "min_steps_per_epoch": 20, "label_refreshes": 16,
     "graph_refreshes": 3, "exact_search_size": 25_000, "batch_size": 256, "head_rate": 2e-3, "vae_rate": 2e-3,
+    "head_steps": 200, "falling_rates": False,
 }  # fmt: skip
 
 _ABLATION: dict[str, dict[str, Any]] = {
