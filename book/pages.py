@@ -26,7 +26,7 @@ def chapter_page(chapter: Chapter, instructions: str) -> NotebookNode:
     for cell, ran in zip(code_cells(page), code_cells(read_notebook(chapter.last_run)), strict=True):
         cell.execution_count = ran.execution_count
         cell.outputs = _without_noise(ran.outputs, chapter.name)
-    _fold_set_up(page)
+        _name_set_up(cell)
     # The number comes from the file's name, which is how the chapters refer to one another.
     number = int(chapter.name.partition("_")[0])
     opening = page.cells[0]
@@ -39,20 +39,12 @@ def chapter_page(chapter: Chapter, instructions: str) -> NotebookNode:
     return page
 
 
-def _fold_set_up(page: NotebookNode) -> None:
-    """Name the folded cells that chapters share, join neighbours of one kind, and keep them out of the search."""
-    cells: list[NotebookNode] = []
-    for cell in page.cells:
-        is_folded = "hide-cell" in cell.metadata.get("tags", [])
-        label = next((label for sign, label in _FOLDED_CELL_LABELS.items() if sign in cell.source), None)
-        if is_folded and label:
+def _name_set_up(cell: NotebookNode) -> None:
+    """Say what a folded cell that the chapters share holds, and keep it out of the search."""
+    for sign, label in _FOLDED_CELL_LABELS.items():
+        if sign in cell.source and "hide-cell" in cell.metadata.get("tags", []):
             prompts = {"code_prompt_show": f"Show {label}", "code_prompt_hide": f"Hide {label}"}
-            if cells and cells[-1].metadata.get("mystnb") == prompts:
-                cells[-1].source += f"\n\n{cell.source}"
-                continue
             cell.metadata.update(mystnb=prompts, tags=[*cell.metadata.tags, "set-up"])
-        cells.append(cell)
-    page.cells = cells
 
 
 def _show_report(page: NotebookNode, address: str) -> None:

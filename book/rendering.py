@@ -9,7 +9,7 @@ from typing import Any
 
 import nbformat
 import yaml
-from bs4 import BeautifulSoup
+from bs4 import BeautifulSoup, SoupStrainer
 
 import colab
 from colab import ROOT
@@ -20,6 +20,7 @@ from shorttext_core.io.atomic import atomic_folder
 
 BOOK = ROOT / "book"
 
+_MAY_LOAD = SoupStrainer(["script", "img", "iframe", "link"])
 _LOADED_WITH_PAGE = "script[src], img[src], iframe[src], link[rel=stylesheet], link[rel=preload]"
 
 
@@ -61,7 +62,8 @@ def outside_requests(site: Path) -> list[str]:
     """The scripts, styles, images and frames that a page would fetch from another host."""
     requests = []
     for page in sorted(site.rglob("*.html")):
-        for tag in BeautifulSoup(page.read_bytes(), "html.parser").select(_LOADED_WITH_PAGE):
+        tags = BeautifulSoup(page.read_text("utf-8"), "html.parser", parse_only=_MAY_LOAD)
+        for tag in tags.select(_LOADED_WITH_PAGE):
             if (address := str(tag.get("src") or tag.get("href"))).startswith(("http:", "https:", "//")):
                 requests.append(f"{page.relative_to(site)}: {address}")
     return requests

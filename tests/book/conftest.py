@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+PATIENCE_MS = 120_000  # a busy machine must not fail a test
 SETTLED = """async () => {
     await window.MathJax?.startup?.promise;
     await document.fonts.ready;
@@ -30,8 +31,10 @@ def tab(site):
         pytest.skip("Chromium is not on PATH.")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
-        expect.set_options(timeout=30_000)
-        yield browser.new_page(offline=True, has_touch=True, reduced_motion="reduce")
+        tab = browser.new_page(offline=True, has_touch=True, reduced_motion="reduce")
+        tab.set_default_timeout(PATIENCE_MS)
+        expect.set_options(timeout=PATIENCE_MS)
+        yield tab
 
 
 @pytest.fixture

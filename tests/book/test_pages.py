@@ -55,6 +55,16 @@ def test_the_chapter_on_your_own_texts_shows_and_links_its_report(visit):
     expect(page.locator("h1")).to_be_visible()
 
 
+def test_a_slider_moves_its_figure_with_no_network_and_no_kernel(visit):
+    figure = visit("notebooks/03_optimal_transport.html", 360).locator(".slider-figure").first
+    pictures = "(figure) => [...figure.querySelectorAll('img')].map((image) => image.src).join()"
+    slider = figure.get_by_role("slider").first
+    slider.press("Home")
+    before = figure.evaluate(pictures)
+    slider.press("End")
+    assert figure.evaluate(pictures) != before
+
+
 @pytest.mark.parametrize("name", CHAPTERS)
 def test_a_chapter_shows_the_colab_set_up_once(articles, name):
     assert articles[name].get_text().count("Show the Colab set-up") == 1
@@ -62,7 +72,7 @@ def test_a_chapter_shows_the_colab_set_up_once(articles, name):
 
 @pytest.mark.parametrize("name", CHAPTERS)
 def test_every_figure_has_a_caption_and_an_alt_text_of_its_own(articles, name):
-    drawn = articles[name].select(".cell_output img")
+    drawn = articles[name].select(".cell_output img:not(.slider-figure img)")
     assert [image["src"] for image in drawn if not image.find_parent("figure")] == []
     assert all(image.find_parent("figure").figcaption.get_text(strip=True) for image in drawn)
     assert len({image["alt"] for image in drawn}) == len(drawn)

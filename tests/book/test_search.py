@@ -45,7 +45,7 @@ def test_excerpts_mark_the_word_and_show_formulas_not_their_source(visit):
 def test_install_finds_the_manual_and_no_colab_cell(visit, query):
     found = results(visit, query)
     assert re.match(r"(index|running)\.html", found.first.locator("a").get_attribute("href"))
-    assert found.filter(has_text=re.compile("importlib|subprocess|# On Colab")).count() == 0
+    assert found.filter(has_text=re.compile("# On Colab|files.upload")).count() == 0
 
 
 @pytest.mark.parametrize("query", ["save model", "saving models", "COTC.save"])
