@@ -36,5 +36,6 @@ parts:
   - caption: Sources
     chapters:
       - file: glossary
+      - file: topic_baselines
       - file: corrections
       - file: bibliography

@@ -17,20 +17,25 @@
 #
 # *Run time: under a minute on one CPU core.*
 #
-# Akash et al. (2023) report that topic models of short texts improve when a language model first makes the texts
-# longer, and that LCSNTM, the model of [chapter 8](08_lcsntm.ipynb), gets the benefit without the drift. This chapter
-# repeats their comparison of seven models on three corpora, and adds what it lacks: several seeds, and controls that
-# tell imagination apart from everything else in the model. By the end you can decide whether to imagine your own texts.
+# **Rarely, if you have a sentence encoder and a small generator.** Akash et al. (2023) report that topic models of short
+# texts improve when a language model first makes the texts longer. We repeat their comparison on their three corpora,
+# with several seeds and with controls, and find:
 #
-# Each run left a record, and every figure of ours is read from those. Read them with three cautions:
+# - Imagining pays for a model that reads only words, such as LDA. A sentence encoder pays more, and generates nothing.
+# - The published LCSNTM scores below the paper's figure here, and not clearly above CTM, the model that it extends.
+# - Our variant, LCSNTM+, scores above the paper's figures, but not because it imagines. That adds about a point of
+#   accuracy on StackOverflow, and nothing on the other two corpora.
+# - With the paper's large generators, its claims are **not tested** here. What fails with ours might work with those.
 #
-# - **Our generators are small.** The paper writes 100 to 200 tokens with models of 400 to 800 million weights. Unless a
-#   study names another generator, we use Flan-T5-small, for 32 tokens on TagMyNews and 50 on the other corpora. What fails
-#   here might work at their scale.
-# - **Our encoder is not the paper's.** We use all-MiniLM-L6-v2, whose training data included StackExchange titles; the
-#   paper uses paraphrase-distilroberta-base-v2. A lead over the paper is not all the method's.
-# - **LCSNTM's default was developed on these three corpora**, while we looked at these scores. No fit sees a label and
-#   no setting differs between corpora, but of the baselines only LDA and GraphBTM had any such attention. Expect a smaller lead on new data.
+# Four names recur, all from [chapter 8](08_lcsntm.ipynb):
+#
+# | | Embeds the short text | Embeds the extended text |
+# |---|---|---|
+# | As published | **CTM** | **LCSNTM** |
+# | With our seven changes | **CTM+** | **LCSNTM+** |
+#
+# "LDA, extended" is LDA run on the extended texts, and so on. [An appendix](../topic_baselines.md) describes the
+# baselines, and lists every departure from the paper.
 
 # %% tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -64,791 +69,470 @@ records_dir = "output/records"  # where the new records go
 
 # %% tags=["hide-cell"]
 from shorttext_core.chapters.parameters import check_parameters, flag, integer, one_of, string
-from shorttext_core.experiments.studies.topics import STUDIES, T5
+from shorttext_core.experiments.studies.topics import FLAN_T5, FORMER_LABELS, GENERATING, SHIPPED
 
 check_parameters(
     globals(),
     retrain=flag,
-    study=one_of(*STUDIES, "all"),
-    corpus_name=one_of(*T5, "all"),
+    study=one_of(*SHIPPED, "all"),
+    corpus_name=one_of(*FLAN_T5, "all"),
     method=string,
     seed=integer(also=("all",)),
     records_dir=string,
 )
+method = FORMER_LABELS.get(method, method)
+
+# %% [markdown]
+# ## The verdicts
+#
+# Every run left a small record, and all our figures are read from those. *Accuracy* is that of logistic regression, which
+# tells a text's class from its 20 topic proportions. NPMI and CWE score the coherence of the keywords, and IRBO their
+# diversity. **A figure in square brackets is quoted from the paper.**
 
 # %%
 import json
-import re
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from IPython.display import display
 
+from shorttext_core.chapters.figures import show_figure
 from shorttext_core.chapters.notices import say
 from shorttext_core.chapters.records import Records
-from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, RED, use_style
+from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, use_style
+from shorttext_core.chapters.topic_tables import (
+    CORPORA,
+    HEADINGS,
+    figure_text,
+    plot_seeds,
+    score_table,
+    seeds,
+    show_table,
+)
+from shorttext_core.chapters.verdicts import difference, verdict
+from shorttext_core.experiments.topic_quoted import quoted_scores, quoted_table
 
 use_style()
 records = Records(records_dir, retrain=retrain, study=study, corpus=corpus_name, method=method, seed=seed)
-runs = {name: records.load(name) for name in STUDIES}
+runs = {name: records.load(name) for name in SHIPPED}
+runs |= {name: Records().load(name) for name in GENERATING}  # only read: these take hours to make
 
-# %% tags=["hide-cell"]
-NAMES = {"stackoverflow": "StackOverflow", "tagmynews": "TagMyNews", "web_snippets": "WebSnippets"}
-SCORES = {"accuracy": "accuracy", "npmi": "NPMI", "cwe": "CWE", "irbo": "IRBO"}
-CLASSIFIERS = {"accuracy_bayes": "MNB", "accuracy_svm": "SVM", "accuracy": "LR", "accuracy_forest": "RF"}
-SHORT = ["LDA", "BTM", "GraphBTM", "NQTM", "CLNTM", "CTM"]
-EXTENDED = ["LDA, extended", "CLNTM, extended", "CTM, extended"]
-MODELS = [*SHORT, *EXTENDED, "LCSNTM, plain", "Own embedding", "LCSNTM"]
-COLOURS = dict.fromkeys([*SHORT, "Own embedding"], GREY) | dict.fromkeys(EXTENDED, ORANGE)
-SO, NEWS, WEB = NAMES
-
-# Quoted from Akash et al. (2023). The extended rows and LCSNTM are those with T5-large.
-# fmt: off
-TABLE_2 = pd.DataFrame([[19899, 2013, 4.49], [4918, 1410, 3.88], [4067, 12329, 14.52]], list(NAMES))
-TABLE_3 = {  # for each corpus: NPMI, CWE and IRBO with 20 topics
-    "LDA":             [0.041, 0.129, 0.985,   -0.040, 0.107, 0.998,  -0.045, 0.163, 0.995],
-    "BTM":             [0.062, 0.137, 0.889,   -0.032, 0.127, 0.971,   0.009, 0.192, 0.918],
-    "GraphBTM":        [-0.154, 0.096, 0.790,  -0.134, 0.072, 0.960,  -0.154, 0.115, 0.944],
-    "NQTM":            [-0.080, 0.119, 0.990,  -0.059, 0.095, 0.959,  -0.177, 0.096, 0.996],
-    "CLNTM":           [-0.074, 0.124, 0.814,  -0.063, 0.104, 0.752,  -0.110, 0.248, 1.000],
-    "CTM":             [0.021, 0.139, 0.995,   -0.009, 0.158, 0.996,   0.002, 0.209, 0.999],
-    "LDA, extended":   [0.066, 0.139, 0.998,   -0.001, 0.156, 0.964,   0.008, 0.193, 0.996],
-    "CLNTM, extended": [0.017, 0.174, 0.997,   -0.022, 0.252, 1.000,  -0.095, 0.230, 0.999],
-    "CTM, extended":   [0.101, 0.139, 1.000,    0.034, 0.211, 0.999,   0.033, 0.246, 1.000],
-    "LCSNTM, plain":   [0.109, 0.137, 0.995,    0.007, 0.161, 0.993,   0.012, 0.234, 1.000],
-}
-TABLE_3_FIFTY = {
-    "LDA":             [0.011, 0.120, 0.989,  -0.062, 0.096, 0.999,  -0.061, 0.144, 0.997],
-    "BTM":             [0.074, 0.138, 0.920,  -0.029, 0.124, 0.975,  0.010, 0.188, 0.953],
-    "GraphBTM":        [-0.183, 0.097, 0.952,  -0.140, 0.074, 0.986,  -0.136, 0.107, 0.972],
-    "NQTM":            [-0.099, 0.099, 0.992,  -0.057, 0.092, 0.951,  -0.156, 0.091, 0.992],
-    "CLNTM":           [-0.141, 0.111, 0.925,  -0.086, 0.088, 0.978,  -0.059, 0.188, 0.759],
-    "CTM":             [0.099, 0.135, 0.979,  -0.006, 0.164, 0.982,  0.001, 0.224, 0.998],
-    "LDA, extended":   [0.054, 0.145, 0.997,  -0.012, 0.153, 0.990,  -0.035, 0.170, 0.998],
-    "CLNTM, extended": [0.029, 0.167, 0.996,  0.016, 0.215, 0.997,  -0.074, 0.230, 0.998],
-    "CTM, extended":   [0.109, 0.157, 0.994,  0.039, 0.201, 0.994,  0.013, 0.234, 1.000],
-    "LCSNTM":          [0.109, 0.140, 0.976,  0.012, 0.153, 0.978,  0.115, 0.221, 0.995],
-}
-TABLE_4 = {  # for each corpus: MNB, SVM, LR and RF
-    "LDA":             [0.643, 0.617, 0.643, 0.586,  0.335, 0.328, 0.370, 0.311,  0.531, 0.575, 0.591, 0.402],
-    "NQTM":            [0.050, 0.050, 0.050, 0.050,  0.274, 0.143, 0.278, 0.282,  0.397, 0.380, 0.438, 0.376],
-    "CLNTM":           [0.051, 0.051, 0.066, 0.095,  0.254, 0.187, 0.264, 0.262,  0.215, 0.150, 0.472, 0.716],
-    "CTM":             [0.807, 0.832, 0.833, 0.770,  0.564, 0.662, 0.675, 0.529,  0.712, 0.850, 0.856, 0.632],
-    "LDA, extended":   [0.605, 0.584, 0.618, 0.556,  0.564, 0.599, 0.631, 0.477,  0.657, 0.717, 0.724, 0.532],
-    "CLNTM, extended": [0.594, 0.517, 0.656, 0.501,  0.660, 0.662, 0.676, 0.509,  0.712, 0.801, 0.820, 0.648],
-    "CTM, extended":   [0.658, 0.693, 0.710, 0.637,  0.614, 0.717, 0.732, 0.557,  0.696, 0.826, 0.843, 0.601],
-    "LCSNTM, plain":   [0.815, 0.829, 0.834, 0.739,  0.565, 0.671, 0.676, 0.557,  0.703, 0.852, 0.852, 0.647],
-}
-BEST_LCSNTM = pd.Series([0.834, 0.682, 0.852], list(NAMES))  # Table 4, LR, over the three generators
-TABLE_6 = pd.DataFrame(  # TagMyNews
-    {"npmi": [0.032, 0.037, 0.044, 0.045], "cwe": [0.189, 0.201, 0.199, 0.201], "irbo": [0.991, 0.992, 0.992, 0.990]},
-    [20, 30, 50, 100],
-)
-# fmt: on
-
-
-def by_corpus(table, scores=("npmi", "cwe", "irbo")):
-    return pd.DataFrame(table, pd.MultiIndex.from_product([NAMES, scores]))
-
-
-paper = pd.concat([by_corpus(TABLE_3), by_corpus(TABLE_4, CLASSIFIERS)]).sort_index()
-
-# One table of all runs. A study with no record yet has no scores, and its cells show as not run.
-COLUMNS = ["label", "corpus", "seed", "settings", "keywords", "sizes", "cpu_seconds", *SCORES | CLASSIFIERS]
-COLUMNS += ["npmi_unseen_zero", "npmi_relevance", "irbo_relevance", "npmi_modelled", "absent"]
-runs = {name: table.reindex(columns=COLUMNS) for name, table in runs.items()}
-n_topics = runs["topics"]["settings"].map(lambda settings: settings["n_topics"])
+n_topics = runs["topics"]["settings"].str["n_topics"]
 twenty = pd.concat([runs["topics"][n_topics == 20], runs["topic_controls"]])
 fifty = runs["topics"][n_topics == 50]
+paper = quoted_scores("T5")
+SO, NEWS, WEB = CORPORA
 
 
-def values(table, label, corpus, score):
-    """One value for each seed."""
-    return table.loc[(table["label"] == label) & (table["corpus"] == corpus), score]
-
-
-def means(table, score, labels):
-    return pd.DataFrame(
-        {c: [values(table, label, c, score).mean() for label in labels] for c in NAMES}, labels
-    )
-
-
-def cell(seeds, quoted=np.nan):
-    text = "not run" if seeds.empty else f"{seeds.mean():z.3f}"
-    return text + f" ± {seeds.std():.3f}" * (len(seeds) > 1) + f" [{quoted:.3f}]" * int(pd.notna(quoted))
-
-
-def scores_of(table, labels, corpus, scores=SCORES, quoted=None):
-    theirs = (pd.DataFrame() if quoted is None else quoted.loc[corpus]).reindex(
-        index=list(scores), columns=labels
-    )
-    return pd.DataFrame(
-        {
-            heading: [cell(values(table, label, corpus, score), theirs.loc[score, label]) for label in labels]
-            for score, heading in scores.items()
-        },
-        labels,
-    )
-
-
-def show(table, caption=""):
-    """A compact table. Rows with no run are named under it."""
-    missing = table.map(lambda text: text.startswith("not run")).all(axis=1)
-    if missing.all():
-        return say(f"*{caption}: not run.*")
-    style = [{"selector": "td, th", "props": "white-space: nowrap; padding: 0.2em 0.5em; font-size: 0.85em"}]
-    style += [{"selector": "caption", "props": "caption-side: top; font-weight: bold"}]
-    display(table[~missing].style.set_table_styles(style).set_caption(caption))
-    if missing.any():
-        labels = (label if isinstance(label, str) else ", ".join(label) for label in table.index[missing])
-        say(f"*Not run: {'; '.join(labels)}.*")
-
-
-def report(*sentences):
-    """Say the sentences whose figures were all measured."""
-    if measured := [sentence for sentence in sentences if not re.search(r"\bnan\b|not run", sentence)]:
-        say(" ".join(measured))
-
-
-def listed(corpora):
-    return " and ".join(", ".join(NAMES[name] for name in corpora).rsplit(", ", 1)) or "no corpus"
-
-
-def dots(axis, table, labels, corpus, score, colours):
-    """A row for each label, with a dot for each seed."""
-    for row, label in enumerate(labels):
-        seeds = values(table, label, corpus, score)
-        axis.scatter(seeds, [row] * len(seeds), s=26, color=colours.get(label, BLUE), alpha=0.75, linewidth=0)
-        if seeds.empty:
-            axis.text(
-                0.5, row, "not run", transform=axis.get_yaxis_transform(), ha="center", va="center", size=8
-            )
-    axis.set(
-        yticks=range(len(labels)), yticklabels=labels, ylim=(len(labels) - 0.5, -0.5), xlabel=SCORES[score]
-    )
-    axis.grid(axis="y", color="0.92")
-    axis.set_axisbelow(True)
+def gain(label, baseline, corpus, score="accuracy", table=twenty):
+    """One model's score less another's, with Welch's 95% interval over the seeds."""
+    return difference(seeds(table, label, corpus, score), seeds(table, baseline, corpus, score))
 
 
 # %% [markdown]
-# ## The corpora and the models
+# A difference is always the method's score less its baseline's, so a positive one favours the method, and ± gives its 95%
+# interval. As in [chapter 6](06_cotc_benchmarks.ipynb), a claim is **reproduced** if we ran the same comparison on three
+# seeds or more, and the interval lies wholly on the claimed side of zero, on every corpus that the claim covers. It is
+# **not reproduced** if we ran that comparison and an interval reaches zero or lies on the other side. Otherwise it is
+# **not tested**.
 #
-# StackOverflow holds question titles in 20 classes, TagMyNews headlines in 7, and WebSnippets search results in 8. We
-# prepare them as in chapter 8. Throughout the chapter, **a figure in square brackets is quoted from the paper**.
+# The same comparison means the same two topic models, corpus and score. The pretrained models are smaller than the
+# paper's. Unless a row names another generator, ours is Flan-T5-small with 32 or 50 tokens, where the quoted figure has
+# T5-large with 100 to 200. Our encoder is all-MiniLM-L6-v2, and theirs is paraphrase-distilroberta-base-v2.
+# Unless a row says "100 epochs", as in the paper, both models train for about 600 steps or fewer.
 
 # %% tags=["hide-input"]
-sizes = pd.DataFrame({corpus: values(twenty, "LDA", corpus, "sizes").iloc[0] for corpus in NAMES}).T
-sizes = sizes.round(1).map("{:,g}".format) + TABLE_2.set_axis(sizes.columns, axis=1).map(" [{:,g}]".format)
-show(sizes.rename(index=NAMES, columns={"mean_length": "words per text"}))
-
-# %% [markdown]
-# The first two match the paper's closely. So does WebSnippets, if the paper has swapped its counts of texts and of words,
-# as seems likely.
-#
-# In what follows there are $K$ topics and $V$ words. A text has the bag of words $w$ and the proportions $\theta$,
-# topic $k$ gives word $v$ the probability $\phi_{kv}$, and a neural decoder gives it $p_v$.
-#
-# **LDA** (Blei et al., 2003) maximises a lower bound on $\sum_{\text{texts}} \log \int p(\theta) \prod_v
-# (\sum_k \theta_k \phi_{kv})^{w_v} d\theta$, with separate proportions for every text. We use scikit-learn's online
-# variational method. Its default priors of $1 / K$ do badly here: the update takes about a half off every count, which
-# ties each word of a short text to the first topic that it meets. We add a half to both priors, and take as $\theta$ the
-# topics' shares of the text's own words.
-#
-# **BTM**, the biterm topic model (Yan et al., 2013), gives up on a $\theta$ for each text, which four words cannot
-# determine. It pools the *biterms* of the corpus, all the unordered pairs $(u, v)$ of words that share a text. Each
-# biterm draws one topic from the corpus's proportions $\pi$, and both its words from that topic. The log-likelihood is
-#
-# $$
-# \sum_{(u, v)} \log \sum_k \pi_k\, \phi_{ku}\, \phi_{kv}.
-# $$
-#
-# The package bitermplus samples each biterm's topic in turn, 100 times over, under Dirichlet priors of $50 / K$ on $\pi$
-# and 0.01 on $\phi$. A text's $\theta$ is the mean of its biterms' posteriors.
-#
-# **GraphBTM** (Zhu et al., 2018) pools less: three random texts at a time. Their biterm counts $A_{uv}$ are the edges of
-# a graph of words. With $D$ the diagonal matrix of the row sums of $A + I$, a graph convolution with weights $W$ maps
-# the words' features $H$ to $\max(0, D^{-1/2} (A + I) D^{-1/2} H W)$. Three of them, starting from $H = A$, let words
-# that never met inform each other through a common neighbour. The result feeds ProdLDA's inference network, and the
-# loss is its negative ELBO, with biterms in place of words:
-#
-# $$
-# -\mathbb{E}_q \sum_{(u, v)} (\log p_u + \log p_v) + \mathrm{KL}(q \,\|\, \text{prior}).
-# $$
-#
-# We use ordinary dropout of 0.2 where the authors' program has 0.6, and do not scale down the first term as it does for
-# long documents. The model has no $\theta$ for a single text; we give it the text's own graph, so its accuracy is ours.
-#
-# **NQTM** (Wu et al., 2020) holds that a short text has about one topic. Its encoder's $\theta$ is replaced by the nearest
-# of $K$ learned codes, $e$, which start as the pure topics. The decoder reads $e$, and its gradient is handed to $\theta$
-# unchanged. Let $S$ be the top 20 words of each of the *other* topics, and let $\operatorname{sg}$ stop a gradient:
-#
-# $$
-# \begin{aligned}
-# & -\sum_v w_v \log p_v - \sum_{v \in S} \log (1 - p_v) \\
-# & + \frac1K \Big( \lVert \operatorname{sg}(\theta) - e \rVert^2 + 0.1\, \lVert \theta - \operatorname{sg}(e) \rVert^2 \Big).
-# \end{aligned}
-# $$
-#
-# The second term, which joins for the last quarter of training, pushes topics apart. The authors sample the other topics,
-# and we sum over them. The last term draws codes and proportions together.
-#
-# **CLNTM** (Nguyen and Luu, 2021) makes two blurred copies of a text, by replacing some counts with what the decoder
-# expects. Blurring the words of lowest TF-IDF should keep the meaning, and gives the latent vector $z^+$. Blurring those
-# of highest TF-IDF should change it, and gives $z^-$. With $z$ the text's own, the loss is
-#
-# $$
-# -\text{ELBO} - \log \frac{e^{z \cdot z^+}}{e^{z \cdot z^+} + \gamma\, e^{z \cdot z^-}}.
-# $$
-#
-# The weight $\gamma$ rises from 1 to 1.5 and falls again; the authors estimate its starting value, and we fix it. We blur
-# 15 words, but at most half of a text's, since otherwise the two copies of a headline would be the same.
-#
-# **CTM** (Bianchi et al., 2020) minimises ProdLDA's negative ELBO with an inference network that also reads the text's
-# embedding; chapter 8 derives it. The tables hold it in four forms, which cross two choices:
-#
-# | | Embeds the short text | Embeds the extended text |
-# |---|---|---|
-# | The model as published | **CTM** | **LCSNTM, plain** |
-# | With the additions of our `fast` preset | **Own embedding** | **LCSNTM** |
-#
-# Within a row, only imagination differs. Finally, **"extended"** after a name means that the model is simply run on
-# the extended texts, with their most frequent words, as many as the short texts have.
-#
-# **All training is shorter than published**, so that the whole chapter can be remade on a CPU. The neural baselines take
-# 600 steps of Adam on 200 texts each, at a raised learning rate (less so for GraphBTM, whose rectified units otherwise
-# stop firing), and the four forms of CTM about as many. LDA makes whole
-# passes until it has read 60,000 texts. The baselines might gain from more.
-#
-# ## Can the instruments be trusted?
-#
-# We compared our CTM with its authors' package, contextualized-topic-models, and our metrics with that package's and
-# with gensim's. `python -m shorttext_core.experiments.topic_references` repeats the comparison.
-
-# %% tags=["hide-input"]
-from shorttext_core.experiments.topic_references import RESULT
-
-check = json.loads(RESULT.read_text())
-kinds = {"same_weights": "same weights", "same_keywords": "same keywords", "trained_apart": "trained apart"}
-pairs = {
-    f"{kinds[kind]}: {SCORES.get(name, name.replace('kl', 'KL'))}": pair
-    for kind in kinds
-    for name, pair in check[kind].items()
-}
-show(pd.DataFrame(pairs, ["ours", "reference"]).T.map("{:.5f}".format))
-for kind in ("same_weights", "same_keywords"):
-    np.testing.assert_allclose(*zip(*check[kind].values(), strict=True), rtol=1e-4)
-long, brief = (
-    " and ".join(f"{SCORES[s]} {cell(values(twenty, label, NEWS, s))}" for s in ("accuracy", "npmi"))
-    for label in ("CTM, paper preset", "CTM")
+FULL = ("LCSNTM, 100 epochs", "CTM, 100 epochs")
+lengths = pd.concat(
+    [runs[name] for name in ("topic_lengths", "topic_lengths_other_corpora") if len(runs[name])]
 )
-report(
-    "With the same weights the two networks give the same loss, and with the same keywords the metrics agree. The last "
-    f"four rows are one run of each program on TagMyNews, for {check['settings']['epochs']} epochs, so they also differ "
-    "by their random numbers.",
-    f"As for the shorter training: with all of its published settings, CTM reaches {long} on TagMyNews, against {brief} "
-    "in the tables below.",
-    "Throughout, ± is the standard deviation over seeds, and a figure without it is a single run.",
-)
-
-# %% [markdown]
-# ## All the models
-#
-# First the proportions: how well does logistic regression tell a text's class from its 20 numbers?
+table_6 = quoted_table(6)
+by_length = table_6.assign(label=table_6["tokens"].map("{} tokens".format)).set_index(["label", "corpus"])
 
 
-# %% tags=["hide-input"]
-def overview(score):
-    figure, axes = plt.subplots(1, 3, figsize=(8.5, 4), sharey=True)
-    for axis, corpus in zip(axes, NAMES, strict=True):
-        dots(axis, twenty, MODELS, corpus, score, COLOURS)
-        axis.set_title(NAMES[corpus])
-    keys = {"short text": GREY, "models the extended text": ORANGE, "reads it, models the short one": BLUE}
-    for label, colour in keys.items():
-        axes[0].scatter([], [], s=26, color=colour, label=label)
-    return figure, axes
-
-
-figure, axes = overview("accuracy")
-for axis, corpus in zip(axes, NAMES, strict=True):
-    theirs = paper.loc[corpus, "accuracy"].reindex(MODELS)
-    axis.scatter(theirs, range(len(MODELS)), marker="|", s=90, color="black", label="paper (quoted)")
-figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4, columnspacing=1)
-plt.show()
-
-accuracy = means(twenty, "accuracy", MODELS)
-overall = accuracy.dropna(axis=1).mean(axis=1)
-report(
-    "Each dot is one seed. Read down to CTM to see what a pretrained embedding is worth, and then compare the last two "
-    "rows, which differ by imagination alone.",
-    f"Averaged over {listed(accuracy.dropna(axis=1))}, the best model of bare short texts stands at "
-    f"{overall[SHORT[:-1]].max():.3f}, CTM at {overall['CTM']:.3f}, our preset without imagination at "
-    f"{overall['Own embedding']:.3f}, and with it at {overall['LCSNTM']:.3f}.",
-)
-
-# %% [markdown]
-# Then the keywords. Every NPMI is counted in the short texts, with the smoothing of chapter 8, and a pair with a word that
-# no short text holds scores −1. The paper states no convention, so its NPMI has no place on this axis.
-
-# %% tags=["hide-input"]
-figure, axes = overview("npmi")
-coherence, diversity = means(twenty, "npmi", MODELS), means(twenty, "irbo", MODELS)
-for axis, corpus in zip(axes, NAMES, strict=True):
-    repetitive = coherence[corpus].where(diversity[corpus] < 0.97)
-    axis.scatter(
-        repetitive, range(len(MODELS)), s=130, facecolor="none", edgecolor=RED, label="IRBO under 0.97"
+def claim(text, pair, score, corpora, claimed=+1, table=twenty, quoted=paper):
+    ours = [gain(*pair, corpus, score, table) for corpus in corpora]
+    first, second = (
+        quoted.loc[label.removesuffix(", 100 epochs"), score.removesuffix("_modelled")] for label in pair
     )
-figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4, columnspacing=1)
-plt.show()
-
-# %% [markdown]
-# Further right is more coherent. A ringed model repeats words from topic to topic, which is an easy way to be coherent:
-# the commonest words meet each other often. So a fair rival is one without a ring.
-#
-# The next table sets our default against the paper's best LCSNTM in accuracy, and against its best fair rival on short
-# texts in NPMI. Part of a lead may come from how we rank keywords, since the baselines rank by their own weights. So the
-# last two rows give every model one rule: the relevance of chapter 8, without its square root.
-
-# %% tags=["hide-input"]
-rivals = coherence.loc[SHORT].where(diversity.loc[SHORT] >= 0.97)
-reranked = means(twenty, "npmi_relevance", SHORT).where(means(twenty, "irbo_relevance", SHORT) >= 0.97)
-standing = {
-    corpus: {
-        "accuracy": cell(values(twenty, "LCSNTM", corpus, "accuracy"), BEST_LCSNTM[corpus]),
-        "IRBO": cell(values(twenty, "LCSNTM", corpus, "irbo")),
-        "NPMI": cell(values(twenty, "LCSNTM", corpus, "npmi")),
-        "best fair rival": f"{rivals[corpus].max():z.3f} ({rivals[corpus].idxmax()})",
-        "NPMI, one rule": cell(values(twenty, "LCSNTM", corpus, "npmi_relevance")),
-        "best fair rival, one rule": f"{reranked[corpus].max():z.3f} ({reranked[corpus].idxmax()})",
-    }
-    for corpus in NAMES
-}
-show(pd.DataFrame(standing).rename(columns=NAMES), "LCSNTM with 20 topics")
+    theirs = [f"[{first[corpus] - second[corpus]:+z.3f}]".replace("-", "−") for corpus in corpora]
+    figures = "<br>".join(
+        f"{one} {other}".replace(" ± ", "&nbsp;±&nbsp;") for one, other in zip(ours, theirs, strict=True)
+    )
+    return f"| {text} | **{verdict(*ours, claimed=claimed)}** | {figures} |"
 
 
-def where(condition):
-    return listed(condition.index[condition])
-
-
+extended, published, longer = ("CTM, extended", "CTM"), ("LCSNTM", "CTM"), ("100 tokens", "20 tokens")
+with_length = {"table": lengths, "quoted": by_length}
+bart = {"table": runs["topic_bart"], "quoted": quoted_scores("BART")}
+# fmt: off
+claims = [
+    claim("Extended texts raise CTM's CWE", extended, "cwe", CORPORA),
+    claim("They raise its NPMI, counted in the short texts", extended, "npmi", CORPORA),
+    claim("The same, counted in the texts modelled", extended, "npmi_modelled", CORPORA),
+    claim("On TagMyNews they raise LDA's accuracy", ("LDA, extended", "LDA"), "accuracy", [NEWS]),
+    claim("On StackOverflow, drift costs CTM accuracy", extended, "accuracy", [SO], claimed=-1),
+    claim("There, LCSNTM wins it back", ("LCSNTM", "CTM, extended"), "accuracy", [SO]),
+    claim("On TagMyNews, LCSNTM is more accurate than CTM", published, "accuracy", [NEWS]),
+    claim("The same after 100 epochs", FULL, "accuracy", [NEWS]),
+    claim("On TagMyNews, LCSNTM has a higher NPMI than CTM", published, "npmi", [NEWS]),
+    claim("The same on the other two corpora", published, "npmi", [SO, WEB]),
+    claim("On TagMyNews, 100 tokens give a higher NPMI than 20 (DistilGPT-2)", longer, "npmi", [NEWS], **with_length),
+    claim("The same, counted in the texts modelled", longer, "npmi_modelled", [NEWS], **with_length),
+    claim("The same on the other two corpora", longer, "npmi_modelled", [SO, WEB], **with_length),
+    claim("With the paper's BART, LCSNTM is more accurate than CTM on TagMyNews", published, "accuracy", [NEWS], **bart),
+    claim("With it, extended texts raise CTM's NPMI there", extended, "npmi", [NEWS], **bart),
+]
+# fmt: on
+say("\n".join(["| Claim | Verdict | Difference |", "|---|---|---|", *claims]))
+ONE = "LCSNTM, one network"
 say(
-    f"The default is more accurate than the paper's best LCSNTM on {where(accuracy.loc['LCSNTM'] > BEST_LCSNTM)}. On "
-    f"TagMyNews the paper's best from any model is {paper.loc[NEWS, 'accuracy'].max():.3f} (quoted), and ours reaches "
-    f"{accuracy.loc['LCSNTM', NEWS]:.3f}. Its NPMI is above every fair rival's on "
-    f"{where(coherence.loc['LCSNTM'] > rivals.max())}; under one rule, on "
-    f"{where(means(twenty, 'npmi_relevance', ['LCSNTM']).iloc[0] > reranked.max())}."
+    "Several figures in a cell are in the order StackOverflow, TagMyNews, WebSnippets. The paper does not say in which "
+    "texts it counts NPMI, so we give both readings. Its claims for the other baselines are not tested, since those have "
+    "one seed here.\n\n"
+    "LCSNTM has one inference network for the mean and another for the variance. On all three corpora we have a close "
+    f"relative with one network for both, whose accuracy on TagMyNews is {gain(ONE, 'LCSNTM', NEWS)} from LCSNTM's. It "
+    f"earns no verdict, but shows what to expect. On StackOverflow it wins back {gain(ONE, 'CTM, extended', SO)}. Against "
+    f"CTM, its NPMI differs by {gain(ONE, 'CTM', SO, 'npmi')} there, and by {gain(ONE, 'CTM', WEB, 'npmi')} on WebSnippets."
 )
 
 # %% [markdown]
-# ### The full tables
+# ## Where imagining pays
 #
-# **Coherence and diversity** (the paper's Table 3). Of the quoted figures, only IRBO is on our scale; in NPMI and CWE,
-# compare the order of the rows. "NPMI, 0" is the other convention, under which a pair that never meets scores 0.
-
-# %% tags=["hide-input"]
-QUALITY = {"npmi": "NPMI", "npmi_unseen_zero": "NPMI, 0", "cwe": "CWE", "irbo": "IRBO"}
-for corpus, name in NAMES.items():
-    show(scores_of(twenty, MODELS, corpus, QUALITY, quoted=paper), f"{name}, 20 topics")
-
-# %% [markdown]
-# **Five-fold accuracy** (Table 4) of multinomial naive Bayes, a linear support vector machine after five passes, logistic
-# regression, and a random forest of depth 3. These are the paper's settings, except that our forest has 50 trees of 2,000
-# texts each, where the paper's has 200 trees. The paper does not say how many topics it used here. Its accuracies near 0.05
-# on StackOverflow are those of guessing, and must be failed runs.
-
-# %% tags=["hide-input", "hide-output"]
-for corpus, name in NAMES.items():
-    show(scores_of(twenty, MODELS, corpus, CLASSIFIERS, quoted=paper), f"{name}, 20 topics")
-
-# %% [markdown]
-# **With 50 topics.** The figures quoted beside LCSNTM are those of the published model. The schedules are those of 20
-# topics, which may be why GraphBTM loses accuracy here; we did not test that.
-
-# %% tags=["hide-input", "hide-output"]
-labels = [label for label in MODELS if label != "LCSNTM, plain"]
-for corpus, name in NAMES.items():
-    table = scores_of(fifty, labels, corpus, SCORES, quoted=by_corpus(TABLE_3_FIFTY))
-    show(table, f"{name}, 50 topics")
-
-# %% [markdown]
-# ### What the topics look like
-#
-# The paper's Table 5 shows chosen topics of StackOverflow. To avoid choosing, we fix two words in advance, and show for each
-# model the topic that ranks that word highest (first seed).
-
-
-# %% tags=["hide-input"]
-def topic_of(word, topics):
-    holding = [topic for topic in map(str.split, topics) if word in topic]
-    return (
-        " ".join(min(holding, key=lambda topic: topic.index(word))[:5])
-        if holding
-        else "in no topic's top ten"
-    )
-
-
-first = twenty[(twenty["corpus"] == SO) & (twenty["seed"] == 0)].set_index("label")["keywords"]
-examples = {word: first.map(lambda topics, word=word: topic_of(word, topics)) for word in ("oracle", "bash")}
-show(pd.DataFrame(examples).reindex(MODELS).fillna("not run").rename_axis(None))
-
-# %% [markdown]
-# Look for words that belong to another subject, and for words such as "use" that belong to none.
-#
-# ## Is the gain larger than the luck of a seed?
-#
-# The paper gives one figure for each model. With three seeds of each we can put an interval around the difference that imagination
-# makes. Welch's interval assumes only that each model's scores scatter normally.
+# To see what imagination is worth, set a model beside the *same* model without it.
 
 # %%
-from scipy.stats import ttest_ind
-
-
-def difference(table, label, control, corpus, score):
-    """The gain of `label` over `control`, and the ends of its 95% interval."""
-    first, second = (values(table, each, corpus, score).astype(float) for each in (label, control))
-    if min(len(first), len(second)) < 2:
-        return first.mean() - second.mean(), np.nan, np.nan
-    low, high = ttest_ind(first, second, equal_var=False).confidence_interval()
-    return first.mean() - second.mean(), low, high
-
-
-# %% tags=["hide-input"]
-CONTRASTS = {
-    "as published, 20 topics": (twenty, "LCSNTM, plain", "CTM"),
-    "our preset, 20 topics": (twenty, "LCSNTM", "Own embedding"),
-    "our preset, 50 topics": (fifty, "LCSNTM", "Own embedding"),
+PAIRS = {
+    "LDA, extended": "LDA",
+    "CLNTM, extended": "CLNTM",
+    "CTM, extended": "CTM",
+    "LCSNTM, one network": "CTM",
+    "LCSNTM+": "CTM+",
 }
 gains = pd.DataFrame(
-    [
-        (corpus, name, score, *difference(*contrast, corpus, score))
-        for corpus in NAMES
-        for name, contrast in CONTRASTS.items()
-        for score in ("accuracy", "npmi")
-    ],
-    columns=["corpus", "contrast", "score", "gain", "low", "high"],
-).dropna(subset="gain")
-figure, axes = plt.subplots(1, 2, figsize=(8.5, 3.6), sharey=True)
-for axis, (score, rows) in zip(axes, gains.groupby("score"), strict=True):
-    for place, row in enumerate(rows.itertuples()):
-        colour = GREEN if row.low > 0 else RED if row.high < 0 else GREY
-        axis.errorbar(row.gain, place, xerr=row.high - row.gain, fmt="o", markersize=5, color=colour)
-    axis.axvline(0, color="black", linewidth=0.8)
-    labels = rows["corpus"].map(NAMES) + ": " + rows["contrast"]
-    axis.set(yticks=range(len(rows)), yticklabels=labels, ylim=(len(rows) - 0.5, -0.5))
-    axis.set_xlabel(f"gain in {SCORES[score]}")
-    axis.locator_params(axis="x", nbins=5)
-plt.show()
-
-
-def tally(score):
-    rows = gains[gains["score"] == score].dropna()
-    return (
-        f"of {len(rows)} comparisons, there is a clear gain in {(rows['low'] > 0).sum()} and a clear loss in "
-        f"{(rows['high'] < 0).sum()}, and the mean change is {rows['gain'].mean():+z.3f}"
-    )
-
-
-report(
-    "A grey interval crosses zero: the change is within the spread over seeds. Green is a gain beyond it, and red a loss.",
-    f"In accuracy, {tally('accuracy')}. In NPMI, {tally('npmi')}.",
-    "One interval in twenty misses by chance, and all seeds read the same imagined texts, so the luck of the generator is "
-    "not in these intervals.",
-)
-
-# %% [markdown]
-# ### Another text's imagination
-#
-# A change near zero has two readings: the network ignores the imagined text, or reads it and learns nothing new. To tell
-# them apart we spoil it. *Another's continuation* follows each text by what was imagined for a different one. *Another's
-# text* replaces the whole extended text, so that the embedding is pure noise.
-
-# %% tags=["hide-input"]
-CONTROLS = ["CTM", "LCSNTM, plain", "Another's continuation, plain", "Another's text, plain"]
-CONTROLS += ["Own embedding", "LCSNTM", "Another's continuation"]
-figure, axes = plt.subplots(1, 3, figsize=(8.5, 2.7), sharey=True)
-for axis, corpus in zip(axes, NAMES, strict=True):
-    dots(axis, twenty, CONTROLS, corpus, "accuracy", COLOURS | {c: RED for c in CONTROLS if "Another" in c})
-    axis.set_title(NAMES[corpus])
-plt.show()
-
-show(scores_of(twenty, CONTROLS, NEWS), "TagMyNews, 20 topics")
-
-
-def change(table, label, control, score="accuracy", corpus=NEWS):
-    gain, low, high = difference(table, label, control, corpus, score)
-    if np.isnan(low):
-        return "not run" if np.isnan(gain) else f"{gain:+z.3f} (one seed)"
-    return f"{gain:+z.3f} ({'beyond' if low * high > 0 else 'within'} the spread)"
-
-
-report(
-    "The further the red dots fall, the more the model depends on what it is given.",
-    "On TagMyNews, another's text in place of its own changes the published model's accuracy by "
-    f"{change(twenty, CONTROLS[3], CONTROLS[1])}.",
-    f"Another's continuation changes it by {change(twenty, CONTROLS[2], CONTROLS[1])}.",
-    "Our preset averages the extended text's embedding with the short text's, and there that change is "
-    f"{change(twenty, CONTROLS[6], CONTROLS[5])}.",
-)
-
-# %% [markdown]
-# ## Modelling the extended texts directly
-#
-# The paper's first claim needs no new model: run any topic model on the longer texts, and its topics become more coherent.
-# But coherent *in which texts*? Imagined words meet each other in the imagined texts, whether or not they say anything
-# about yours. So we count NPMI in both, and show the share of keywords that no short text holds.
-
-# %% tags=["hide-input"]
-direct = {
-    (name, label.split(",")[0]): {
-        "NPMI": values(twenty, label, corpus, "npmi").mean() - coherence.loc[label.split(",")[0], corpus],
-        "NPMI, own texts": values(twenty, label, corpus, "npmi_modelled").mean()
-        - coherence.loc[label.split(",")[0], corpus],
-        "CWE": difference(twenty, label, label.split(",")[0], corpus, "cwe")[0],
-        "accuracy": difference(twenty, label, label.split(",")[0], corpus, "accuracy")[0],
-        "absent keywords": values(twenty, label, corpus, "absent").mean(),
+    {
+        name: {f"{a} − {b}": f"{gain(a, b, corpus)}" for a, b in PAIRS.items()}
+        for corpus, name in CORPORA.items()
     }
-    for corpus, name in NAMES.items()
-    for label in EXTENDED
-}
-direct = pd.DataFrame(direct).T
-shown = direct.map("{:+z.3f}".format).assign(
-    **{"absent keywords": direct["absent keywords"].map("{:.0%}".format)}
 )
-show(shown.mask(direct.isna(), "not run"), "The change from short to extended texts, 20 topics")
-
-rises, n_pairs = (direct > 0).sum(), direct["NPMI"].count()
-kept = means(twenty, "npmi", ["CTM, extended, short texts' words"]).iloc[0] - coherence.loc["CTM"]
-report(
-    f"Counted in the short texts, NPMI rises in {rises['NPMI']} of {n_pairs} cases. Counted in the texts that each model "
-    f"was given, it rises in {rises['NPMI, own texts']}, and CWE rises in {rises['CWE']}. The paper does not say in which "
-    "texts it counted.",
-    "If CTM on the extended texts may use only the short texts' vocabulary, so that no keyword is absent, its NPMI changes "
-    f"by {kept.mean():+z.3f} on {listed(kept.dropna().index)}{', on average' * int(kept.count() > 1)}.",
-    f"Accuracy changes by {direct['accuracy'].drop('CTM', level=1).mean():+z.3f} on average for LDA and CLNTM, which have "
-    f"no other source of outside knowledge, and by {direct['accuracy'].xs('CTM', level=1).mean():+z.3f} for CTM, which "
-    "already has an encoder.",
-)
-
-# %% [markdown]
-# ## Which generator, how long, and with a guard?
-#
-# These studies use TagMyNews. Each shows our default, and also CTM on the extended texts, which depends most on what was
-# written. The grey rows use no generator.
-#
-# ### The generator
-#
-# Our GPT-2 is DistilGPT-2, with 30 tokens. T5 does better here, and is the generator of the other two corpora.
-# BART-large-CNN is too slow on a CPU for the whole corpus, so it is compared on a sample of 200 headlines and 10 topics,
-# with 50 tokens from BART. So few texts can show only a large difference.
-
+show_table(gains, "What imagining adds to accuracy")
 
 # %% tags=["hide-input"]
-def by_reader(names):
-    groups = {"CTM": "CTM, extended", "Own embedding": "LCSNTM"}
-    labels = [label for own, reader in groups.items() for label in (own, *(f"{reader}: {n}" for n in names))]
-    return labels, COLOURS | {label: ORANGE for label in labels if "extended" in label}
+MODELS = dict.fromkeys(["LDA", "BTM", "GraphBTM", "NQTM", "CLNTM", "CTM", "CTM+"], GREY)
+MODELS |= dict.fromkeys(["LDA, extended", "CLNTM, extended", "CTM, extended"], ORANGE)
+MODELS |= dict.fromkeys(["LCSNTM", ONE, "LCSNTM+"], BLUE)
+KINDS = {"short texts only": GREY, "models the extended text": ORANGE, "reads it, models the short one": BLUE}
+accuracy = twenty.pivot_table("accuracy", "label", "corpus")
 
-
-whole, sample = runs["topic_generators"], runs["topic_generators_sample"]
-labels, colours = by_reader(["T5", "GPT-2", "BART"])
-panels = {
-    title: table for title, table in {"whole corpus": whole, "200 headlines": sample}.items() if len(table)
-}
-figure, axes = plt.subplots(1, len(panels), figsize=(8, 3), sharey=True, squeeze=False)
-for axis, (title, table) in zip(axes[0], panels.items(), strict=True):
-    dots(axis, table, labels, NEWS, "accuracy", colours)
-    axis.set_title(title)
-plt.show()
-
-show(scores_of(whole, by_reader(["T5", "GPT-2"])[0], NEWS), "Whole corpus")
-show(scores_of(sample, labels, NEWS), "200 headlines")
-t5_lead = change(whole, "CTM, extended: T5", "CTM, extended: GPT-2")
-report(
-    f"On the whole corpus, T5 in place of GPT-2 changes the accuracy of CTM on extended texts by {t5_lead}, and that of "
-    f"LCSNTM by {change(whole, 'LCSNTM: T5', 'LCSNTM: GPT-2')}.",
-    f"On the sample, BART in place of T5 changes them by {change(sample, 'CTM, extended: BART', 'CTM, extended: T5')} and "
-    f"{change(sample, 'LCSNTM: BART', 'LCSNTM: T5')}.",
+figure, axes = plt.subplots(1, 3, figsize=(7.5, 4.2), sharey=True)
+for axis, corpus in zip(axes, CORPORA, strict=True):
+    plot_seeds(axis, twenty, MODELS, corpus, "accuracy")
+    theirs = paper["accuracy"].xs(corpus, level="corpus").reindex(list(MODELS))
+    tick = axis.scatter(theirs, range(len(MODELS)), marker="|", s=90, color="black")
+keys = [plt.Line2D([], [], marker="o", linestyle="", color=colour) for colour in KINDS.values()]
+figure.legend([*keys, tick], [*KINDS, "paper (quoted)"], loc="outside upper center", ncols=2)
+show_figure(
+    "Accuracy with 20 topics; each dot is one seed. The orange models stay below CTM+, which imagines nothing, and "
+    "LCSNTM+ stays beside it. The paper's two figures near 0.05 on StackOverflow are those of chance.",
+    "Three dot plots, one for each corpus, of the accuracy of thirteen topic models, with ticks for the paper's figures. "
+    "CTM+ and LCSNTM+ lie furthest to the right in all three.",
 )
 
+
+def on_each(label, baseline, score="accuracy", table=twenty):
+    first, second, third = (gain(label, baseline, corpus, score, table) for corpus in CORPORA)
+    return f"{first}, {second} and {third}"
+
+
+best_of_words = accuracy.loc[["LDA, extended", "CLNTM, extended"]].max()
+say(
+    "**It pays where a model has no other knowledge from outside the corpus.** LDA and CLNTM gain in five cases of six. "
+    "Yet the better of the two still trails CTM on the short texts, by "
+    f"{(accuracy.loc['CTM'] - best_of_words).min():.2f} to {(accuracy.loc['CTM'] - best_of_words).max():.2f}. A generator and "
+    "a sentence encoder supply much the same knowledge, and the encoder is far cheaper.\n\n"
+    "**It harms where the generator does not know the subject.** Extended StackOverflow titles drift, and CTM loses "
+    "heavily when it must reconstruct them. Reading them while reconstructing the short text undoes the harm, but adds "
+    "little to CTM.\n\n"
+    f"**Our lead comes from the seven changes.** From CTM to CTM+, accuracy changes by {on_each('CTM+', 'CTM')}. Beside "
+    f"that, imagining is small. With 50 topics it adds {on_each('LCSNTM+', 'CTM+', table=fifty)}, and with 20 it changes NPMI "
+    f"by {on_each('LCSNTM+', 'CTM+', 'npmi')}."
+)
+rows = {
+    label: {name: figure_text(seeds(twenty, label, corpus)) for corpus, name in CORPORA.items()}
+    for label in ("CTM", FULL[1], "LCSNTM", FULL[0], ONE, "CTM+", "LCSNTM+")
+}
+best_quoted = quoted_table(4).query("model == 'LCSNTM'").groupby("corpus")["accuracy"].max()
+rows = {"The paper's best LCSNTM": best_quoted.rename(CORPORA).map("[{:.3f}]".format).to_dict()} | rows
+show_table(pd.DataFrame(rows).T, "Accuracy, with its standard deviation over seeds")
+
 # %% [markdown]
-# ### The length
+# Two things flatter LCSNTM+ and CTM+. We developed the seven changes on these corpora while looking at these scores, though
+# no fit sees a label and no setting differs between corpora. And our encoder's training data included StackExchange
+# titles. Expect a smaller lead on new texts.
 #
-# The paper's Table 6 runs CTM on 20 to 100 tokens from GPT-2, and finds that longer texts give more coherent topics.
+# ### Does the model read what was imagined?
+#
+# A gain near zero has two readings: the network ignores the imagined text, or reads it and learns nothing new. To tell
+# them apart, we spoil it. *Another's continuation* follows each text by what was imagined for a different one. *Another's
+# text* replaces the whole extended text.
 
 # %% tags=["hide-input"]
-LENGTHS = {n: f"{n} tokens" for n in TABLE_6.index}
-TRENDS = {"npmi": "NPMI", "npmi_modelled": "NPMI, own texts", "cwe": "CWE", "accuracy": "accuracy"}
+SPOILED = {
+    "One network, another's continuation": ONE,
+    "One network, another's text": ONE,
+    "LCSNTM+, another's continuation": "LCSNTM+",
+}
+harm = {name: {a: f"{gain(a, b, corpus)}" for a, b in SPOILED.items()} for corpus, name in CORPORA.items()}
+show_table(pd.DataFrame(harm), "Accuracy with a spoiled text, less that with its own")
+
+# %% [markdown]
+# Every change is negative, so the models do read the embedding. But a wrong continuation costs much less than a wrong
+# text: most of what they use is the short text with which the extended one begins.
+#
+# ## Coherent in which texts?
+#
+# Imagined words meet each other in the imagined texts, whether or not they say anything about yours. So the texts in which
+# NPMI is counted decide the verdict. To see it, vary the length of what is imagined, as the paper's Table 6 does.
+
+# %% tags=["hide-input"]
+TRENDS = {
+    "npmi_modelled": "NPMI in the extended texts",
+    "npmi": "NPMI in the short texts",
+    "accuracy": "accuracy",
+}
 series = runs["topic_lengths"]
-tokens = series["label"].map({label: n for n, label in LENGTHS.items()})
-figure, axes = plt.subplots(1, 4, figsize=(8.5, 2.4))
-for axis, (score, heading) in zip(axes, TRENDS.items(), strict=True):
+tokens = series["label"].str.split().str[0].astype(int)
+figure, axes = plt.subplots(1, 3, figsize=(7.5, 2.5))
+for axis, (score, title) in zip(axes, TRENDS.items(), strict=True):
     axis.scatter(tokens, series[score], s=18, color=ORANGE)
     axis.plot(series[score].groupby(tokens).mean(), color=ORANGE)
-    axis.set(xlabel="new tokens", ylabel=heading, xticks=[20, 50, 100])
-plt.show()
-
-longer = {score: change(series, "100 tokens", "20 tokens", score) for score in TRENDS}
-report(
-    f"Each dot is one seed. From 20 to 100 tokens, NPMI changes by {longer['npmi']}; counted in the extended texts "
-    f"themselves, by {longer['npmi_modelled']}. Accuracy changes by {longer['accuracy']}. The more that is imagined, the "
-    "more the topics describe the imagined texts, and the less they describe the real ones."
+    axis.set(title=title, xlabel="imagined tokens", xticks=[20, 30, 50, 100])
+show_figure(
+    "CTM on TagMyNews headlines extended by DistilGPT-2; each dot is one seed. The more is imagined, the better the topics "
+    "describe the imagined texts, and the worse they describe the real ones.",
+    "Three line plots against 20 to 100 imagined tokens. NPMI in the extended texts rises, while NPMI in the short texts "
+    "and accuracy fall.",
 )
-show(scores_of(series, list(LENGTHS.values()), NEWS, TRENDS | {"irbo": "IRBO"}), "Ours: DistilGPT-2")
-show(TABLE_6.rename(index=LENGTHS, columns=SCORES).map("[{:.3f}]".format), "Quoted: GPT-2-large")
-
-# %% [markdown]
-# ### The drift guard
-#
-# The guard of [chapter 7](07_imagination.ipynb) writes three continuations and keeps the one closest to the short text, at
-# about three times the cost. Does the topic model notice? This study uses 1,000 headlines.
-
-# %% tags=["hide-input"]
-guard, (labels, colours) = runs["topic_guard"], by_reader(["unguarded", "guarded"])
-if len(guard):
-    figure, axes = plt.subplots(1, 2, figsize=(8, 2.4), sharey=True)
-    for axis, score in zip(axes, ("accuracy", "npmi"), strict=True):
-        dots(axis, guard, labels, NEWS, score, colours)
-    plt.show()
-
-show(scores_of(guard, labels, NEWS), "The guard, on 1,000 headlines")
-report(
-    f"The guard changes the accuracy of CTM on extended texts by {change(guard, labels[2], labels[1])}, and that of LCSNTM "
-    f"by {change(guard, labels[5], labels[4])}. It changes the NPMI of the first by "
-    f"{change(guard, labels[2], labels[1], 'npmi')}. The test that matters is against not imagining at all: there, "
-    f"guarded LCSNTM's accuracy differs by {change(guard, labels[5], labels[3])}."
+KEPT = "CTM, extended, short texts' words"
+say(
+    "A keyword that no short text holds scores −1, which explains only part of the loss. Limited to the short texts' "
+    f"vocabulary, CTM on Flan-T5's extended texts still differs from CTM in NPMI by {on_each(KEPT, 'CTM', 'npmi')}."
 )
 
 # %% [markdown]
-# ## The paper's claims
-#
-# Each verdict follows from the records by a rule in the hidden cell. "Not reproduced" means not with our small generators,
-# and "within the spread" that the mean change has the claimed sign, but could be the luck of the seeds.
+# Here is Table 6 on all three corpora, with our figures where they are run. The paper's generator is GPT-2-large, and its
+# lengths are minimums. Its NPMI and CWE are on other scales than ours, so compare the trends.
 
-
-# %% tags=["hide-input"]
-def verdict(n_holding, n_cases):
-    if not n_cases:
-        return "Not run"
-    return "Holds" if n_holding == n_cases else "Partly" if n_holding else "Not reproduced"
-
-
-def signed(changes):
-    return ", ".join("not run" if np.isnan(each) else f"{each:+z.3f}" for each in changes)
-
-
-def their_gain(label, control, score):
-    return [paper.loc[(corpus, score), label] - paper.loc[(corpus, score), control] for corpus in NAMES]
-
-
-def claim(text, label, control, score, corpora=NAMES, sign=1):
-    """A claim holds on a corpus if the whole interval of the change lies on its side of zero."""
-    ours = np.array([difference(twenty, label, control, corpus, score) for corpus in corpora])
-    theirs = [paper.loc[(corpus, score), label] - paper.loc[(corpus, score), control] for corpus in corpora]
-    ran = ours[np.isfinite(ours[:, 0])]
-    one_seed = np.isnan(ran[:, 1])
-    holds = np.where(one_seed, sign * ran[:, 0] > 0, (sign * ran[:, 1:] > 0).all(axis=1))
-    result = verdict(holds.sum(), len(ran))
-    if result == "Not reproduced" and sign * ran[:, 0].mean() > 0:
-        result = "Within the spread"
-    result += " (one seed)" if one_seed.all() and len(ran) else " (partly one seed)" if one_seed.any() else ""
-    return text, f"[{signed(theirs)}]", signed(ours[:, 0]), result
-
-
-def count_claim(text, score, column):
-    theirs = sum(gain > 0 for label in EXTENDED for gain in their_gain(label, label.split(",")[0], score))
-    return text, f"[{theirs} of 9 cases]", f"{rises[column]} of {n_pairs}", verdict(rises[column], n_pairs)
-
-
-def length_claim(text, score):
-    gain, low, _ = difference(series, "100 tokens", "20 tokens", NEWS, score)
-    theirs = TABLE_6["npmi"][100] - TABLE_6["npmi"][20]
-    return text, f"[{theirs:+.3f}]", signed([gain]), verdict(int(low > 0), int(np.isfinite(low)))
-
-
-def best_of(table):
-    return int((table.loc["LCSNTM, plain"] >= table.max()).sum())
-
-
-published = accuracy.drop(["Own embedding", "LCSNTM"])
-their_best = best_of(paper.xs("accuracy", level=1).T)
-claims = [
-    count_claim("Extending the texts raises NPMI, counted in the short texts", "npmi", "NPMI"),
-    count_claim("The same, counted in the texts modelled", "npmi", "NPMI, own texts"),
-    count_claim("Extending the texts raises CWE", "cwe", "CWE"),
-    claim("On StackOverflow, drift costs CTM accuracy", "CTM, extended", "CTM", "accuracy", [SO], sign=-1),
-    claim("There, LCSNTM wins it back", "LCSNTM, plain", "CTM, extended", "accuracy", [SO]),
-    claim("LCSNTM has a higher NPMI than CTM", "LCSNTM, plain", "CTM", "npmi"),
-    claim("LCSNTM is more accurate than CTM", "LCSNTM, plain", "CTM", "accuracy"),
-    (
-        "LCSNTM is the most accurate model",
-        f"[{their_best} of 3 corpora]",
-        f"{best_of(published)} of {published.loc['LCSNTM, plain'].count()}",
-        verdict(best_of(published), published.loc["LCSNTM, plain"].count()),
-    ),
-    length_claim("From 20 to 100 tokens, NPMI rises, counted in the short texts", "npmi"),
-    length_claim("The same, counted in the texts modelled", "npmi_modelled"),
-]
-rows = [f"| {text} | {theirs} | {ours} | **{result}** |" for text, theirs, ours, result in claims]
-say("\n".join(["| Claim | Paper (quoted) | Ours | Verdict |", "|---|---|---|---|", *rows]))
+# %% tags=["hide-input", "hide-output"]
+for corpus, name in CORPORA.items():
+    labels = list(by_length.index.unique("label"))
+    show_table(score_table(lengths, labels, corpus, ["npmi", "cwe", "irbo"], by_length), f"{name}, by length")
 
 # %% [markdown]
-# LCSNTM is here the published model, with T5 and logistic regression. Three figures in a cell are StackOverflow, TagMyNews
-# and WebSnippets, and a claim about a difference holds only where it exceeds the spread over seeds. The counts of cases
-# rest mostly on single runs, and the paper's could be either kind of NPMI. Notice how small the paper's own gains in accuracy over CTM are.
+# ### Coherence and diversity together
+#
+# Repeating the commonest words in every topic is an easy way to a high NPMI, so NPMI needs IRBO beside it. One model beats
+# another only if it is better in both.
+
+# %% tags=["hide-input"]
+NAMED = {"LCSNTM+": BLUE, "CTM+": GREEN, "BTM": PURPLE, "CTM": "black"}
+quality = twenty[twenty["label"].isin(MODELS)].groupby(["corpus", "label"])[["irbo", "npmi"]].mean()
+figure, axes = plt.subplots(1, 3, figsize=(7.5, 3))
+for axis, (corpus, name) in zip(axes, CORPORA.items(), strict=True):
+    points = quality.loc[corpus]
+    axis.plot(*points.drop(list(NAMED)).T.values, "o", color="0.75", markersize=4, label="the others")
+    for label, colour in NAMED.items():
+        axis.plot(*points.loc[label], "x" if label == "CTM+" else "o", color=colour, label=label)
+    axis.set(title=name, xlabel="diversity (IRBO)")
+axes[0].set_ylabel("NPMI in the short texts")
+figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
+show_figure(
+    "The best place is the top right. LCSNTM+ and CTM+ are the most coherent, and no other model beats them in both scores. "
+    "BTM is the most coherent model without an encoder, and the least diverse.",
+    "Three scatter plots of coherence against diversity, one for each corpus. LCSNTM+ and CTM+ nearly coincide at the top "
+    "right, and BTM lies a little lower and well to the left.",
+)
+reranked = twenty.pivot_table("npmi_relevance", "label", "corpus")
+lead = (reranked.loc["LCSNTM+"] - reranked.loc[list(MODELS)[:6]].max())[list(CORPORA)]
+say(
+    "Part of that lead lies in how keywords are ranked. With one ranking for every model, by relevance, the NPMI of "
+    "LCSNTM+ differs from the best published short-text model's by {:+.3f}, {:+.3f} and {:+.3f}.".format(
+        *lead
+    ).replace("-0", "−0")
+)
+
+# %% [markdown]
+# ## Which generator?
+#
+# Each row changes the generator on TagMyNews. CTM on the extended texts depends most on what was written, so it is the
+# sensitive instrument. The *guard* of [chapter 7](07_imagination.ipynb) writes three continuations, and keeps the closest.
+
+# %% tags=["hide-input"]
+CHANGES = {
+    "Flan-T5 − DistilGPT-2": ("topic_generators", "Flan-T5", "DistilGPT-2"),
+    "BART, 50 tokens − Flan-T5 (200 headlines)": ("topic_generators_sample", "BART", "Flan-T5"),
+    "guarded − unguarded (1,000 headlines)": ("topic_guard", "guarded", "unguarded"),
+}
+AGAINST_NONE = {
+    "SmolLM2-360M − none (1,000 headlines)": "topic_smollm",
+    "BART, as in the paper − none": "topic_bart",
+}
+changes = {
+    reader: {
+        row: f"{gain(f'{reader}: {new}', f'{reader}: {old}', NEWS, table=runs[name])}"
+        for row, (name, new, old) in CHANGES.items()
+    }
+    | {row: f"{gain(reader, PAIRS[reader], NEWS, table=runs[name])}" for row, name in AGAINST_NONE.items()}
+    for reader in ("CTM, extended", "LCSNTM+")
+}
+show_table(pd.DataFrame(changes), "The change in accuracy")
+
+# %% [markdown]
+# A generator that follows an instruction helps the model that must reconstruct its words. To LCSNTM+, none of the
+# choices that we ran makes a clear difference, though 200 headlines could show only a large one.
+#
+# The first command below makes LCSNTM's missing runs, in about twenty minutes on one core. The second must generate for
+# hours, since BART-large-CNN at the paper's settings takes about four CPU seconds a headline. Both resume if they are
+# interrupted, and this chapter then shows their records.
+#
+# ```bash
+# python -m shorttext_core.experiments run topics topic_controls
+# python -m shorttext_core.experiments run topic_bart topic_smollm topic_lengths_other_corpora
+# ```
 #
 # ## So, should you imagine?
 
 # %% tags=["hide-input"]
 from shorttext_core.experiments.generation_speed import STORED
 
-speed = json.loads(STORED.read_text())
-per_second = speed["engines"]["Imaginer, int8"]["tokens_per_second"]
-n_texts = values(twenty, "LDA", SO, "sizes").iloc[0]["texts"]
-report(
-    f"**The cost.** At the {per_second:,.0f} tokens a second of chapter 7's fastest engine, imagining StackOverflow takes "
-    f"{n_texts * T5[SO]['max_new_tokens'] / per_second / 60:.0f} minutes, before the longer texts are embedded. "
-    f"Fitting and scoring the topic model takes {values(twenty, 'Own embedding', SO, 'cpu_seconds').median():.0f} seconds."
-)
-
-bought = accuracy.loc["LCSNTM"] - accuracy.loc["Own embedding"]
-free = accuracy.loc["Own embedding"] - accuracy.loc["CTM"]
-answer = "yes" if bought.min() > 0.01 else "only for the last point or so" if bought.max() > 0.005 else "no"
+per_second = json.loads(STORED.read_text())["engines"]["Imaginer, int8"]["tokens_per_second"]
+sizes = pd.DataFrame({corpus: seeds(twenty, "LDA", corpus, "sizes").iloc[0] for corpus in CORPORA}).T
 say(
-    f"**With a sentence encoder and a generator this small: {answer}.** On StackOverflow, TagMyNews and WebSnippets, "
-    f"imagination changes our default's accuracy by {signed(bought)}, and the published model's by "
-    f"{signed(accuracy.loc['LCSNTM, plain'] - accuracy.loc['CTM'])}. Going from the published CTM to our preset, which "
-    f"generates nothing, changes it by {signed(free)}."
-)
-
-bare = direct["accuracy"].drop("CTM", level=1).groupby(level=0, sort=False).mean()
-say(
-    f"**If your model reads only bags of words**, the extended texts change the mean accuracy of LDA and CLNTM by "
-    f"{signed(bare)}. The better of the two then differs from CTM on the short texts by "
-    f"{signed(accuracy.loc[EXTENDED[:2]].max() - accuracy.loc['CTM'])}, so try an encoder first."
-)
-
-drift = accuracy.loc["CTM, extended"] - accuracy.loc["CTM"]
-say(
-    f"**Which texts?** Modelling the extended texts in place of the short ones changes CTM's accuracy by {signed(drift)}. "
-    f"Drift costs most on {NAMES[drift.idxmin()]}. If your texts are like those, keep imagined words out of what the model "
-    "reconstructs, as LCSNTM does."
-)
-report(
-    f"**Which generator?** To a model of the extended texts, Flan-T5 in place of GPT-2 is worth {t5_lead} in accuracy, and "
-    f"100 of GPT-2's tokens in place of 20 are worth {longer['accuracy']}. So take a generator that follows an "
-    f"instruction, and try it brief first. To LCSNTM, the choice between the two is worth {change(whole, 'LCSNTM: T5', 'LCSNTM: GPT-2')}."
+    f"At the {per_second:,.0f} tokens a second of chapter 7's fastest engine, imagining StackOverflow would take "
+    f"{sizes.loc[SO, 'texts'] * FLAN_T5[SO]['max_new_tokens'] / per_second / 60:.0f} minutes, before the longer texts are "
+    f"embedded. Fitting and scoring CTM+ takes {seeds(twenty, 'CTM+', SO, 'cpu_seconds').median():.0f} seconds."
 )
 
 # %% [markdown]
-# ## Summary
+# 1. **Start without it.** The package imagines nothing unless you pass an `imaginer`, so
+#    `LCSNTM(20).fit(texts, extended=texts)` is CTM+.
+# 2. **If the last point matters**, fit LCSNTM+ too, and compare the two over several seeds with `difference`, as above.
+# 3. **If your model must be a bag-of-words one**, imagine briefly, with a generator that follows an instruction. Read some
+#    continuations first, since on technical texts they drift. Expect keywords that your texts never held.
 #
-# - Compare a model that imagines with the *same* model given the short text's own embedding, over several seeds. That
-#   control costs seconds: `LCSNTM(20).fit(texts, extended=texts)`.
-# - A generator and a sentence encoder supply the same thing, knowledge from outside the corpus. Measure what the second
-#   adds once you have the first.
-# - A coherence score needs its reference texts, its convention and a diversity score beside it.
-# - These results are for small generators and short continuations. The paper's large ones are not run here.
+# ## Limitations
 #
-# To remake any cell, name its study, corpus, label and seed. Runs that the folder already holds are skipped.
+# The paper's authors name two. A generator that is not tuned to the corpus can leave its subject, the more so the narrower
+# that is. And where texts are as short as TagMyNews's, reconstructing them leaves LCSNTM too little to form coherent
+# topics from. They suggest steering the generator, of which our guard is a crude form.
+#
+# This chapter has its own. The generators are small, and most training is short. All seeds read the same imagined texts, so
+# the intervals leave out the generator's luck, and one interval in twenty misses by chance. The corpora are English, and no
+# person has judged the topics.
+#
+# ## The full tables
+#
+# A figure in round brackets is the standard deviation over seeds, and a figure without one is a single run.
+#
+# **The corpora** (the paper's Table 2). It seems to have swapped WebSnippets' counts of texts and of words.
+
+# %% tags=["hide-input", "hide-output"]
+table_2 = sizes.round(1).map("{:,g}".format) + quoted_table(2).set_index("corpus").map(" [{:,g}]".format)
+show_table(table_2.rename(index=CORPORA, columns={"mean_length": "words per text"}), "After preprocessing")
+
+# %% [markdown]
+# **Coherence and diversity** (Table 3). Of the quoted figures, only IRBO is on our scale. "Unseen 0" is the other convention
+# for NPMI, under which a pair of words that never meets scores 0.
+
+# %% tags=["hide-input", "hide-output"]
+QUALITY = ["npmi", "npmi_unseen_zero", "npmi_modelled", "cwe", "irbo"]
+for corpus, name in CORPORA.items():
+    show_table(score_table(twenty, list(MODELS), corpus, QUALITY, paper), f"{name}, 20 topics")
+for corpus, name in CORPORA.items():
+    labels = [label for label in MODELS if label != ONE]
+    table = score_table(fifty, labels, corpus, ["npmi", "cwe", "irbo", "accuracy"], quoted_scores("T5", 50))
+    show_table(table, f"{name}, 50 topics")
+
+# %% [markdown]
+# **Five-fold accuracy** (Table 4) of logistic regression, naive Bayes, a linear support vector machine and a random forest.
+
+# %% tags=["hide-input", "hide-output"]
+CLASSIFIERS = ["accuracy", "accuracy_bayes", "accuracy_svm", "accuracy_forest"]
+for corpus, name in CORPORA.items():
+    labels = [*MODELS, *(FULL if corpus == NEWS else ())]
+    show_table(score_table(twenty, labels, corpus, CLASSIFIERS, paper), f"{name}, 20 topics")
+
+# %% [markdown]
+# **Topics of StackOverflow** (Table 5). To avoid picking the best, we fix two words in advance, and show for each model the
+# topic that ranks that word highest.
+
+
+# %% tags=["hide-input", "hide-output"]
+def topic_of(word, topics):
+    holding = [topic for topic in map(str.split, topics) if word in topic]
+    return " ".join(min(holding, key=lambda topic: topic.index(word), default=["in no top ten"])[:5])
+
+
+first = twenty[(twenty["corpus"] == SO) & (twenty["seed"] == 0)].set_index("label")["keywords"]
+examples = {
+    word: {label: topic_of(word, first[label]) for label in MODELS if label in first}
+    for word in ("oracle", "bash")
+}
+show_table(pd.DataFrame(examples), "The first seed's topics")
+
+# %% [markdown]
+# **Our code against others'.** With the same weights, our CTM gives the loss of its authors' package,
+# contextualized-topic-models. With the same keywords, our scores are that package's and gensim's. The last four rows are
+# one run of each program, so they also differ by their random numbers.
+
+# %% tags=["hide-input", "hide-output"]
+from shorttext_core.experiments.topic_references import RESULT
+
+check = json.loads(RESULT.read_text())
+for kind in ("same_weights", "same_keywords"):
+    np.testing.assert_allclose(*zip(*check[kind].values(), strict=True), rtol=1e-4)
+compared = {
+    f"{kind.replace('_', ' ')}: {HEADINGS.get(name, name.replace('kl', 'KL'))}": pair
+    for kind in ("same_weights", "same_keywords", "trained_apart")
+    for name, pair in check[kind].items()
+}
+show_table(pd.DataFrame(compared, ["ours", "reference"]).T.map("{:.5f}".format), "On TagMyNews")
+
+# %% [markdown]
+# **The prose against the records.** This cell checks what the chapter says in words. With `retrain`, your own runs may
+# differ, and it is skipped.
+
+# %% tags=["hide-cell"]
+if not retrain:
+    word_gains = [
+        gain(f"{name}, extended", name, corpus).mean for name in ("LDA", "CLNTM") for corpus in CORPORA
+    ]
+    assert sum(one > 0 for one in word_gains) == 5 and (accuracy.loc["CTM"] > best_of_words).all()
+    assert all(gain(label, "CTM", corpus).sign == 0 for label in ("LCSNTM", ONE) for corpus in CORPORA)
+    assert not (accuracy.loc[["LCSNTM", ONE]] >= best_quoted).any(axis=None)
+    assert (accuracy.loc["LCSNTM+"] > best_quoted).all() and gain("CTM, extended", "CTM", SO).mean < -0.2
+    assert 0.005 < gain("LCSNTM+", "CTM+", SO).mean < 0.015
+    assert all(gain("LCSNTM+", "CTM+", corpus).mean < 0.002 for corpus in (NEWS, WEB))
+    for corpus in CORPORA:
+        continuation, text, ours = (gain(a, b, corpus).mean for a, b in SPOILED.items())
+        assert text < 2 * continuation < 0 and ours < 0
+        for score in (accuracy[corpus][accuracy.index.isin(list(MODELS))], quality.loc[corpus, "npmi"]):
+            assert set(score.nlargest(2).index) == {"LCSNTM+", "CTM+"}
+        without_encoder = quality.loc[corpus].loc[list(MODELS)[:5]]
+        assert without_encoder["npmi"].idxmax() == quality.loc[corpus, "irbo"].idxmin() == "BTM"
+        assert gain(KEPT, "CTM", corpus, "npmi").mean < 0
+    assert [gain(*longer, NEWS, score, series).sign for score in TRENDS] == [1, -1, -1]
+    assert (
+        gain(
+            "CTM, extended: Flan-T5", "CTM, extended: DistilGPT-2", NEWS, table=runs["topic_generators"]
+        ).sign
+        == 1
+    )
+    for name, new, old in CHANGES.values():
+        assert gain(f"LCSNTM+: {new}", f"LCSNTM+: {old}", NEWS, table=runs[name]).sign == 0
+
+# %% [markdown]
+# To remake a figure of ours, name its study, corpus, label and seed. Runs that `records_dir` already holds are skipped.
 #
 # ```bash
 # papermill notebooks/09_topic_benchmarks.ipynb out.ipynb -p retrain true \
@@ -874,12 +558,12 @@ report(
 # <summary>Solution</summary>
 #
 # Each mean has the variance $0.01^2 / 3$, so the difference has the standard error $0.01 \sqrt{2/3} = 0.0082$. With four
-# degrees of freedom the critical value of Student's $t$ is 2.78, which gives 0.023. A grey interval therefore does not show
+# degrees of freedom the critical value of Student's $t$ is 2.78, which gives 0.023. "Not reproduced" therefore does not show
 # that there is no gain. It shows that any gain is smaller than the interval's upper end.
 #
 # </details>
 #
-# **3.** You have a GPU. Test the paper's claim with its own T5.
+# **3.** You have a GPU. Test the paper's claim with its own T5-large.
 #
 # <details>
 # <summary>Solution</summary>
@@ -888,7 +572,8 @@ report(
 # from shorttext_core import load_benchmark
 # from shorttext_core.experiments.topics import score_topic_model
 #
-# corpus, large = load_benchmark("tagmynews"), {"model": "t5-large", "max_new_tokens": 200}
+# corpus = load_benchmark("tagmynews")
+# large = {"model": "t5-large", "min_new_tokens": 100, "max_new_tokens": 200, "top_k": 50, "temperature": 1.0}
 # for seed in range(3):
 #     control = score_topic_model("ctm", corpus, seed, {"preset": "paper"})
 #     imagined = score_topic_model("lcsntm", corpus, seed, {"preset": "paper", "imaginer": large})
@@ -898,3 +583,18 @@ report(
 # The texts are imagined once and then come from the cache. The other two are `"gpt2-large"` and `"bart-large-cnn"`.
 #
 # </details>
+#
+# ## History and further reading
+#
+# Probabilistic topic models begin with PLSA (Hofmann, 1999) and LDA (Blei et al., 2003), which learn from the words that
+# share a document. Short texts share too few, and three remedies followed. One pools texts into longer ones, by author or
+# hashtag (Mehrotra et al., 2013) or by a learned grouping (Zuo et al., 2016). One pools pairs of words over the corpus, as
+# BTM does (Yan et al., 2013). One allows a text a single topic (Nigam et al., 2000; Yin and Wang, 2014), which turns topic
+# modelling into the clustering of this book's first half.
+#
+# Neural topic models brought amortised inference: first NVDM (Miao et al., 2016), then ProdLDA (Srivastava and Sutton,
+# 2017). GraphBTM (Zhu et al., 2018) and NQTM (Wu et al., 2020) carry the last two remedies over to them. Knowledge from
+# outside the corpus came early, from topics learned on a large external collection (Phan et al., 2008), and later from
+# pretrained encoders, in CTM (Bianchi et al., 2020) and BERTopic (Grootendorst, 2022). Akash et al. (2023) draw it from a
+# generator instead. For the scores, read Lau et al. (2014) on NPMI, Fang et al. (2016) on CWE, and Webber et al. (2010) on
+# rank-biased overlap. The [bibliography](../bibliography.md) has the full references.

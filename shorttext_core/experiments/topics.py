@@ -29,6 +29,8 @@ BASELINES = {"lda": LDA, "btm": BTM, "clntm": CLNTM, "graphbtm": GraphBTM, "nqtm
 METHODS = ("lcsntm", "ctm", *BASELINES)
 
 _ON_EXTENDED_TEXTS = ("lda", "clntm", "ctm")
+# Where Bianchi et al. (2020) differ from LCSNTM's paper preset.
+_CTM_NETWORK = {"separate_networks": False, "project_embedding": True}
 _CONTROLS = (None, "other continuation", "other text")
 
 
@@ -84,6 +86,8 @@ def _resolve(method: str, corpus_name: str, arguments: Mapping[str, Any]) -> tup
         return run, own | options
     run["preset"] = options.pop("preset", "fast")
     run["encoder"] = full_name(options.pop("encoder", DEFAULT_ENCODER))
+    if (method, run["preset"]) == ("ctm", "paper"):
+        options = _CTM_NETWORK | options
     own = asdict(resolve_settings(run["preset"], options))
     del own["max_words"]
     return run, own
@@ -153,9 +157,9 @@ def score_topic_model(
     seed : int
         Seeds the topic model. The imagined texts have their own seed, so all runs read the same ones.
     settings : dict, optional
-        For every method, ``n_topics`` (20), ``min_texts`` and ``n_texts``, the size of a sample to use. For CTM
-        and LCSNTM, ``preset``, ``encoder`` and any of LCSNTM's ``settings``; for the others, their own
-        arguments.
+        For every method, ``n_topics`` (20), ``min_texts`` and ``n_texts``, the size of a sample to use. For
+        ``"ctm"`` and ``"lcsntm"``, ``encoder``, any of LCSNTM's ``settings``, and ``preset``: ``"paper"`` is the
+        published model, and ``"fast"``, the default, is CTM+ or LCSNTM+. For the others, their own arguments.
 
         ``imaginer`` is a dict of Imaginer's arguments. Given one, LDA, CLNTM and CTM model the extended texts,
         with as many of those texts' most frequent words as the short texts have, or with ``words="short"``

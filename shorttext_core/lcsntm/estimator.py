@@ -27,7 +27,7 @@ from ..text.encoders import check_encoder, is_object
 from ..text.pretrained import full_name
 from ..text.words import Vocabulary
 from .keywords import top_words, word_relevance
-from .settings import WITHOUT_ADDITIONS, TopicSettings, resolve_settings
+from .settings import UNLISTED, TopicSettings, resolve_settings
 from .training import as_bags, auto_epochs, build_network, train
 
 MAX_TOKENS = {"LCSNTM": 512, "CTM": 128}
@@ -41,21 +41,23 @@ _TEXTS_PER_BLOCK = 4096
 class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """A topic model that reads an extended text and reconstructs the short one.
 
-    Its encoder takes the short text's bag of words and a sentence embedding of the extended text. Its
-    decoder, ProdLDA's, reconstructs the short text's words, so every keyword comes from the short texts,
+    Its inference network takes the short text's bag of words and a sentence embedding of the extended text.
+    Its decoder, ProdLDA's, reconstructs the short text's words, so every keyword comes from the short texts,
     however far the imagination drifts.
 
     The extended texts come from ``extended=`` or else from ``imaginer``. With neither, the short text itself
-    is embedded. That is CTM (Bianchi et al., 2020), and a warning says so; ``extended=texts`` asks for CTM
-    without the warning.
+    is embedded, as in CTM (Bianchi et al., 2020), and a warning says so; ``extended=texts`` asks for that
+    without the warning. With the default preset the book calls this CTM+. Try it first: in chapter 9, imagining
+    adds about a point of accuracy on one corpus of three.
 
     Parameters
     ----------
     n_topics : int, default 20
     preset : {"fast", "paper"}, default "fast"
-        ``"paper"`` has CombinedTM's network and training. ``"fast"`` has a smaller network, larger batches
-        and dropout on the encoder's inputs. It starts from a clustering, lets each text borrow its
-        neighbours' words, and blends the short text's embedding with the extended text's.
+        ``"paper"`` is LCSNTM as published, with CTM's settings where the paper gives none. ``"fast"`` is our
+        variant, LCSNTM+. It has one inference network in place of two, dropout on its inputs, larger batches,
+        and keywords ranked by use. It starts from a clustering, lets each text borrow its neighbours' words,
+        and blends the short text's embedding with the extended text's.
     imaginer : Imaginer or None, default None
         Extends the texts wherever ``extended`` is not passed, as in a ``Pipeline``.
     encoder : str, path or object with ``encode(texts)``, default "auto"
@@ -65,10 +67,11 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         Values that replace the preset's. In brackets are those of ``"fast"``, then of ``"paper"``.
 
         - ``max_words`` (2048): the size of the vocabulary.
-        - ``hidden_size`` (100): the width of the encoder's two layers.
-        - ``project_embedding`` (False, True): first map the embedding to the vocabulary's size.
+        - ``hidden_size`` (100): the width of the inference network's two layers.
+        - ``separate_networks`` (False, True): one network for the posterior's mean and another for its variance.
+        - ``project_embedding`` (False): first map the embedding to the vocabulary's size, as CTM does.
         - ``dropout`` (0.2): on the hidden layer and on the topic proportions.
-        - ``word_dropout`` (0.6, 0) and ``embedding_dropout`` (0.6, 0): on the encoder's two inputs.
+        - ``word_dropout`` (0.6, 0) and ``embedding_dropout`` (0.6, 0): on the network's two inputs.
         - ``embedding_weight`` ("auto", 0): the weight of reconstructing the embedding too. ``"auto"`` is 0,
           or 0.2 where the words alone teach too little: where the texts hold fewer than 10,000 occurrences
           of words that two of them share, or most texts hold none.
@@ -76,7 +79,7 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         - ``n_neighbours`` ("auto", 0): how many similar texts each text has. ``"auto"`` is 10, or a quarter of
           the texts per topic if that is fewer.
         - ``neighbour_weight`` (1, 0): the weight of also reconstructing the neighbours' mean bag of words.
-        - ``start_steps`` (60, 0): steps in which the encoder first learns a K-Means partition of the texts.
+        - ``start_steps`` (60, 0): steps in which the network first learns a K-Means partition of the texts.
         - ``epochs`` ("auto", 100): ``"auto"`` is 25, kept between about 400 and 600 steps, and at least 1.
         - ``batch_size`` (256, 64), ``learning_rate`` (0.005, 0.002) and ``momentum`` (0.9, 0.99): for Adam.
         - ``anneal`` (True, False): lower the learning rate linearly over the second half of training.
@@ -104,7 +107,7 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     cleaning_ : Cleaning
         What is left out of the texts. ``cleaning_.read(text)`` gives a text as the model reads it.
     variant_ : str
-        ``"LCSNTM"``, or ``"CTM"`` if the model was fitted on the short texts alone.
+        ``"LCSNTM"``, or ``"CTM"`` if the model was fitted on the short texts alone, whatever the preset.
     encoder_ : str or object
         The encoder that was used.
     imaginer_ : Imaginer or None
@@ -182,7 +185,8 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if extended is None and imaginer is None:
             warn(
                 "With neither extended= nor an imaginer, the short texts themselves are embedded: this "
-                "model is CTM. Pass imaginer=Imaginer() for LCSNTM, or extended=texts to ask for CTM."
+                f"model is {'CTM+' if self.preset == 'fast' else 'CTM'}. Pass imaginer=Imaginer() to imagine, or "
+                "extended=texts to go without."
             )
         contexts = _contexts(distinct, extended, imaginer, cleaning)
         variant = "CTM" if contexts == distinct.texts else "LCSNTM"
@@ -312,7 +316,7 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.imaginer_ = None if self.imaginer is None else clone(self.imaginer).fit()
         check_choice("variant", description["variant"], MAX_TOKENS)
         self.variant_, self.encoder_ = description["variant"], self._embedder.source
-        self.settings_ = WITHOUT_ADDITIONS | description["settings"]
+        self.settings_ = UNLISTED | description["settings"]
         self.history_ = pd.DataFrame(description["history"])
         self._vocabulary = Vocabulary.from_json(description["vocabulary"])
         self.cleaning_ = Cleaning.from_json(description.get("cleaning"))

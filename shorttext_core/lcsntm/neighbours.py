@@ -1,4 +1,4 @@
-"""What a short text's neighbours can lend a topic model: more words, and a first guess at its topic (chapter 8)."""
+"""What a short text's neighbours can lend a topic model: more words, and an initial partition (chapter 8)."""
 
 import math
 import warnings

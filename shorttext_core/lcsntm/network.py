@@ -1,6 +1,6 @@
 """ProdLDA with a contextual encoder: the network and the loss of CTM and LCSNTM (chapter 8)."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -89,18 +89,18 @@ def drop(values: Tensor, share: float, training: bool) -> Tensor:
     return values * torch.rand_like(values).ge_(share).div_(1 - share) if training and share else values
 
 
-class TopicNetwork(nn.Module):
-    """Reads a bag of words and an embedding, and reconstructs the bag of words.
+class InferenceNetwork(nn.Module):
+    """An MLP from a bag of words and an embedding, side by side, to ``n_outputs`` batch-normalised numbers.
 
-    CombinedTM projects the embedding to the vocabulary's size before its first layer. Two linear maps in a
-    row are one, so ``project_embedding=False`` gives the same functions with far fewer weights.
+    CTM projects the embedding to the vocabulary's size before its first layer. Two linear maps in a row are
+    one, so ``project_embedding=False`` gives the same functions with far fewer weights.
     """
 
     def __init__(
         self,
         n_words: int,
         embedding_size: int,
-        n_topics: int,
+        n_outputs: int,
         *,
         hidden_size: int = 100,
         project_embedding: bool = False,
@@ -116,10 +116,38 @@ class TopicNetwork(nn.Module):
         sizes = [embedding_size, width, hidden_size] if project_embedding else [embedding_size, hidden_size]
         self.embedding_layer = nn.Sequential(*map(nn.Linear, sizes, sizes[1:]))
         self.hidden_layer = nn.Linear(hidden_size, hidden_size)
-        self.output_layer = nn.Linear(hidden_size, 2 * n_topics)
-        self.output_norm = nn.BatchNorm1d(2 * n_topics, affine=False)
+        self.output_layer = nn.Linear(hidden_size, n_outputs)
+        self.output_norm = nn.BatchNorm1d(n_outputs, affine=False)
 
-        self.beta = nn.Parameter(nn.init.xavier_uniform_(torch.empty(n_topics, width)))
+    def infer(self, bags: Bags, embeddings: Tensor) -> Tensor:
+        counts = drop(bags.counts, self.word_dropout, self.training)
+        from_words = sum_of_word_vectors(bags._replace(counts=counts), self.word_weights)
+        from_context = self.embedding_layer(drop(embeddings, self.embedding_dropout, self.training))
+        hidden = functional.softplus(self.hidden_layer(functional.softplus(from_words + from_context)))
+        return self.output_norm(self.output_layer(drop(hidden, self.dropout, self.training)))
+
+
+class TopicNetwork(InferenceNetwork):
+    """Reads a bag of words and an embedding, and reconstructs the bag of words.
+
+    One MLP gives the posterior's mean and variance, as in CTM. With ``separate_networks``, as in LCSNTM, the
+    variance has an MLP of its own. ``layers`` are the options of ``InferenceNetwork``.
+    """
+
+    def __init__(
+        self,
+        n_words: int,
+        embedding_size: int,
+        n_topics: int,
+        *,
+        separate_networks: bool = False,
+        **layers: Any,
+    ) -> None:
+        super().__init__(n_words, embedding_size, n_topics if separate_networks else 2 * n_topics, **layers)
+        self.variance_network = (
+            InferenceNetwork(n_words, embedding_size, n_topics, **layers) if separate_networks else None
+        )
+        self.beta = nn.Parameter(nn.init.xavier_uniform_(torch.empty(n_topics, max(1, n_words))))
         self.topic_embeddings = nn.Parameter(torch.zeros(n_topics, embedding_size))
         prior_mean, prior_variance = laplace_prior(torch.ones(n_topics))
         self.prior_mean = nn.Parameter(prior_mean)
@@ -127,12 +155,9 @@ class TopicNetwork(nn.Module):
 
     def encode(self, bags: Bags, embeddings: Tensor) -> tuple[Tensor, Tensor]:
         """The mean and the log variance of q(z | text)."""
-        counts = drop(bags.counts, self.word_dropout, self.training)
-        from_words = sum_of_word_vectors(bags._replace(counts=counts), self.word_weights)
-        from_context = self.embedding_layer(drop(embeddings, self.embedding_dropout, self.training))
-        hidden = functional.softplus(self.hidden_layer(functional.softplus(from_words + from_context)))
-        output = self.output_layer(drop(hidden, self.dropout, self.training))
-        mean, log_variance = self.output_norm(output).chunk(2, dim=1)
+        if self.variance_network is not None:
+            return self.infer(bags, embeddings), self.variance_network.infer(bags, embeddings)
+        mean, log_variance = self.infer(bags, embeddings).chunk(2, dim=1)
         return mean, log_variance
 
     def forward(

@@ -9,10 +9,11 @@ from .._checks import check_choice, check_integer, check_number, resolve_preset
 
 @dataclass(frozen=True)
 class TopicSettings:
-    """The defaults are the ``fast`` preset. ``LCSNTM`` documents each field."""
+    """The defaults are the ``fast`` preset, LCSNTM+. ``LCSNTM`` documents each field."""
 
     max_words: int = 2048
     hidden_size: int = 100
+    separate_networks: bool = False
     project_embedding: bool = False
     dropout: float = 0.2
     word_dropout: float = 0.6
@@ -34,7 +35,7 @@ class TopicSettings:
     def __post_init__(self) -> None:
         check_integer("max_words", self.max_words, 2)
         check_integer("hidden_size", self.hidden_size, 1)
-        for name in ("project_embedding", "anneal"):
+        for name in ("separate_networks", "project_embedding", "anneal"):
             check_choice(name, getattr(self, name), (True, False))
         for name in ("dropout", "word_dropout", "embedding_dropout", "short_text_share", "momentum"):
             check_number(name, getattr(self, name), allow_zero=True, below=1)
@@ -50,7 +51,7 @@ class TopicSettings:
         check_number("keyword_temperature", self.keyword_temperature)
 
 
-# The values that switch off what the fast preset adds. A saved model that lacks these settings takes them.
+# The values that switch off what the fast preset adds.
 WITHOUT_ADDITIONS: dict[str, Any] = {
     "short_text_share": 0.0,
     "n_neighbours": 0,
@@ -59,11 +60,14 @@ WITHOUT_ADDITIONS: dict[str, Any] = {
     "keyword_temperature": 1.0,
 }
 
+# What a saved model was fitted with, if it is older than the setting.
+UNLISTED = WITHOUT_ADDITIONS | {"separate_networks": False}
+
 PRESETS = {
     "fast": TopicSettings(),
-    # The defaults of CombinedTM (Bianchi et al., 2020), on which the paper builds.
+    # The paper gives the two networks and the epochs. The rest are the defaults of CTM, on which it builds.
     "paper": TopicSettings(
-        project_embedding=True,
+        separate_networks=True,
         word_dropout=0.0,
         embedding_dropout=0.0,
         embedding_weight=0.0,

@@ -42,6 +42,7 @@ def build_network(n_words: int, embedding_size: int, n_topics: int, settings: To
         n_words,
         embedding_size,
         n_topics,
+        separate_networks=settings.separate_networks,
         hidden_size=settings.hidden_size,
         project_embedding=settings.project_embedding,
         dropout=settings.dropout,
@@ -57,7 +58,7 @@ def _start_from(
     embeddings: np.ndarray,
     settings: TopicSettings,
 ) -> None:
-    """Teach the encoder a partition, and give each word to the parts that use it, at the usual small scale."""
+    """Teach the network a partition, and give each word to the parts that use it, at the usual small scale."""
     device, n_topics = network.beta.device, len(network.beta)
     optimiser = torch.optim.Adam(network.parameters(), settings.learning_rate, fused=True)
     for _ in range(settings.start_steps):

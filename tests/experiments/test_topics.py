@@ -6,6 +6,8 @@ import pytest
 
 from shorttext_core.experiments import topics
 from shorttext_core.experiments.imagined import load_continuations, load_extended
+from shorttext_core.experiments.records import results
+from shorttext_core.experiments.studies.topics import FORMER_LABELS, STUDIES
 from shorttext_core.experiments.topics import (
     METHODS,
     current_settings,
@@ -91,3 +93,19 @@ def test_the_controls_give_every_text_the_imagination_of_one_other(corpus):
 def test_an_unknown_method_or_setting_is_refused(corpus, method, settings):
     with pytest.raises(ValueError, match="must be one of"):
         score_topic_model(method, corpus, 0, settings)
+
+
+def test_each_published_model_has_its_own_papers_network():
+    ctm, lcsntm = (current_settings(method, "support", {"preset": "paper"}) for method in ("ctm", "lcsntm"))
+    assert (ctm["separate_networks"], ctm["project_embedding"]) == (False, True)
+    assert (lcsntm["separate_networks"], lcsntm["project_embedding"]) == (True, False)
+
+
+def test_the_records_of_lcsntm_were_made_with_the_networks_that_their_labels_name():
+    runs = results(run for study in STUDIES.values() for run in study).query("ran and method == 'lcsntm'")
+    separate = runs["settings"].map(lambda settings: settings.get("separate_networks", False))
+    assert separate.tolist() == runs["label"].isin(["LCSNTM", "LCSNTM, 100 epochs"]).tolist()
+
+
+def test_every_former_label_leads_to_runs():
+    assert set(FORMER_LABELS.values()) <= {run.label for study in STUDIES.values() for run in study}

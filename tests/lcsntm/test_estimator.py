@@ -325,3 +325,14 @@ def test_a_model_saved_before_the_blend_existed_reads_the_extended_text_alone(qu
     }
     model.save(tmp_path)
     np.testing.assert_array_equal(LCSNTM.load(tmp_path).transform(texts, extended=texts[::-1]), expected)
+
+
+def test_a_paper_model_saved_with_one_network_keeps_it(quick, texts, tmp_path):
+    settings = {"epochs": 2, "separate_networks": False, "project_embedding": True}
+    expected = (model := quick(preset="paper", settings=settings)).fit_transform(texts)
+    model.settings = None
+    del model.settings_["separate_networks"]
+    model.save(tmp_path)
+    loaded = LCSNTM.load(tmp_path)
+    np.testing.assert_array_equal(loaded.transform(texts), expected)
+    assert loaded.settings_["separate_networks"] is False

@@ -67,3 +67,16 @@ def test_the_projection_to_the_vocabulary_folds_into_one_layer():
     narrow.load_state_dict({name: folded.get(name, wide.state_dict()[name]) for name in narrow.state_dict()})
     inputs = as_bags(sparse.csr_matrix(np.eye(4, 11))), torch.randn(4, 5)
     torch.testing.assert_close(narrow.encode(*inputs), wide.encode(*inputs))
+
+
+@pytest.mark.parametrize("separate", [True, False])
+def test_separate_networks_share_no_weight_between_the_mean_and_the_variance(separate):
+    network = TopicNetwork(11, 5, 3, separate_networks=separate).eval()
+    outputs = network.encode(as_bags(sparse.csr_matrix(np.eye(4, 11))), torch.randn(4, 5))
+    weights = list(network.parameters())
+    of_mean, of_variance = (
+        [g is not None for g in torch.autograd.grad(out.sum(), weights, allow_unused=True, retain_graph=True)]
+        for out in outputs
+    )
+    assert outputs[0].shape == outputs[1].shape == (4, 3) and sum(of_mean) == sum(of_variance) == 7
+    assert np.logical_and(of_mean, of_variance).any() != separate

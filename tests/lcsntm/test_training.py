@@ -19,9 +19,9 @@ def planted(n_texts):
 @pytest.mark.parametrize("preset", ["fast", "paper"])
 def test_planted_topics_are_recovered(preset):
     counts, embeddings = planted(3000)
-    settings = resolve_settings(
-        preset, {"epochs": 15, "batch_size": 100, "embedding_weight": 0, "n_neighbours": 2}
-    )
+    # At the paper preset's own rate, 15 epochs do not outgrow the decoder's random start.
+    brief = {"epochs": 15, "batch_size": 100, "learning_rate": 0.01}
+    settings = resolve_settings(preset, brief | {"embedding_weight": 0, "n_neighbours": 2})
     with seeded(0):
         history = train(network := build_network(30, 4, 3, settings), counts, embeddings, settings, False)
     assert clustering_accuracy(np.arange(30) // 10, network.beta.argmax(dim=0)) == 1
