@@ -22,7 +22,8 @@
 # with several seeds and with controls, and find:
 #
 # - Imagining pays for a model that reads only words, such as LDA. A sentence encoder pays more, and generates nothing.
-# - The published LCSNTM scores below the paper's figure here, and not clearly above CTM, the model that it extends.
+# - On TagMyNews the published LCSNTM scores below the paper's figure, and not clearly above CTM, the model that it extends.
+#   The same holds for a close relative of it on all three corpora.
 # - Our variant, LCSNTM+, scores above the paper's figures, but not because it imagines. That adds about a point of
 #   accuracy on StackOverflow, and nothing on the other two corpora.
 # - With the paper's large generators, its claims are **not tested** here. What fails with ours might work with those.

@@ -63,7 +63,7 @@ def show_table(table: pd.DataFrame, caption: str) -> None:
     styles = [
         {"selector": "td", "props": "white-space: nowrap"},
         {"selector": "th.row_heading", "props": "text-align: left; min-width: 7em"},
-        {"selector": "caption", "props": "caption-side: top; font-weight: bold"},
+        {"selector": "caption", "props": "caption-side: top; text-align: left; font-weight: bold"},
     ]
     display(table.style.set_table_styles(styles).set_caption(caption))
 
