@@ -15,7 +15,7 @@
 # %% [markdown]
 # # The GMVAE and its bound
 #
-# *Run time: about 1 minute on two CPU cores.*
+# *Run time: about two minutes on one CPU core.*
 #
 # COTC's TF-IDF module is a variational autoencoder whose prior is a Gaussian mixture, a **GMVAE** (Jiang et al.,
 # 2017). [Chapter 2](02_derivation.ipynb) derived its two losses and treated the networks as a closed box. Now we open
@@ -23,8 +23,8 @@
 #
 # We give the model a representation of just two dimensions. That lets us draw everything it knows, and compute to
 # many digits the expectations that training can only sample. With exact values in hand, we measure what each
-# shortcut costs: one sample of $h$, the Gumbel-Softmax trick, and a batch in place of the whole graph. Equation
-# numbers are those of Li et al. (2024).
+# shortcut costs: one sample of $h$, the Gumbel-Softmax trick, and a batch in place of the whole graph. The last
+# section puts all of COTC on one page. Equation numbers are those of Li et al. (2024).
 
 # %% tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -60,6 +60,7 @@ check_parameters(globals(), corpus_name=one_of(*NAMES), seed=integer())
 
 # %%
 import math
+from copy import deepcopy
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -69,7 +70,9 @@ from torch.distributions import Normal
 from torch.nn import functional as F
 from torch.testing import assert_close
 
+from shorttext_core.chapters.figures import show_figure
 from shorttext_core.chapters.notices import conclude, load_corpus, say
+from shorttext_core.chapters.sliders import show_sliders
 from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, use_style
 from shorttext_core.cotc import gmvae
 from shorttext_core.cotc.losses import categorical_kl
@@ -79,6 +82,10 @@ from shorttext_core.report.maps import cluster_colours
 use_style()
 torch.manual_seed(seed)
 corpus = load_corpus(corpus_name)
+is_default_run = (corpus.name, seed) == (
+    "stackoverflow",
+    0,
+)  # the run that the prose describes, and cells check
 
 # %% [markdown]
 # A plane has room for only a few clusters, so we make a small corpus from the six largest classes. After that, the
@@ -115,7 +122,7 @@ say(
 #
 # ### The inference network: from words to a Gaussian
 #
-# A few words cannot pin $h$ down, so the network returns a distribution,
+# A few words cannot pin $h$ down, so the network returns a distribution, the *variational posterior*
 # $q(h \mid t_i) = \mathcal{N} \big( h;\, \mu(t_i),\, \operatorname{diag} \sigma^2(t_i) \big)$. It outputs the
 # logarithm of the variance, which is free to have either sign. A $\tanh$ keeps the mean bounded: within $\pm 1$ in the
 # paper, and within $\pm 3$ here.
@@ -142,8 +149,8 @@ assert_close(posterior, model.encode(t.to_sparse()))  # multiplies only the word
 # $$
 #
 # This $\tilde h$ has the right distribution, and for a fixed $\varepsilon$ it is a smooth function of the network's
-# outputs. The product $\odot$ is taken entry by entry. (Under equation 48 the paper prints $\varepsilon^\top \sigma$,
-# which is one number and would move every coordinate together.)
+# outputs. The product $\odot$ is taken entry by entry. (Under its equation 48 the paper prints
+# $\varepsilon^\top \sigma$, which is one number and would move every coordinate together.)
 
 
 # %%
@@ -156,17 +163,17 @@ def sample(posterior, noise=None):
 # ### The decoder: from a point to words
 #
 # Each word $w$ has a vector $E_w$, a row of the $V \times D$ matrix $E$, and an offset $a_w$ that takes care of how
-# common it is. Equation 46 makes a word likely when its vector points along $h$:
+# common it is. A word is likely when its vector points along $h$:
 #
 # $$
 # \begin{aligned}
 # p(w \mid h) &= \frac{\exp (E_w^\top h + a_w)}{\sum_{v=1}^{V} \exp (E_v^\top h + a_v)}, \\
 # -\log p(t_i \mid h) &= -\sum_{w \in t_i} \log p(w \mid h).
-# \end{aligned}
+# \end{aligned} \tag{46}
 # $$
 #
 # The sum runs over the *set* of words in the text. The TF-IDF weights help the inference network to read a text, but
-# they are not what the decoder rebuilds. (The offset is in the linear layer of the paper's Table 11, though not in
+# they are not what the decoder reconstructs. (The offset is in the linear layer of the paper's Table 11, though not in
 # its equation.)
 
 
@@ -184,8 +191,8 @@ h = sample(posterior)
 assert_close(word_loss(model, h, t), model.word_loss(h, t))
 
 # %% [markdown]
-# The neighbours have a decoder too, but it has no parameters. It is the contrastive term of equation 13, which
-# chapter 2 built and to which we return at the end. The word loss plus the graph loss is the reconstruction loss
+# The neighbours have a decoder too, but it has no parameters. It is the contrastive term that
+# chapter 2 built, to which we return at the end. The word loss plus the graph loss is the reconstruction loss
 # $R_i$.
 #
 # ### The prior: one Gaussian for each cluster
@@ -215,19 +222,19 @@ assert_close(log_joint(model.prior, h), model.prior.log_joint(h))
 # %% [markdown]
 # ## What it learns
 #
-# The loss is the negative ELBO of equation 15:
+# The loss is the negative ELBO:
 #
 # $$
-# \ell_i^\text{elbo} = \mathbb{E}_{q(h \mid t_i)} \big[ R_i + \log q(h \mid t_i) - \log p(h) \big] .
+# \ell_i^\text{elbo} = \mathbb{E}_{q(h \mid t_i)} \big[ R_i + \log q(h \mid t_i) - \log p(h) \big] . \tag{15}
 # $$
 #
 # Its middle term needs no sample. The logarithm of $q$ is
 # $-\frac{1}{2} \sum_d \big[ \log 2\pi + \log s_d^2 + (h_d - m_d)^2 / s_d^2 \big]$, where $m$ and
 # $s$ are short for $\mu(t_i)$ and $\sigma(t_i)$. Under $q$ the mean of $(h_d - m_d)^2$ is $s_d^2$, so each
-# fraction averages to 1. That gives equation 50:
+# fraction averages to 1. That gives
 #
 # $$
-# \mathbb{E}_q [\log q(h \mid t_i)] = -\frac{1}{2} \sum_{d=1}^{D} \big( \log 2\pi + 1 + \log s_d^2 \big).
+# \mathbb{E}_q [\log q(h \mid t_i)] = -\frac{1}{2} \sum_{d=1}^{D} \big( \log 2\pi + 1 + \log s_d^2 \big). \tag{50}
 # $$
 
 
@@ -244,22 +251,23 @@ R = word_loss(model, h, t)
 assert_close(elbo(R, posterior, h, model.prior), gmvae.negative_elbo(R, posterior, h, model.prior))
 
 # %% [markdown]
-# At the start, all texts sit in one heap, and a mixture has nothing to take hold of. So we train in two stages. The
-# warm-up is an ordinary autoencoder with a weak pull towards one standard Gaussian. K-Means on its means then places
-# the components, and the second stage minimises equation 15.
+# At the start, all texts sit in one heap, and a mixture has nothing to take hold of. So we train in two stages.
+# *Pre-training* is an ordinary autoencoder with a weak pull towards one standard Gaussian. K-Means on its means then
+# places the components, and the second stage minimises equation 15.
 
 # %%
 from sklearn.cluster import KMeans
 
 
-def train(latent_size, use_graph):
-    """The trained model, in double precision, and the texts' means after the warm-up."""
+def train(latent_size, use_graph, watch=lambda step, model: None):
+    """The trained model, in double precision."""
     torch.manual_seed(seed)
     model = gmvae.GMVAE(t.shape[1], K, hidden_size=64, latent_size=latent_size)
     optimiser = torch.optim.Adam(model.parameters(), lr=0.01)
 
-    def run_stage(loss):
-        for batch in torch.randint(N, (250, 128)):
+    def run_stage(loss, first_step):
+        for step, batch in enumerate(torch.randint(N, (250, 128)), first_step):
+            watch(step, model)
             posterior = infer(model, t[batch])
             h = sample(posterior)
             R = word_loss(model, h, t[batch])
@@ -270,21 +278,29 @@ def train(latent_size, use_graph):
             loss(R, posterior, h).mean().backward()
             optimiser.step()
 
-    run_stage(lambda R, posterior, h: R + 0.1 * posterior.kl_to_standard_normal())
-    warm = infer(model, t).mean.detach()
-    partition = KMeans(K, n_init=5, random_state=seed).fit_predict(warm.numpy())
+    run_stage(lambda R, posterior, h: R + 0.1 * posterior.kl_to_standard_normal(), first_step=0)
+    partition = KMeans(K, n_init=5, random_state=seed).fit_predict(infer(model, t).mean.detach().numpy())
     model.prior.start_from(infer(model, t), torch.tensor(partition).long())
-    run_stage(lambda R, posterior, h: elbo(R, posterior, h, model.prior))
-    return model.double().requires_grad_(False), warm
+    run_stage(lambda R, posterior, h: elbo(R, posterior, h, model.prior), first_step=250)
+    watch(500, model)
+    return model.double().requires_grad_(False)
 
 
-model, warm = train(latent_size=2, use_graph=True)
+snapshots = dict.fromkeys([0, 10, 25, 50, 100, 200, 250, 275, 325, 400, 500])
+
+
+def keep_snapshot(step, model):
+    if step in snapshots:
+        snapshots[step] = deepcopy(model).requires_grad_(False)
+
+
+model = train(latent_size=2, use_graph=True, watch=keep_snapshot)
 prior, posterior = model.prior, infer(model, t.double())
 
 # %% tags=["hide-input"]
 from matplotlib.patches import Ellipse
 
-colours = np.array(cluster_colours(K))
+colours, fixed_noise = np.array(cluster_colours(K)), torch.randn(N, 2)
 
 
 def outline(axis, mean, log_variance, **style):
@@ -292,31 +308,48 @@ def outline(axis, mean, log_variance, **style):
     axis.add_patch(Ellipse(mean.tolist(), *(4 * (log_variance / 2).exp()).tolist(), fill=False, **style))
 
 
-figure, axes = plt.subplots(1, 2, figsize=(8.4, 4.7), sharex=True, sharey=True)
-for axis, means, title in zip(
-    axes, [warm, posterior.mean], ["After the warm-up", "With the mixture"], strict=True
-):
-    for index, class_id in enumerate(class_ids):
-        name = corpus.label_names[class_id]
-        axis.scatter(*means[classes == index].T, s=6, lw=0, color=colours[index], label=name)
-    axis.set(title=title, xlabel="first coordinate of $h$", aspect="equal")
-for cluster in range(K):
-    outline(axes[1], prior.means[cluster], prior.log_variances[cluster], color="black", lw=1)
-    ring = {"boxstyle": "circle,pad=0.15", "fc": "white", "lw": 0, "alpha": 0.8}
-    axes[1].text(*prior.means[cluster], cluster, ha="center", va="center", weight="bold", bbox=ring)
-axes[0].set_ylabel("second coordinate of $h$")
-handles, names = axes[0].get_legend_handles_labels()
-figure.legend(
-    handles, names, loc="outside lower center", ncols=6 if max(map(len, names)) < 12 else 3, markerscale=3
+def draw_mixture(axes, step):
+    then, has_mixture = snapshots[step], step >= 250
+    posterior = infer(then, t)
+    clouds = {
+        r"The means $\mu(t_i)$": posterior.mean,
+        r"One sample $\tilde h$ of each": sample(posterior, fixed_noise),
+    }
+    for axis, (title, cloud) in zip(axes, clouds.items(), strict=True):
+        axis.scatter(*cloud[:500].T, s=7, lw=0, c=colours[classes[:500]], antialiased=False)
+        axis.set(
+            title=title, xlabel="first coordinate", ylabel="second coordinate", xlim=(-5, 5), ylim=(-5, 5)
+        )
+        components = (
+            zip(then.prior.means, then.prior.log_variances, strict=True)
+            if has_mixture
+            else [torch.zeros(2, 2)]
+        )
+        for mean, log_variance in components:
+            outline(axis, mean, log_variance, color="black", lw=1, ls="-" if has_mixture else "--")
+    if not has_mixture:
+        return "Pre-training: the prior is one standard Gaussian, and there are no clusters yet."
+    clusters = log_joint(then.prior, posterior.mean).argmax(dim=1).numpy()
+    return f"The prior is a mixture, whose clusters have an accuracy of {clustering_accuracy(classes, clusters):.1%}."
+
+
+show_sliders(
+    draw_mixture,
+    {"Step": list(snapshots)},
+    "The GMVAE as it trains. Each dot is a text, coloured by its true class, which the model never sees. Each ellipse "
+    "is a component of the prior, out to two standard deviations. The mixture is placed at step 250.",
+    [
+        "Scatter plot of the texts' posterior means in the plane, coloured by class, with the prior's ellipses.",
+        "The same for one sample from each text's posterior.",
+    ],
+    start=[500],
 )
-plt.show()
 
 # %% [markdown]
-# Each dot is a text's mean $\mu(t_i)$, coloured by its true class, which the model never saw. Each ellipse is a
-# component of the prior, out to two standard deviations. The topics fan out around the origin, because the graph term
-# compares *directions*. The ellipses are wider than their clouds of dots, as they should be: a component has to cover
-# the samples of $h$, and each dot is only the centre of a Gaussian. Where a cloud has a straight edge, it has met the
-# $\tanh$'s bound of $\pm 3$.
+# Go back to step 0 and move forward. The topics fan out around the origin, because the graph term compares
+# *directions*, and most of that sorting is done before there is a mixture. The ellipses are wider than the clouds of
+# means, as they should be: a component has to cover the *samples*. Where a cloud of means has a straight edge, it has
+# met the $\tanh$'s bound of $\pm 3$.
 #
 # ### Keywords
 #
@@ -336,35 +369,9 @@ pd.DataFrame(
     }
 ).rename_axis(columns="cluster")
 
-# %% tags=["hide-input"]
-figure, axis = plt.subplots(figsize=(6.2, 4.8))
-E = model.decoder.weight
-axis.scatter(*E.T, s=7, lw=0, color=GREY, alpha=0.6)
-reach, leaders = 1.15 * E.norm(dim=1).max().item(), relevance.argmax(dim=1).tolist()
-for cluster, direction in enumerate(F.normalize(prior.means)):
-    axis.annotate("", (reach * direction).tolist(), (0, 0), arrowprops={"arrowstyle": "-|>", "color": BLUE})
-    axis.text(*(1.1 * reach * direction), cluster, color=BLUE, ha="center", va="center", weight="bold")
-for word in set(leaders):
-    axis.plot(*E[word], "o", color=RED, ms=5)
-    ground = {"fc": "white", "lw": 0, "alpha": 0.8, "pad": 1}
-    axis.annotate(
-        vocabulary.words[word], E[word].tolist(), xytext=(5, 5), textcoords="offset points", bbox=ground
-    )
-limits = (-1.25 * reach, 1.25 * reach)
-axis.set(
-    xlabel="first coordinate of $E_w$",
-    ylabel="second coordinate of $E_w$",
-    aspect="equal",
-    xlim=limits,
-    ylim=limits,
-)
-plt.show()
-
 # %% [markdown]
-# Each dot is now a word, and each arrow is the direction of a cluster's centre. A cluster's first keyword, in red, is
-# the word that reaches furthest along its arrow. Words that every topic uses stay near the origin. In so crowded a
-# space, clusters that lie side by side can borrow each other's keywords. The paper's 128 dimensions leave
-# more room.
+# In so crowded a space, clusters that lie side by side can borrow each other's keywords. The paper's 128 dimensions
+# leave more room.
 #
 # ### What the graph adds
 #
@@ -372,7 +379,7 @@ plt.show()
 # room.
 
 # %%
-models = {(2, True): model} | {key: train(*key)[0] for key in [(2, False), (16, True), (16, False)]}
+models = {(2, True): model} | {key: train(*key) for key in [(2, False), (16, True), (16, False)]}
 
 
 def accuracy(model):
@@ -387,6 +394,8 @@ table.map("{:.1%}".format)
 # %% tags=["hide-input"]
 by_embeddings = clustering_accuracy(classes, KMeans(K, n_init=5, random_state=seed).fit_predict(b.numpy()))
 gains = 100 * (scores[True] - scores[False])
+if is_default_run:
+    assert gains[2] > 0
 conclude(
     corpus,
     f"These are accuracies, for one seed. The graph term changes them by {gains[2]:+.1f} points in 2 dimensions and by "
@@ -431,59 +440,78 @@ assert_close(expect(lambda h: q.log_prob(h).sum(dim=1), posterior), mean_log_q(p
 # \end{aligned}
 # $$
 #
-# The slack is the distance from the network's guess to the true posterior $p(h \mid t_i)$. In a plane we can compute
-# that posterior, and the *evidence* $p(t_i)$, by adding up $p(t_i \mid h) \, p(h)$ over a fine grid. We use the model
-# that was trained on the words alone, and the first 200 texts.
+# The last term is the **inference gap**: the divergence of the variational posterior from the true one,
+# $p(h \mid t_i)$. In a plane we can compute the true posterior, and the *evidence* $p(t_i)$, by adding up
+# $p(t_i \mid h) \, p(h)$ over a fine grid. We use the model that was trained on the words alone, and the first 200
+# texts.
 
 # %%
 words_only, some = models[2, False], t[:200].double()
-guess = infer(words_only, some)
-bound = expect(lambda h: elbo(word_loss(words_only, h, some), guess, h, words_only.prior), guess)
+variational = infer(words_only, some)
+bound = expect(lambda h: elbo(word_loss(words_only, h, some), variational, h, words_only.prior), variational)
 
-widest = max(guess.log_variance.max(), words_only.prior.log_variances.max())
+widest = max(variational.log_variance.max(), words_only.prior.log_variances.max())
 ticks = (3 + 5 * (widest / 2).exp()) * torch.linspace(-1, 1, 171).double()  # wide enough for every Gaussian
 grid, log_cell = torch.cartesian_prod(ticks, ticks), 2 * (ticks[1] - ticks[0]).log()
 log_mass = (some > 0).double() @ word_log_probabilities(words_only, grid).T
 log_mass += log_joint(words_only.prior, grid).logsumexp(dim=1) + log_cell
 surprise = -log_mass.logsumexp(dim=1)  # -log p(t)
 
-log_guess = Normal(guess.mean[:, None], (guess.log_variance[:, None] / 2).exp()).log_prob(grid).sum(dim=2)
-slack = categorical_kl(log_guess, log_mass)
-assert_close(bound, surprise + slack, atol=0.01, rtol=0)
+log_q = (
+    Normal(variational.mean[:, None], (variational.log_variance[:, None] / 2).exp()).log_prob(grid).sum(dim=2)
+)
+inference_gap = categorical_kl(log_q, log_mass)
+assert_close(bound, surprise + inference_gap, atol=0.01, rtol=0)
 
 # %% tags=["hide-input"]
 figure, (left, right) = plt.subplots(1, 2, figsize=(8.4, 3.7))
-typical = slack.argsort()[len(slack) // 2]
+typical = inference_gap.argsort()[len(inference_gap) // 2]
 density = (log_mass[typical] + surprise[typical] - log_cell).exp().reshape(len(ticks), -1).T
 figure.colorbar(left.contourf(ticks, ticks, density, levels=12), label=r"true posterior $p(h \mid t_i)$")
-outline(left, guess.mean[typical], guess.log_variance[typical], color=ORANGE, lw=2, label=r"$q(h \mid t_i)$")
-(x, y), reach = guess.mean[typical].tolist(), 4 * (guess.log_variance[typical].max() / 2).exp().item()
+outline(
+    left,
+    variational.mean[typical],
+    variational.log_variance[typical],
+    color=ORANGE,
+    lw=2,
+    label=r"$q(h \mid t_i)$",
+)
+(x, y), reach = (
+    variational.mean[typical].tolist(),
+    4 * (variational.log_variance[typical].max() / 2).exp().item(),
+)
 left.set(
     xlim=(x - reach, x + reach),
     ylim=(y - reach, y + reach),
     aspect="equal",
-    title="The text with the median slack",
+    title="The text with the median gap",
 )
 left.set(xlabel="first coordinate of $h$", ylabel="second coordinate of $h$")
 left.legend(loc="upper right")
 right.scatter(surprise, bound - surprise, s=10, lw=0)
 right.axhline(0, color="black", lw=1)
 right.set(
-    xlabel=r"$-\log p(t_i)$", ylabel=r"slack, $\ell_i^\mathrm{elbo} + \log p(t_i)$", title="All 200 texts"
+    xlabel=r"$-\log p(t_i)$",
+    ylabel=r"inference gap, $\ell_i^\mathrm{elbo} + \log p(t_i)$",
+    title="All 200 texts",
 )
-plt.show()
+show_figure(
+    "The inference gap. On the left, the ellipse is one text's variational posterior, at two standard "
+    "deviations, and the shading is its true posterior. On the right, no text falls below zero.",
+    "A shaded density with an ellipse around it, and a scatter plot of the gap against minus the log "
+    "evidence, all above zero.",
+)
 say(
-    "On the left, the ellipse is the network's guess, at two standard deviations, and the shading is the "
-    f"truth. On the right, no text falls below zero. The slack averages {slack.mean():.2f} nats (units of the natural "
+    f"The inference gap averages {inference_gap.mean():.2f} nats (units of the natural "
     f"logarithm), out of a loss of {bound.mean():.1f}."
 )
 
 # %% [markdown]
 # ### The second ELBO, in closed form
 #
-# Back to the model with the graph. COTC's second ELBO takes its guess at the cluster from the encoder module's
-# probabilities $p^b_i$. As a stand-in for that module, we score each embedding against the mean embedding of each of
-# the GMVAE's clusters.
+# Back to the model with the graph. COTC's second ELBO takes its variational posterior of the cluster from the encoder
+# module's probabilities $p^b_i$. As a stand-in for that module, we score each embedding against the mean embedding of
+# each of the GMVAE's clusters.
 
 # %%
 centroids = F.normalize(log_joint(prior, posterior.mean).softmax(dim=1).T @ b.double())
@@ -491,24 +519,24 @@ encoder_logits = b.double() @ centroids.T / 0.05
 log_p_b, p_b = encoder_logits.log_softmax(dim=1), encoder_logits.softmax(dim=1)
 
 # %% [markdown]
-# Equation 47 splits that ELBO into five terms. The first two make up $R_i$, and the third is equation 50:
+# The paper splits that ELBO into five terms. The first two make up $R_i$, and the third is equation 50:
 #
 # $$
 # \begin{aligned}
 # \ell'_i = {} & \mathbb{E}_q [R_i] + \mathbb{E}_q [\log q(h \mid t_i)] \\
 # & + \sum_c p^b_i[c] \log \frac{p^b_i[c]}{\pi_c} - \sum_c p^b_i[c] \; \mathbb{E}_q [\log p(h \mid c)] .
-# \end{aligned}
+# \end{aligned} \tag{47}
 # $$
 #
 # The last term has a closed form too, which $\mathbb{E}_q [\log p(h)]$ in the first ELBO does not, because there the
 # logarithm stands outside a sum. Write $h_d - \mu_{cd} = (h_d - m_d) + (m_d - \mu_{cd})$ and square it. Under $q$
-# the first square averages to $s_d^2$, and the cross term to zero. This gives the bracket of equation 53:
+# the first square averages to $s_d^2$, and the cross term to zero. This gives
 #
 # $$
 # \begin{aligned}
 # & -\mathbb{E}_q [\log p(h \mid c)] \\
 # & \quad = \frac{1}{2} \sum_{d=1}^{D} \left[ \log 2\pi + \log \sigma_{cd}^2 + \frac{(m_d - \mu_{cd})^2 + s_d^2}{\sigma_{cd}^2} \right] .
-# \end{aligned}
+# \end{aligned} \tag{53}
 # $$
 #
 # It is the cost of the text's mean in cluster $c$, plus a charge for the text's spread. We collect what depends on the
@@ -543,7 +571,7 @@ assert_close(new, gmvae.unified_negative_elbo(0, posterior, encoder_logits, prio
 # $$
 #
 # The alignment loss has $p^t_i[c] = \mathbb{E}_q [p(c \mid h)]$ in that denominator. Add it and subtract it. The terms
-# in $\log p^b_i[c]$ cancel, and the inequality of equation 20 becomes an equation:
+# in $\log p^b_i[c]$ cancel, and the inequality of the paper's equation 20 becomes an equation:
 #
 # $$
 # \begin{aligned}
@@ -572,39 +600,84 @@ assert (new >= old + alignment - 1e-12).all()
 # When is the gap small? If $\log p(c \mid h)$ is a constant plus a small fluctuation $\delta$ of mean zero, the bracket
 # in $J_i$ is $\log \mathbb{E} [e^\delta]$. Since $e^\delta \approx 1 + \delta + \delta^2 / 2$, that is about half the
 # variance of $\delta$. The fluctuation is
-# proportional to the width of $q$, so the gap should shrink with the *square* of that width. To test this, we narrow
-# every text's Gaussian by a common factor.
+# proportional to the width of $q$, so the gap should shrink with the *square* of that width. To test this, we scale
+# every text's $\sigma(t_i)$ by a common factor.
 
 # %%
-factors = np.geomspace(1 / 32, 1, 6)
-narrowed = [gmvae.Posterior(posterior.mean, posterior.log_variance + 2 * math.log(f)) for f in factors]
-mean_gaps = [alignment_and_gap(narrow)[1].mean().item() for narrow in narrowed]
-assert abs(math.log2(mean_gaps[1] / mean_gaps[0]) - 2) < 0.1
+factors = [0.03, 0.06, 0.25, 0.5, 0.75, 1, 1.5]
+scaled = {f: gmvae.Posterior(posterior.mean, posterior.log_variance + 2 * math.log(f)) for f in factors}
+terms = pd.DataFrame(
+    {f: [term.mean().item() for term in alignment_and_gap(scaled[f])[:2]] for f in factors},
+    ["alignment", "gap"],
+).T
+assert (
+    abs(math.log2(terms["gap"][0.06] / terms["gap"][0.03]) - 2) < 0.1
+)  # twice the width, four times the gap
 
 # %% tags=["hide-input"]
-figure, (left, right) = plt.subplots(1, 2, figsize=(8.4, 3.6))
-left.loglog(alignment, new - old, ".", ms=3, alpha=0.6, mew=0)
-ends = [alignment.min(), (new - old).max()]
-left.plot(ends, ends, color="black", lw=1, label="equality")
-left.set(xlabel=r"$\mathrm{KL}(p^b_i \,\|\, p^t_i)$", ylabel=r"$\ell'_i - \ell_i^\mathrm{elbo}$")
-left.set_title("Equation 20, text by text")
-left.legend(loc="lower right")
-right.loglog(factors, mean_gaps[0] * (factors / factors[0]) ** 2, "--", color=GREY, label="a square law")
-right.loglog(factors, mean_gaps, "o", color=PURPLE, label="measured")
-right.set(xlabel=r"factor on $\sigma(t_i)$", ylabel="mean Jensen gap", title="The gap closes as $q$ narrows")
-right.legend()
-plt.show()
-say(
-    "Every text lies on or above the line, and the difference between its two coordinates is its gap. On average the alignment is "
-    f"{alignment.mean():.2f} nats and the gap {gap.mean():.2f}. The gap is a penalty in its own right: it charges for a "
-    "$q$ that is wide in the directions in which the cluster probabilities change."
+from matplotlib.colors import ListedColormap
+from scipy.optimize import linear_sum_assignment
+
+overlap = np.histogram2d(clusters.numpy(), classes, bins=np.arange(K + 1))[0]
+tints = ListedColormap(colours[linear_sum_assignment(overlap, maximize=True)[1]])  # each cluster's class
+torn = p_t.amax(dim=1).argsort()[N // 20]  # a text near a border
+ticks = torch.linspace(-5, 5, 150).double()
+regions = log_joint(prior, torch.cartesian_prod(ticks, ticks)).argmax(dim=1).reshape(150, 150).T
+
+
+def draw_gap(axes, factor):
+    axes[0].imshow(
+        regions,
+        cmap=tints,
+        vmin=0,
+        vmax=K - 1,
+        alpha=0.3,
+        origin="lower",
+        extent=(-5, 5, -5, 5),
+        aspect="auto",
+    )
+    axes[0].plot(*posterior.mean[torn], ".", color="black", ms=3)
+    outline(axes[0], posterior.mean[torn], scaled[factor].log_variance[torn], color="black", lw=1.5)
+    axes[0].set(title=r"One text's $q(h \mid t_i)$", xlabel="first coordinate", ylabel="second coordinate")
+    axes[1].stackplot(factors, terms.T, colors=[GREEN, PURPLE], labels=["alignment", "Jensen gap"], alpha=0.7)
+    axes[1].axvline(factor, color="black")
+    axes[1].set(
+        title=r"Mean of $\ell'_i - \ell_i^\mathrm{elbo}$", xlabel=r"factor on $\sigma(t_i)$", ylabel="nats"
+    )
+    axes[1].legend(loc="upper left", reverse=True, frameon=True)
+    return f"The new ELBO exceeds the old by an alignment of {terms['alignment'][factor]:.3f} nats and a gap of {terms['gap'][factor]:.3f}."
+
+
+show_sliders(
+    draw_gap,
+    {"Width": factors},
+    "The gap in the bound, against the width of the variational posterior; 1 is the trained width. Each tint marks "
+    "where one cluster is the likeliest. Narrow the posterior until every draw agrees about the cluster, and the gap "
+    "closes.",
+    [
+        "The plane divided among the clusters, with the ellipse of one text's posterior near a border.",
+        "Stacked areas of the alignment and the Jensen gap against the width, with a line at the chosen width.",
+    ],
+    start=[1],
 )
 
 # %% [markdown]
+# So the gap is a penalty in its own right. A wide $q$ blurs $p^t_i$, which can make the alignment cheaper, and the gap
+# takes that saving back: it charges for a $q$ that is wide in the directions in which the cluster
+# probabilities change.
+#
 # ## What sampling does to the bound
 #
-# Recall COTC's two objectives. The joint loss, equation 19, holds the first ELBO plus $\lambda_2$ times the alignment.
-# The unified loss, equation 22, has the second ELBO in their place. The rest is the same, so we leave it out.
+# Recall COTC's two objectives, the joint and the unified. Leaving out the encoder module's own losses and the weight
+# $\lambda_1$, which they share, they are
+#
+# $$
+# \mathcal{L}_\text{ELBO} + \lambda_2 \mathcal{L}_\text{Align}, \tag{19}
+# $$
+#
+# $$
+# \mathcal{L}'_\text{ELBO} . \tag{22}
+# $$
 #
 # Training cannot use quadrature. The paper estimates $p^t_i$ from one sample, as $p(c \mid \tilde h)$. But then the
 # alignment term is $\mathrm{KL}(p^b_i \,\|\, p(c \mid \tilde h))$, and the mean of *that* is the alignment plus the
@@ -644,10 +717,14 @@ right.set(xscale="log", xlabel="samples of $h$", ylabel="mean loss", title="More
 right.set_xticks(sample_counts, sample_counts)
 right.minorticks_off()
 figure.legend(loc="outside lower center", ncols=3)
-plt.show()
+show_figure(
+    "The sampled estimates of equation 19 centre on the exact value of equation *22* (left), and move "
+    "towards their own only as samples are added (right).",
+    "A histogram centred on the line of equation 22, and a curve that falls from that line towards the "
+    "line of equation 19 as samples go from 1 to 32.",
+)
 say(
-    "The estimates of equation 19 centre on the exact value of equation *22*, and move towards their own only as samples are "
-    "added. The spread also means that the bound need not hold for a single draw: a text's "
+    "The spread means that the bound need not hold for a single draw: a text's "
     f"one-sample estimate exceeded its closed-form $\\ell'_i$ in {(estimates[1] > new).double().mean():.0%} of the draws."
 )
 
@@ -658,9 +735,9 @@ say(
 # this because it has no explicit KL term. We can ask which $p^b_i$ each loss likes best.
 #
 # The exact alignment is least at $p^b_i = p^t_i$, the *arithmetic* mean of $p(c \mid h)$. For the unified loss, let
-# $\bar p[c]$ be $\exp \mathbb{E}_q [\log p(c \mid h)]$, divided by its sum over $c$. Then the part of $\ell'_i$ that depends
-# on $p^b_i$ is $\mathrm{KL}(p^b_i \,\|\, \bar p)$ plus a constant, so its best choice is $\bar p$, the normalised *geometric*
-# mean. A geometric mean is harsh on a cluster that is very unlikely for some of the draws.
+# $\bar p[c]$ be $\exp \mathbb{E}_q [\log p(c \mid h)]$, divided by its sum over $c$. Then the part of $\ell'_i$ that
+# depends on $p^b_i$ is $\mathrm{KL}(p^b_i \,\|\, \bar p)$ plus a constant, so its best choice is $\bar p$, the
+# normalised *geometric* mean. A geometric mean is harsh on a cluster that is very unlikely for some of the draws.
 
 # %%
 # log p(c | h) is log p(h, c) less a term that is the same for every c, which the softmax ignores.
@@ -671,36 +748,32 @@ gmvae.unified_negative_elbo(0, posterior, best, prior).sum().backward()
 assert best.grad.abs().max() < 1e-9
 
 # %% tags=["hide-input"]
-figure, axis = plt.subplots(figsize=(4.8, 3.9))
-axis.scatter(p_t.amax(dim=1), geometric.amax(dim=1), s=7, lw=0, alpha=0.6)
-axis.axline((1, 1), slope=1, color="black", lw=1)
-axis.set(xlabel="under equation 19, exact", ylabel="under equation 22", aspect="equal")
-axis.set_title("Largest entry of the best $p^b_i$")
-plt.show()
+if is_default_run:
+    assert (geometric.amax(dim=1) > p_t.amax(dim=1)).double().mean() > 0.9
 say(
-    f"A dot above the line is a text for which equation 22 prefers the sharper prediction, and "
-    f"{int((geometric.amax(dim=1) > p_t.amax(dim=1)).sum()):,} of the {N:,} texts are there. The largest probability "
+    "Equation 22 prefers the sharper prediction for "
+    f"{int((geometric.amax(dim=1) > p_t.amax(dim=1)).sum()):,} of the {N:,} texts. The largest probability "
     f"averages {p_t.amax(dim=1).mean():.2f} under one loss and {geometric.amax(dim=1).mean():.2f} under the other."
 )
 
 # %% [markdown]
-# So the *exact* losses can differ in the way that the paper says, though not for its reason: equation 22 holds the KL term
-# too, only out of sight. And with one sample and $\lambda_2 = 1$, the two losses have the same
+# So the *exact* losses can differ in the way that the paper says, though not for its reason: equation 22 holds the KL
+# term too, only out of sight. And with one sample and $\lambda_2 = 1$, the two losses have the same
 # expected gradient. Any difference in training must then come from how the expectations are estimated. One such
 # difference is the closed form, which removes the noise in the histogram above. The other is next.
 #
 # ## Gumbel-Softmax, or the exact sum
 #
-# The paper does not compute the sum $\sum_c p^b_i[c] \, A_{ic}$. It samples a cluster, in a way that has a gradient (Jang
-# et al., 2017). Add to each log-probability an independent *Gumbel* noise $\gamma_c = -\log(-\log u_c)$, with $u_c$
-# uniform between 0 and 1. The argmax of the results is an exact draw from $p^b_i$ (exercise 3). An argmax has no
-# gradient, so equation 51 softens it, with a temperature $\tau_g$:
+# The paper does not compute the sum $\sum_c p^b_i[c] \, A_{ic}$. It samples a cluster, in a way that has a gradient
+# (Jang et al., 2017). Add to each log-probability an independent *Gumbel* noise $\gamma_c = -\log(-\log u_c)$, with
+# $u_c$ uniform between 0 and 1. The argmax of the results is an exact draw from $p^b_i$ (exercise 3). An argmax has no
+# gradient, so the paper softens it, with a temperature $\tau_g$:
 #
 # $$
 # \begin{gathered}
 # \tilde c_i = \operatorname{softmax} \big( (\log p^b_i + \gamma) / \tau_g \big), \\
 # \sum_c p^b_i[c] \, A_{ic} \approx \sum_c \tilde c_i[c] \, A_{ic} .
-# \end{gathered}
+# \end{gathered} \tag{51}
 # $$
 #
 # The paper writes $\tau$ for both this and the contrastive temperature, and sets both to 0.5. They are separate
@@ -720,8 +793,8 @@ assert_close(ours, gmvae.unified_negative_elbo(0, posterior, encoder_logits, pri
 
 # %% [markdown]
 # The estimate is linear in $\tilde c_i$, so it is right on average if $\mathbb{E} [\tilde c_i] = p^b_i$. That holds in
-# the limit $\tau_g \to 0$. At the other extreme $\tilde c_i$ is uniform, whatever $p^b_i$ is. We measure what happens in
-# between.
+# the limit $\tau_g \to 0$. At the other extreme $\tilde c_i$ is uniform, whatever $p^b_i$ is. We measure what happens
+# in between.
 
 # %%
 temperatures = [0.05, 0.1, 0.2, 0.5, 1, 2]
@@ -729,6 +802,8 @@ copies = log_p_b.expand(200, N, K)
 errors = {tau_g: ((gumbel_softmax(copies, tau_g) - p_b) * A).sum(dim=2) for tau_g in temperatures}
 bias = {tau_g: error.mean().item() for tau_g, error in errors.items()}
 noise = {tau_g: error.var(dim=0).mean().sqrt().item() for tau_g, error in errors.items()}
+if is_default_run:
+    assert abs(bias[2]) > abs(bias[0.05]) and noise[0.05] > noise[2]
 
 # %% tags=["hide-input"]
 figure, (left, right) = plt.subplots(1, 2, figsize=(8.4, 3.4))
@@ -746,36 +821,41 @@ right.set(xlabel=r"$\tau_g$", ylabel="error for one text (nats)", title="Our tex
 right.set_xticks(temperatures, temperatures)
 right.minorticks_off()
 right.legend()
-plt.show()
+show_figure(
+    "Gumbel-Softmax. On the left, a higher temperature moves weight from the likely cluster to the "
+    "unlikely ones. On the right, lowering it trades bias for noise.",
+    "Bars of the mean weights of four clusters at three temperatures, and curves of bias and standard "
+    "deviation against the temperature.",
+)
 say(
-    "On the left, a higher temperature moves weight from the likely cluster to the unlikely ones. On the right, lowering it "
-    f"trades bias for noise. At the paper's $\\tau_g = 0.5$, the estimate of a text's loss has a bias of {bias[0.5]:+.2f} nats (standard "
+    f"At the paper's $\\tau_g = 0.5$, the estimate of a text's loss has a bias of {bias[0.5]:+.2f} nats (standard "
     f"error {errors[0.5].mean(dim=1).std() / math.sqrt(200):.3f}) and a standard deviation of {noise[0.5]:.2f}."
 )
 
 # %% [markdown]
 # The trick earns its keep where each cluster would need its own pass through a decoder. Here it saves nothing: every
-# entry of $\tilde c_i$ is positive, so all $K$ costs $A_{ic}$ are computed anyway, and the exact sum is the same line of
-# code with $p^b_i$ in place of $\tilde c_i$.
+# entry of $\tilde c_i$ is positive, so all $K$ costs $A_{ic}$ are computed anyway, and the exact sum is the same line
+# of code with $p^b_i$ in place of $\tilde c_i$.
 #
 # That does not settle which one *trains* better. The paper reports that the trick helps, and suggests that the noise
 # makes the model explore. The package's `unified_negative_elbo` offers both.
 #
 # ## The graph term in a batch
 #
-# One shortcut remains. With $\Delta(u, v) = \exp(\cos(u, v) / \tau)$, the graph loss of equation 49 is
+# One shortcut remains. With $\Delta(u, v) = \exp(\cos(u, v) / \tau)$, the graph loss is
 #
 # $$
 # \begin{aligned}
 # & -\log p(\mathcal{G}^b_i \mid H) \\
 # & \quad = \sum_{j \in \mathcal{N}^b_i} \Big[ -\log \Delta(h_i, h_j) + \log \sum_{k \ne i} \Delta(h_i, h_k) \Big],
-# \end{aligned}
+# \end{aligned} \tag{49}
 # $$
 #
 # where $H$ is the representations $h_1, \dots, h_N$ of all the texts. One text's loss needs the whole corpus, at every
 # step. We make two replacements.
 #
-# 1. In place of the sum over $L$ neighbours, take $L$ times the term of one neighbour drawn at random. This is unbiased.
+# 1. In place of the sum over $L$ neighbours, take $L$ times the term of one neighbour drawn at random. This is
+#    unbiased.
 # 2. In place of the other $N - 1$ texts, take the rest of a batch of $B$ texts and their $B$ drawn neighbours:
 #    $2B - 1$ candidates. This is not.
 
@@ -821,7 +901,7 @@ def averaged_surrogate(B):
 
 
 exact_value, exact_gradient = value_and_gradient(gmvae.graph_loss(H, graph, TAU).mean())
-batch_sizes = np.array([B for B in [16, 32, 64, 128, 256] if B <= N])
+batch_sizes = np.array([B for B in [32, 64, 128, 256] if B <= N])
 values, gradients = zip(*map(averaged_surrogate, batch_sizes.tolist()), strict=True)
 agreement = [F.cosine_similarity(gradient, exact_gradient, dim=0).item() for gradient in gradients]
 
@@ -845,8 +925,15 @@ for axis in (left, right):
     axis.set(xscale="log", xlabel="batch size $B$")
     axis.set_xticks(batch_sizes, batch_sizes)
     axis.minorticks_off()
-plt.show()
-at = min(3, len(batch_sizes) - 1)
+show_figure(
+    "The batch surrogate against the true graph loss. Its value is off by about the constant (left), "
+    "while its mean gradient points nearly the same way (right).",
+    "Two plots against the batch size: the surrogate's value below the true loss, and the cosine of its "
+    "gradient with the true one.",
+)
+at = min(2, len(batch_sizes) - 1)
+if is_default_run:
+    assert agreement[at] > 0.9
 say(
     f"At $B = {batch_sizes[at]}$ the surrogate is {values[at]:.1f} nats where the true loss is {exact_value:.1f}, and the "
     f"cosine between their gradients is {agreement[at]:.2f}. Some of the shortfall from 1 is the noise left in our average."
@@ -854,20 +941,323 @@ say(
 
 # %% [markdown]
 # Training uses only the gradient, so the right panel is the one that justifies the surrogate. The left one matters when
-# you read a training curve. An "ELBO" computed with the surrogate is **no longer a bound** on the evidence, and its values
-# cannot be compared across batch sizes. The relation between the two ELBOs is untouched, since both hold the same $R_i$.
+# you read a training curve. An "ELBO" computed with the surrogate is **no longer a bound** on the evidence, and its
+# values cannot be compared across batch sizes. The relation between the two ELBOs is untouched, since both hold the
+# same $R_i$.
 #
+# ## COTC on one page
+#
+# We now hold every piece: the losses of [chapter 2](02_derivation.ipynb), the pseudo-labels of
+# [chapter 3](03_optimal_transport.ipynb), and this chapter's GMVAE. Here they are together, in the form that the
+# package runs by default. It departs from the paper in two large ways, which [chapter 5](05_cotc.ipynb) weighs. The
+# encoder stays frozen. And the **initial partition**, for which the paper clusters the pre-trained GMVAE's means, is
+# made from both views.
+
+# %% tags=["hide-input"]
+stages = {
+    "b": (0, 4, "embeddings $b_i$", BLUE),
+    "t": (2, 4, "TF-IDF vectors $t_i$", ORANGE),
+    "smooth": (1, 3, "1. link neighbours by both views, and smooth", GREY),
+    "start": (1, 2, "2. initial partition: the consensus of three", GREY),
+    "heads": (0, 1, "3. pre-train\nthe heads", BLUE),
+    "vae": (2, 1, "3. pre-train the GMVAE,\nplace its mixture", ORANGE),
+    "refresh": (0, -0.3, "4. refresh pseudo-labels\nand both graphs", GREEN),
+    "descend": (2, -0.3, "4. gradient steps\non equation 22", GREEN),
+    "clusters": (1, -1.5, r"5. clusters: the largest entry of $p^b_i$", BLUE),
+}
+links = (
+    "b smooth, t smooth, smooth start, start heads, start vae, heads refresh, vae refresh, descend clusters"
+)
+figure, axis = plt.subplots(figsize=(5.2, 4.6))
+frames = {}
+for name, (x, y, label, colour) in stages.items():
+    frame = {"boxstyle": "round,pad=0.45", "facecolor": (colour, 0.2), "edgecolor": colour}
+    frames[name] = axis.text(x, y, label, ha="center", va="center", bbox=frame).get_bbox_patch()
+for link in [*links.split(", "), "refresh descend"]:
+    tail, head = link.split()
+    line = {"arrowstyle": "<->" if tail == "refresh" else "->", "color": "black"}
+    axis.annotate(
+        "",
+        stages[head][:2],
+        stages[tail][:2],
+        arrowprops=line | {"patchA": frames[tail], "patchB": frames[head]},
+    )
+axis.set(xlim=(-0.9, 2.9), ylim=(-1.9, 4.4))
+axis.axis("off")
+show_figure(
+    "The stages of a fit. Nothing is trained before step 3, and step 4 is the co-training.",
+    "A flow chart from embeddings and TF-IDF vectors, through smoothing and an initial partition, to pre-training, "
+    "a loop of refreshes and gradient steps, and the clusters.",
+)
+
+# %% [markdown]
+# > **Algorithm: COTC with a frozen encoder**
+# >
+# > *Given* embeddings $b_i$, TF-IDF vectors $t_i$, and the number of clusters $K$.
+# >
+# > 1. **Smooth.** Link each text to its nearest neighbours by both views. Twice, replace each text's vectors by a
+# >    weighted mean of its own and its neighbours', which cancels what is peculiar to it.
+# > 2. **Partition** three versions of the smoothed vectors, each by K-Means from Ward's tree. Describe each text by the
+# >    three clusters that it fell in, and partition those votes: their *consensus* is the initial partition.
+# > 3. **Pre-train** the GMVAE on the words and the graph, and fit a component to each cluster. Pre-train the heads,
+# >    with the partition as their pseudo-labels.
+# > 4. **Co-train.** In each epoch:
+# >    - refresh the pseudo-labels by optimal transport, and each module's graph from its representations;
+# >    - on each batch, step on $\mathcal{L}_\text{Contr} + \mathcal{L}_\text{Cluster} + \lambda_1 \mathcal{L}'_\text{ELBO}$,
+# >      where each module draws its neighbours from the *other's* graph.
+# > 5. **Return** the largest entry of each $p^b_i$.
+#
+# The next two cells use nothing from the package, and no function from above. First come steps 1 and 2.
+
+# %%
+from sklearn.cluster import AgglomerativeClustering
+from torch import nn
+
+
+def nearest(similarity, n=10):
+    return similarity.fill_diagonal_(-torch.inf).topk(n).indices
+
+
+def principal(x, size, power=1.0):
+    """The leading principal components, at unit length. A power below 1 evens out their spreads."""
+    left, spreads, _ = torch.pca_lowrank(x, min(size, *x.shape), niter=6)
+    return F.normalize(left * spreads**power)
+
+
+def ward_k_means(x, K):
+    labels = torch.tensor(AgglomerativeClustering(K, linkage="ward").fit_predict(x.numpy()))
+    for _ in range(30):
+        labels = (x @ F.normalize(F.one_hot(labels, K).T.float() @ x).T).argmax(dim=1)
+    return labels
+
+
+def initial_partition(b, t, K):
+    b = F.normalize(b - b.mean(dim=0))
+    graph = nearest(b @ b.T + 0.5 * t @ t.T, 15)
+    links = torch.zeros(len(b), len(b)).scatter(1, graph, 1 / torch.arange(1, 16).expand_as(graph))  # by rank
+    links = links + links.T + torch.eye(len(b))
+    words = principal(t, 128)
+    context = principal(t @ F.normalize(t.T @ b), 128)  # a word stands for the texts that use it
+    details, themes = (
+        F.normalize(links @ F.normalize(links @ torch.cat(parts, dim=1)))
+        for parts in ([b, words], [b, words, context])
+    )
+    versions = (
+        principal(details, 2 * K, power=0.5),
+        principal(details, max(2 * K, 32)),
+        principal(themes, max(2 * K, 32)),
+    )
+    votes = F.normalize(torch.cat([F.one_hot(ward_k_means(x, K), K) for x in versions], dim=1).float())
+    return ward_k_means(F.normalize(torch.cat([votes, 0.5 * versions[0]], dim=1)), K), graph[:, :10]
+
+
+# %% [markdown]
+# Then the two modules and their training, steps 3 to 5. The comments give the paper's equations.
+
+
+# %%
+def info_nce(anchors, positives):
+    logits = F.normalize(anchors) @ F.normalize(torch.cat([positives, anchors])).T / 0.5
+    is_self = torch.eye(len(anchors), 2 * len(anchors)).roll(len(anchors), dims=1).bool()
+    return -logits.masked_fill(is_self, -torch.inf).log_softmax(dim=1).diag()
+
+
+def transport_labels(log_p, epsilon1=0.1, epsilon2=0.01):
+    """Equation 23, by climbing chapter 3's dual."""
+    log_p, g = log_p.double(), torch.zeros(log_p.shape[1], dtype=torch.float64, requires_grad=True)
+    optimiser = torch.optim.LBFGS([g], max_iter=100, line_search_fn="strong_wolfe")
+
+    def minus_dual():
+        optimiser.zero_grad()
+        share = torch.sigmoid(-torch.asinh(g / (2 * epsilon2)))
+        loss = epsilon1 * ((log_p + g) / epsilon1).logsumexp(dim=1).mean() - g @ share
+        (loss := loss + epsilon2 * (share * (1 - share)).log().sum()).backward()
+        return loss
+
+    optimiser.step(minus_dual)
+    return (log_p + g).argmax(dim=1)
+
+
+class Modules(nn.Module):
+    def __init__(self, size, V, K):
+        super().__init__()
+        self.shared = nn.Sequential(nn.Linear(size, 256), nn.ReLU())
+        self.f, self.g = nn.Linear(256, 128), nn.Linear(256, K)
+        self.inference = nn.Sequential(nn.Linear(V, 256), nn.ReLU(), nn.Linear(256, 2 * 128))
+        self.decoder = nn.Linear(128, V)
+        self.log_pi, self.mu_c, self.log_var_c = (
+            nn.Parameter(torch.zeros(shape)) for shape in [K, (K, 128), (K, 128)]
+        )
+
+    def heads(self, b):
+        hidden = self.shared(b)
+        return self.f(hidden), self.g(hidden).log_softmax(dim=1)  # 5, 6
+
+    def infer(self, t):
+        mean, log_var = self.inference(t).chunk(2, dim=1)
+        mean = 3 * torch.tanh(mean / 3)
+        return mean, log_var, mean + torch.randn_like(mean) * (log_var / 2).exp()
+
+    def encoder_loss(self, b, neighbour_b, labels):
+        _, log_p = self.heads(b)
+        h, log_ps = zip(*(self.heads(F.dropout(x, 0.2)) for x in (b, b, neighbour_b)), strict=True)
+        contrast = info_nce(h[0], h[1]) + info_nce(h[0], h[2])  # 4
+        cross_entropy = sum(F.nll_loss(each, labels, reduction="none") for each in log_ps)  # 7
+        consistency = sum((log_p.exp() * (log_p - each)).sum(dim=1) for each in log_ps)  # 8
+        return contrast + cross_entropy + consistency, log_p
+
+    def tfidf_loss(self, t, neighbour_t, log_p=None):
+        mean, log_var, h = self.infer(t)
+        R = -((t > 0) * self.decoder(h).log_softmax(dim=1)).sum(dim=1)  # 48
+        R = R + 10 * info_nce(h, self.infer(neighbour_t)[2])  # 49, in a batch
+        if log_p is None:  # pre-training: a weak pull towards one standard Gaussian
+            return R + 0.1 * (mean**2 + log_var.exp() - 1 - log_var).sum(dim=1) / 2
+        squares = ((mean[:, None] - self.mu_c) ** 2 + log_var.exp()[:, None]) / self.log_var_c.exp()
+        to_component = (self.log_var_c - log_var[:, None] - 1 + squares).sum(dim=2) / 2  # 50 and 53
+        return R + (log_p.exp() * (log_p - self.log_pi.log_softmax(dim=0) + to_component)).sum(dim=1)  # 47
+
+
+def fit_cotc(b, t, K, epochs=8):
+    labels, graph = initial_partition(b, t, K)
+    b, has_words = (b - b.mean(dim=0)) / b.var(dim=0).mean().sqrt(), t.any(dim=1)
+    model, start = Modules(b.shape[1], t.shape[1], K), labels
+
+    def descend(loss, n_steps, optimiser):
+        for _ in range(n_steps):
+            rows = torch.randperm(len(b))[:256]
+            optimiser.zero_grad()
+            loss(
+                rows, torch.randint(10, rows.shape)
+            ).mean().backward()  # each text draws one of its neighbours
+            optimiser.step()
+
+    def unified(rows, drawn):
+        loss, log_p = model.encoder_loss(b[rows], b[graph_t[rows, drawn]], labels[rows])
+        return loss + 0.1 * has_words[rows] * model.tfidf_loss(t[rows], t[graph_b[rows, drawn]], log_p)  # 22
+
+    # 3. Pre-train.
+    optimiser = torch.optim.Adam(model.parameters(), lr=2e-3)
+    descend(
+        lambda rows, drawn: has_words[rows] * model.tfidf_loss(t[rows], t[graph[rows, drawn]]), 100, optimiser
+    )
+    descend(
+        lambda rows, drawn: model.encoder_loss(b[rows], b[graph[rows, drawn]], labels[rows])[0], 60, optimiser
+    )
+    with torch.no_grad():
+        mean, log_var, _ = model.infer(t)
+        members = F.one_hot(labels, K).T + 1 / len(b)  # each cluster also gets one average text
+        weights = F.normalize(members, p=1)
+        model.log_pi[:], model.mu_c[:] = members.sum(dim=1).log(), weights @ mean
+        model.log_var_c[:] = (weights @ (mean**2 + log_var.exp()) - model.mu_c**2).log()
+
+    # 4. Co-train.
+    for _ in range(epochs):
+        with torch.no_grad():
+            (h_b, log_p), h_t = model.heads(b), model.infer(t)[0]
+        graph_b, graph_t = (nearest(F.normalize(h) @ F.normalize(h).T) for h in (h_b, h_t))  # 11 and 3
+        graph_t[~has_words] = graph[~has_words]
+        labels = transport_labels(log_p)
+        descend(unified, 20, optimiser)
+
+    return model, start, model.heads(b)[1].argmax(dim=1)  # 5.
+
+
+# %% [markdown]
+# We train it from nothing on a sample of *all* the classes, and give the package the same texts and embeddings.
+
+# %%
+from shorttext_core import COTC
+
+rows = np.random.default_rng(seed).permutation(len(corpus.texts))[:2000]
+texts, classes = [corpus.texts[row] for row in rows], corpus.labels[rows]
+b, t, K = (
+    torch.tensor(embed(texts)),
+    torch.tensor(Vocabulary.from_texts(texts).tfidf(texts).toarray()),
+    len(set(classes)),
+)
+
+torch.manual_seed(seed)
+page, start, clusters = fit_cotc(b, t, K)
+package = COTC(K, random_state=seed, verbose=False).fit(texts, embeddings=b.numpy())
+
+partitions = {
+    "K-Means on the embeddings": KMeans(K, n_init=3, random_state=seed).fit_predict(b.numpy()),
+    "The page's initial partition": start.numpy(),
+    "The page, after co-training": clusters.numpy(),
+    "The package": package.labels_,
+}
+k_means, initial, trained, packaged = found = [
+    clustering_accuracy(classes, each) for each in partitions.values()
+]
+if is_default_run:
+    assert abs(trained - packaged) < 0.1 and initial - k_means > abs(trained - initial)
+pd.DataFrame({"accuracy": found}, list(partitions)).map("{:.1%}".format)
+
+# %% [markdown]
+# Most of the gain over K-Means is there before any training. The page and the package need not end at the same
+# partition. They draw other random numbers, and the package does more: it has a second initial partition for classes
+# of very uneven size, it chooses $\epsilon_2$, and it trusts the TF-IDF module's graph only as far as that proves
+# reliable. But on one batch, with the same weights and noise, the page's objective must be exactly that of the
+# package's losses.
+
+# %%
+from shorttext_core.cotc import losses
+from shorttext_core.transport import adaptive_transport
+
+own, other, x = slice(0, 64), slice(64, 128), (b - b.mean(dim=0)) / b.var(dim=0).mean().sqrt()
+torch.manual_seed(seed)
+encoder_side, log_p = page.encoder_loss(x[own], x[other], start[own])
+ours = encoder_side.mean() + 0.1 * page.tfidf_loss(t[own], t[other], log_p).mean()
+
+vae = gmvae.GMVAE(t.shape[1], K)
+vae.decoder, vae.prior.weight_logits, vae.prior.means, vae.prior.log_variances = (
+    page.decoder,
+    page.log_pi,
+    page.mu_c,
+    page.log_var_c,
+)
+torch.manual_seed(seed)
+hs, logits = zip(*(page.heads(F.dropout(x[part], 0.2)) for part in (own, own, other)), strict=True)
+(mean, log_var, h), (_, _, neighbour_h) = page.infer(t[own]), page.infer(t[other])
+R = vae.word_loss(h, t[own]) + gmvae.batch_graph_loss(h, neighbour_h, TAU, L)
+theirs = (
+    losses.contrastive_loss(hs, TAU)
+    + losses.cross_entropy_loss(logits, start[own])
+    + losses.consistency_loss(log_p, logits)
+)
+theirs += 0.1 * gmvae.unified_negative_elbo(R, gmvae.Posterior(mean, log_var), log_p, vae.prior).mean()
+assert_close(ours, theirs, rtol=1e-4, atol=1e-4)
+
+log_p = page.heads(x)[1].detach()
+plan = adaptive_transport(log_p.double().softmax(dim=1), epsilon1=0.1, epsilon2=0.01).plan
+assert (transport_labels(log_p) == plan.argmax(dim=1)).float().mean() > 0.97
+
+# %% [markdown]
 # ## Summary
 #
-# - The GMVAE maps each text to a Gaussian, rebuilds the set of its words and its neighbours from a sample, and fits one
-#   component to each cluster. The largest entries of $E \mu_c$ are the cluster's keywords.
-# - The negative ELBO exceeds $-\log p(t_i)$ by the KL divergence from the guess to the true posterior.
+# - The GMVAE maps each text to a Gaussian, reconstructs the set of its words and its neighbours from a sample, and
+#   fits one component to each cluster. The largest entries of $E \mu_c$ are the cluster's keywords.
+# - The negative ELBO exceeds $-\log p(t_i)$ by the inference gap, the KL divergence of the variational posterior from
+#   the true one.
 # - The second ELBO is the first, plus the alignment, plus a Jensen gap that grows with the width of $q(h \mid t_i)$.
 # - With one sample of $h$, equation 19 at $\lambda_2 = 1$ estimates equation 22.
 # - The Gumbel-Softmax estimate is biased and noisy, and the exact sum costs the same.
 # - The batch surrogate for the graph term is a training signal, not a bound.
+# - A whole fit is an initial partition, pre-training, and co-training. With a frozen encoder, the first does most of
+#   the work.
 #
-# All the parts are now on the table. [Chapter 5](05_cotc.ipynb) trains them together.
+# [Chapter 5](05_cotc.ipynb) runs the package's `COTC` on whole corpora, and weighs each of its choices.
+#
+# ## History and further reading
+#
+# The variational autoencoder was found twice, by Kingma and Welling (2013) and by Rezende et al. (2014); Kingma and
+# Welling (2019) is the tutorial. Miao et al. (2016) gave it a bag-of-words decoder like ours. A mixture prior makes it
+# a clustering method. COTC's first ELBO, in which the mixture supplies the cluster's posterior, follows VaDE (Jiang et
+# al., 2017); the name GMVAE is from Dilokthanakul et al. (2016).
+#
+# Cremer et al. (2018) split the inference gap into what the Gaussian family costs and what amortisation costs.
+# Gumbel-Softmax was also found twice, by Jang et al. (2017) and, as the Concrete distribution, by Maddison et al.
+# (2017).
 #
 # ## Exercises
 #
