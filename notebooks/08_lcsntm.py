@@ -15,7 +15,7 @@
 # %% [markdown]
 # # LCSNTM: read the long text, reconstruct the short one
 #
-# *Run time: about four minutes on one CPU core.*
+# *Run time: about two minutes on one CPU core.*
 #
 # A clustering puts each text in one group. A *topic model* describes it as a blend, say two parts sport to one part
 # law, and describes each ingredient by a list of words. It learns both from which words occur together, and that is
@@ -32,7 +32,8 @@
 # | CTM (Bianchi et al., 2020) | The network also reads an embedding of the text. |
 # | LCSNTM | That embedding is of the *extended* text: the short one, then what was imagined. |
 #
-# We derive each step, build the model in thirty lines, and train all four on news headlines to see which step pays.
+# We derive each step, put the whole model on one page, and train all four on news headlines to see which step pays.
+# Then comes LCSNTM+, our own variant, which is the package's default.
 
 # %% tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -59,7 +60,7 @@ if "google.colab" in sys.modules and not importlib.util.find_spec("shorttext_cor
 # %% tags=["parameters"]
 corpus_name = "tagmynews"  # any other is imagined first: two minutes for 1,000 texts
 n_topics = 20
-n_seeds = 3  # runs of CTM and of LCSNTM
+n_seeds = 3  # runs of CTM+ and of LCSNTM+
 seed = 0  # the first of their seeds
 
 # %% tags=["hide-cell"]
@@ -78,6 +79,7 @@ import seaborn as sns
 import torch
 from torch import nn
 
+from shorttext_core.chapters.figures import show_figure
 from shorttext_core.chapters.notices import conclude, load_corpus, say
 from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, RED, use_style
 
@@ -85,13 +87,15 @@ use_style()
 pd.set_option("display.max_colwidth", None, "display.html.use_mathjax", False)
 corpus = load_corpus(corpus_name)
 rng, _ = np.random.default_rng(seed), torch.manual_seed(seed)
+# The prose describes this run, so it is the one on which cells check what the prose says.
+is_default_run = (corpus.name, n_topics, seed) == ("tagmynews", 20, 0)
 
 # %% [markdown]
 # ## Bags of words
 #
-# All four models explain which words a text holds, and not their order. With a vocabulary of $V$ words, a text becomes its *bag of words*
-# $w = (w_1, \dots, w_V)$, where $w_v$ counts the occurrences of word $v$. We lower-case the texts, keep runs of two or
-# more letters, and drop stop words and rare words. Every model gets this one vocabulary.
+# All four models explain which words a text holds, and not their order. With a vocabulary of $V$ words, a text
+# becomes its *bag of words* $w = (w_1, \dots, w_V)$, where $w_v$ counts the occurrences of word $v$. We lower-case
+# the texts, keep runs of two or more letters, and drop stop words and rare words. Every model gets this one vocabulary.
 
 # %%
 from shorttext_core.experiments.topics import prepare
@@ -142,8 +146,9 @@ say(
 # ### The evidence lower bound
 #
 # Write the proportions as $\theta = \operatorname{softmax}(z)$, that is $\theta_k = e^{z_k} / \sum_j e^{z_j}$, so that
-# $z$ may be any vector of $K$ numbers. Let $q(z)$ be any density that we like, our guess at the posterior. Bayes' rule
-# says $p(w) = p(w \mid z)\, p(z) / p(z \mid w)$ for every $z$. Take logarithms, and add and subtract $\log q(z)$:
+# $z$ may be any vector of $K$ numbers. Let $q(z)$ be any density that we like, the **variational posterior**, which
+# stands in for the true one. Bayes' rule says $p(w) = p(w \mid z)\, p(z) / p(z \mid w)$ for every $z$. Take
+# logarithms, and add and subtract $\log q(z)$:
 #
 # $$
 # \log p(w) = \log p(w \mid z) - \log \frac{q(z)}{p(z)} + \log \frac{q(z)}{p(z \mid w)}.
@@ -163,12 +168,13 @@ say(
 # A divergence is never negative: $\log a \le a - 1$ gives
 # $-\mathrm{KL}(q \,\|\, p) = \mathbb{E}_q \log(p/q) \le \mathbb{E}_q (p/q) - 1 = 0$. So the first part, which does
 # not involve the posterior, is a lower bound on $\log p(w)$: the *evidence lower bound*, ELBO. Summed over texts, it
-# is equation 1 of the paper. Raising it in $q$ narrows the gap; raising it in the topics improves the model. Its first
+# is the paper's objective. Raising it in $q$ narrows the gap; raising it in the topics improves the model. Its first
 # term asks that $z$ *reconstruct* the words, and its second that $q$ stay near the prior. Our loss is minus the ELBO.
 #
 # ProdLDA takes for $q$ a Gaussian with independent coordinates, $z_k \sim \mathcal{N}(\mu_k, \sigma_k^2)$, and lets one
-# network, the *inference network*, compute $\mu$ and $\log \sigma^2$ from the text. All texts share its weights, so
-# what it learns from one helps with the next. To train it, we need both terms in a form with gradients.
+# network, the *inference network*, compute $\mu$ and $\log \sigma^2$ from the text. This is **amortised inference**:
+# all texts share its weights, so what it learns from one helps with the next. To train it, we need both terms in a
+# form with gradients.
 #
 # **The reconstruction.** If $\varepsilon$ is a vector of standard normal numbers, $z = \mu + \sigma \odot \varepsilon$
 # has the distribution $q$, where $\odot$ multiplies entry by entry. So $\log p(w \mid z)$ at one fresh $\varepsilon$ is
@@ -201,8 +207,8 @@ def kl(mu, sigma2, m, s2):
 
 # %% [markdown]
 # With two topics, $z$ lies in a plane and we can do every integral on a grid. Take a standard normal prior, three
-# words, a text that uses the first of them three times and the second once, and guesses $q$ of a fixed width that slide
-# from one topic to the other.
+# words, a text that uses the first of them three times and the second once, and Gaussians $q$ of a fixed width that
+# slide from one topic to the other.
 # The ELBO uses our formula, while the evidence and the gap come from the grid alone.
 
 # %%
@@ -233,19 +239,25 @@ axis.fill_between(
 )
 axis.set(xlabel=r"how far $q$ leans towards the first topic: $\mu_1 = -\mu_2$", ylabel="log probability")
 axis.legend(loc="lower center")
-plt.show()
+show_figure(
+    "The ELBO stays below the evidence, and comes closest when $q$ leans towards the first topic, as the "
+    "words do.",
+    "An arch-shaped curve of the ELBO under a flat line for the log evidence, with the gap between them "
+    "shaded.",
+)
 
 # %% [markdown]
-# The ELBO stays below the evidence, and comes closest when $q$ leans towards the first topic, as the words do. It does
-# not quite touch, because none of these guesses is the true posterior, whose coordinates are not independent.
+# The ELBO does not quite touch the evidence, because none of these Gaussians is the true posterior, whose coordinates
+# are not independent.
 #
 # ### A Gaussian in place of the Dirichlet
 #
 # We supposed a Gaussian prior on $z$, but LDA has a Dirichlet prior on $\theta$. The *Laplace approximation* turns one
-# into the other: it replaces a density by the Gaussian with the same peak and the same curvature of the logarithm there.
+# into the other: it replaces a density by the Gaussian with the same peak and the same curvature of the logarithm
+# there.
 #
-# **Step 1: the density of $z$.** Adding a constant to every $z_k$ leaves $\theta$ unchanged, so hold $z_K$ fixed for the
-# moment. The derivatives of the softmax are $\partial \theta_k / \partial z_j = \theta_k (\delta_{kj} - \theta_j)$, where
+# **Step 1: the density of $z$.** Adding a constant to every $z_k$ leaves $\theta$ unchanged, so hold $z_K$ fixed for
+# the moment. The derivatives of the softmax are $\partial \theta_k / \partial z_j = \theta_k (\delta_{kj} - \theta_j)$, where
 # $\delta_{kj}$ is 1 if $k = j$ and otherwise 0. For $k, j < K$ they form a diagonal matrix $D$ minus an outer product
 # $a a^\top$, with $D_{kk} = a_k = \theta_k$. The identity $\det(D - a a^\top) = (1 - a^\top D^{-1} a) \det D$ gives
 #
@@ -260,7 +272,8 @@ plt.show()
 # \log p(z) = \sum_k \alpha_k \log \theta_k = \sum_k \alpha_k z_k - \alpha_0 \log \sum_j e^{z_j}.
 # $$
 #
-# This too ignores a constant added to every $z_k$, so we may trade "$z_K$ is fixed" for the symmetric "$z$ sums to zero".
+# This too ignores a constant added to every $z_k$, so we may trade "$z_K$ is fixed" for the symmetric "$z$ sums to
+# zero".
 #
 # **Step 2: the peak.** The derivative in $z_k$ is $\alpha_k - \alpha_0 \theta_k$. It vanishes at
 # $\theta_k = \alpha_k / \alpha_0$, that is, where $z_k$ is $\log \alpha_k$ plus a constant. With the sum at zero,
@@ -329,13 +342,17 @@ for column, concentration in enumerate((0.2, 1.0, 5.0)):
         axis.set(aspect="equal", xlim=(-0.15, 1.15), ylim=(-0.15, 1.02))
         axis.set_title(rf"{name}, $\alpha_k$ = {concentration:g}", size=10)
         axis.axis("off")
-plt.show()
+show_figure(
+    r"Draws of $\theta$ over three topics: a corner is a pure topic, and the centre an even blend. A "
+    r"larger $\alpha$ moves the texts towards the centre, and the Gaussian below follows the Dirichlet "
+    "above.",
+    "Six triangles of dots, Dirichlet above and Laplace below, for alpha of 0.2, 1 and 5. The dots move "
+    "from the corners to the centre.",
+)
 
 # %% [markdown]
-# Each dot is one $\theta$ over three topics: a corner is a pure topic, and the centre an even blend. From left to right,
-# a larger $\alpha$ moves the texts from the corners to the centre, and the Gaussian below follows the Dirichlet above.
-# The match is rough. At $\alpha = 1$ the Gaussian avoids the edges, and at $\alpha = 5$ it is still a little too narrow:
-# keeping only the diagonal of $\Sigma$ costs most when the topics are few. That is tolerable,
+# The match is rough. At $\alpha = 1$ the Gaussian avoids the edges, and at $\alpha = 5$ it is still a little too
+# narrow: keeping only the diagonal of $\Sigma$ costs most when the topics are few. That is tolerable,
 # because the prior is only a starting point: we begin at $\alpha_k = 1$, where $m_k = 0$ and $s_k^2 = 1 - 1/K$, and let
 # training adjust $m$ and $s^2$.
 #
@@ -357,6 +374,7 @@ toy_words = ["goal", "coach", "league", "court", "judge", "jury", "appeal"]
 toy_phi = torch.tensor([[30, 25, 22, 20, 1, 1, 1], [1, 1, 1, 25, 27, 23, 22]]) / 100
 half = torch.tensor([0.5, 0.5])
 mixture, product = half @ toy_phi, (half @ toy_phi.log()).softmax(dim=0)
+assert mixture.max() <= toy_phi.max() < product[toy_words.index("court")]
 
 # %% tags=["hide-input"]
 figure, (left, right) = plt.subplots(1, 2, figsize=(8, 2.9), sharey=True)
@@ -365,7 +383,11 @@ blends = {"mixture (LDA)": mixture.numpy(), "product (ProdLDA)": product.numpy()
 pd.DataFrame(blends, toy_words).plot.bar(color=[BLUE, ORANGE], rot=0, ax=right)
 left.set(title="two topics", xlabel="word", ylabel="probability")
 right.set(title="their even blend", xlabel="word")
-plt.show()
+show_figure(
+    "Two invented topics, and their even blend as a mixture and as a product.",
+    "Two bar charts over seven words. The mixture is nearly flat, and the product has one tall bar, at "
+    "the shared word court.",
+)
 
 # %% [markdown]
 # The mixture allows any word that *either* topic likes, and can never be sharper than its sharpest topic. The product
@@ -373,12 +395,14 @@ plt.show()
 #
 # ## CTM and LCSNTM: give the inference network more to read
 #
-# The derivation of the ELBO held for *any* $q$. The inference network may therefore read whatever helps it to guess
+# The derivation of the ELBO held for *any* $q$. The inference network may therefore read whatever helps it to infer
 # $z$, and the bound is still a bound on the probability of the bag of words.
 #
 # The contextualised topic model, CTM, lets it read a sentence embedding $b$ of the text beside the bag $w$. Two
 # headlines with no word in common can now get the same topics, because a pretrained encoder knows that they are alike.
-# LCSNTM takes $b$ from the extended text instead. Nothing else changes.
+# LCSNTM takes $b$ from the extended text instead. Its only other change is to give $\mu$ and $\sigma^2$ a network each.
+#
+# ## LCSNTM on one page
 
 # %% tags=["hide-input"]
 boxes = {
@@ -386,7 +410,7 @@ boxes = {
     "long": (1.25, 0, "extended\ntext", ORANGE),
     "w": (2.6, 1, "bag of\nwords $w$", BLUE),
     "b": (2.6, 0, "embedding\n$b$", ORANGE),
-    "q": (3.95, 0.5, "inference\nnetwork", GREY),
+    "q": (3.95, 0.5, "inference\nnetworks", GREY),
     "theta": (5.4, 0.5, "proportions\n$\\theta$", GREY),
     "out": (6.9, 0.5, "bag of\nwords $w$", BLUE),
 }
@@ -405,127 +429,175 @@ for start, end, label in arrows:
     axis.text(*position, label, ha="center", size=9)
 axis.set(xlim=(-0.5, 7.5), ylim=(-0.35, 1.35))
 axis.axis("off")
-plt.show()
+show_figure(
+    "LCSNTM. Follow the orange path: the imagined words go in, and never come out. Only the blue bag of "
+    "words is reconstructed.",
+    "A diagram. A short text gives a bag of words, and an extended text and its embedding. Both feed the "
+    "inference networks, whose proportions reconstruct the bag of words.",
+)
 
 # %% [markdown]
-# Follow the orange path: the imagined words go in, and never come out. Only the blue bag of words is reconstructed.
 # If a continuation drifts into the weather, no topic is rewarded for predicting "rain", and the network is free to
 # ignore whatever in $b$ does not help it to predict the real words.
 #
-# ## The model in the open
+# > **Algorithm: LCSNTM**
+# >
+# > *Given* short texts $x_i$, a generator, an encoder, and the number of topics $K$.
+# >
+# > 1. **Prepare.** Count the words of each short text: $w$. Imagine a continuation, and embed the extended text: $b$.
+# > 2. **Initialise** two inference networks and $\beta$ at random, and the prior $m, s^2$ by Laplace's approximation.
+# > 3. **Repeat** on batches of texts:
+# >    - compute $\mu$ and $\sigma^2$ from $(w, b)$, with one network for each;
+# >    - draw $\varepsilon$, and let $\theta = \operatorname{softmax}(\mu + \sigma \odot \varepsilon)$;
+# >    - decode $p = \operatorname{softmax}(\theta \beta)$;
+# >    - take a gradient step on $-\sum_v w_v \log p_v + \mathrm{KL}\big(q(z) \,\|\, p(z)\big)$.
+# > 4. **Return** each text's mean $\theta$, and for each topic the words with the largest $\beta_{kv}$.
 #
-# Two practical devices remain. *Dropout* zeroes a random share of a layer during training. *Batch normalisation*
+# The code adds two practical devices. *Dropout* zeroes a random share of a layer during training. *Batch normalisation*
 # shifts and scales each column of a layer to mean 0 and variance 1 over the texts of a batch. On $\mu$, it bars the
-# easiest way to make the divergence small, which is to give every text the same $\mu$ and learn nothing. On the
-# decoder's logits, the sums $\sum_k \theta_k \beta_{kv}$, it keeps the most frequent words from taking over every topic. With these devices, the loss is the
-# negative ELBO of a perturbed model, in which the texts of a batch affect one another.
-
+# easiest way to make the divergence small, which is to give every text the same $\mu$ and learn nothing: *posterior
+# collapse*. On the decoder's logits, it keeps the most frequent words from taking over every topic. With these devices,
+# the loss is the negative ELBO of a perturbed model, in which the texts of a batch affect one another.
+#
+# This cell is the whole method. It takes only the two pretrained models from the package: the generator's stored,
+# model-written continuations of chapter 7, and the encoder of chapter 1.
 
 # %%
-class SmallTopicModel(nn.Module):
-    def __init__(self, embedding_size, hidden=100):
+from torch.nn import functional as F
+
+from shorttext_core.experiments.imagined import load_extended
+from shorttext_core.text.encoders import embed
+
+
+def inference_network(n_inputs, n_topics, dropout):
+    return nn.Sequential(
+        nn.Linear(n_inputs, 100),
+        nn.Softplus(),
+        nn.Linear(100, 100),
+        nn.Softplus(),
+        nn.Dropout(dropout),
+        nn.Linear(100, n_topics),
+        nn.BatchNorm1d(n_topics, affine=False),
+    )
+
+
+class TopicModel(nn.Module):
+    def __init__(self, n_words, embedding_size, n_topics, dropout=0.2):
         super().__init__()
-        self.first, self.second = nn.Linear(V + embedding_size, hidden), nn.Linear(hidden, hidden)
-        self.last, self.last_norm = nn.Linear(hidden, 2 * K), nn.BatchNorm1d(2 * K, affine=False)
-        self.beta = nn.Parameter(nn.init.xavier_uniform_(torch.empty(K, V)))
-        self.word_norm, self.dropout = nn.BatchNorm1d(V, affine=False), nn.Dropout(0.2)
-        m, s2 = laplace(torch.ones(K))
-        self.m, self.log_s2 = nn.Parameter(m), nn.Parameter(s2.log())
+        # 2. Initialise. The prior is Laplace's approximation to a Dirichlet with every α equal to 1.
+        self.to_mu = inference_network(n_words + embedding_size, n_topics, dropout)
+        self.to_log_sigma2 = inference_network(n_words + embedding_size, n_topics, dropout)
+        self.beta = nn.Parameter(nn.init.xavier_uniform_(torch.empty(n_topics, n_words)))
+        self.m = nn.Parameter(torch.zeros(n_topics))
+        self.log_s2 = nn.Parameter(torch.full((n_topics,), 1 - 1 / n_topics).log())
+        self.dropout = nn.Dropout(dropout)
 
     def infer(self, w, b):
-        hidden = nn.functional.softplus(self.first(torch.cat([w, b], dim=1)))
-        hidden = nn.functional.softplus(self.second(hidden))
-        mu, log_sigma2 = self.last_norm(self.last(self.dropout(hidden))).chunk(2, dim=1)
-        return mu, log_sigma2.exp()
+        """The variational posterior's mean and variance, and one draw of θ from it."""
+        both = torch.cat([w, b], dim=1)
+        mu, sigma2 = self.to_mu(both), self.to_log_sigma2(both).exp()
+        return mu, sigma2, (mu + sigma2.sqrt() * torch.randn(mu.shape)).softmax(dim=1)
 
-    def negative_elbo(self, w, b, epsilon):
-        mu, sigma2 = self.infer(w, b)
-        theta = (mu + sigma2.sqrt() * epsilon).softmax(dim=1)
-        log_p = self.word_norm(self.dropout(theta) @ self.beta).log_softmax(dim=1)
-        return -(w * log_p).sum(dim=1) + kl(mu, sigma2, self.m, self.log_s2.exp())
+    def negative_elbo(self, w, b):
+        mu, sigma2, theta = self.infer(w, b)
+        logits = F.batch_norm(
+            self.dropout(theta) @ self.beta, None, None, training=True
+        )  # a product of topics
+        reconstruction = -(w * logits.log_softmax(dim=1)).sum(dim=1)
+        s2 = self.log_s2.exp()
+        divergence = 0.5 * ((s2 / sigma2).log() - 1 + (sigma2 + (mu - self.m) ** 2) / s2).sum(dim=1)
+        return reconstruction + divergence
 
+
+def fit_topic_model(w, b, words, n_topics, n_steps=500):
+    model = TopicModel(w.shape[1], b.shape[1], n_topics)
+    optimiser = torch.optim.Adam(model.parameters(), betas=(0.9, 0.99))
+
+    # 3. Repeat. The learning rate falls to zero over the second half.
+    for step in range(n_steps):
+        optimiser.param_groups[0]["lr"] = 5e-3 * min(1, 2 * (1 - step / n_steps))
+        batch = torch.randperm(len(w))[:256]
+        optimiser.zero_grad()
+        model.negative_elbo(w[batch], b[batch]).mean().backward()
+        optimiser.step()
+
+    # 4. Return the keywords, and the mean of θ over 20 draws.
+    model.eval().requires_grad_(False)
+    mu, sigma2, _ = model.infer(w, b)
+    theta = (mu + sigma2.sqrt() * torch.randn(20, 1, n_topics)).softmax(dim=2).mean(dim=0)
+    return model, words[model.beta.topk(10).indices.numpy()].tolist(), theta.numpy()
+
+
+# 1. Prepare. The entries of a unit vector are tiny beside word counts, so we standardise them.
+w = torch.tensor(data.counts.toarray())
+b = torch.tensor(embed(load_extended(data.corpus), max_tokens=512))
+b = (b - b.mean(dim=0)) / (b.std(dim=0) + 1e-6)
+
+page_model, page_keywords, page_theta = fit_topic_model(w, b, words, K)
+pd.DataFrame({"keywords": map(" ".join, page_keywords[:5])}).rename_axis(columns="topic")
 
 # %% [markdown]
 # The package's network computes the same function with less work: it looks up the few words of a text, where ours
-# multiplies by a row of zeros. We give both the same weights, inputs and noise, switch dropout off, and compare the loss
-# of each text and the gradient.
+# multiplies by a row of zeros. We give both the same weights, inputs and noise, switch dropout off, and compare the
+# loss of each text and the gradient.
 
 # %%
 from shorttext_core.lcsntm.network import TopicNetwork
 from shorttext_core.lcsntm.training import as_bags
 
-ours, theirs = SmallTopicModel(embedding_size=8), TopicNetwork(V, 8, K, dropout=0.0)
-ours.dropout.p = 0.0
-ours.first.weight.data = torch.cat([theirs.word_weights.T, theirs.embedding_layer[0].weight], dim=1).data
-ours.first.bias, ours.beta = theirs.embedding_layer[0].bias, theirs.beta
-ours.second, ours.last = theirs.hidden_layer, theirs.output_layer
+ours = TopicModel(V, b.shape[1], K, dropout=0.0)
+theirs = TopicNetwork(V, b.shape[1], K, separate_networks=True, dropout=0.0)
+ours.beta = theirs.beta
+for network, source in [(ours.to_mu, theirs), (ours.to_log_sigma2, theirs.variance_network)]:
+    network[0].weight.data = torch.cat([source.word_weights.T, source.embedding_layer[0].weight], dim=1).data
+    network[0].bias, network[2], network[5] = (
+        source.embedding_layer[0].bias,
+        source.hidden_layer,
+        source.output_layer,
+    )
 
-batch, b, epsilon = data.counts[:64], torch.randn(64, 8), torch.randn(64, K)
-losses = (
-    ours.negative_elbo(torch.tensor(batch.toarray()), b, epsilon),
-    sum(theirs(as_bags(batch), b, epsilon)),
-)
-gradients = [torch.autograd.grad(loss.mean(), theirs.beta) for loss in losses]
-torch.testing.assert_close(*losses, rtol=1e-3, atol=1e-3)
+torch.manual_seed(seed)
+our_loss = ours.negative_elbo(w[:64], b[:64])
+torch.manual_seed(seed)
+their_loss = sum(theirs(as_bags(data.counts[:64]), b[:64], noise=torch.randn(64, K)))
+
+gradients = [torch.autograd.grad(loss.mean(), theirs.beta) for loss in (our_loss, their_loss)]
+torch.testing.assert_close(our_loss, their_loss, rtol=1e-3, atol=1e-3)
 torch.testing.assert_close(*gradients, rtol=1e-3, atol=1e-3)
 
 # %% [markdown]
-# With an embedding of no dimensions, our class is ProdLDA. Training it takes a few lines. Afterwards we describe a text
-# by the proportions at the centre of its $q$, and a topic by the ten words with the largest weights.
-
-# %%
-from shorttext_core.experiments.topics import FittedTopics
-
-prodlda = SmallTopicModel(embedding_size=0)
-optimiser = torch.optim.Adam(prodlda.parameters(), lr=5e-3, betas=(0.9, 0.99))
-for _ in range(800):
-    w = torch.tensor(data.counts[rng.choice(N, 256)].toarray())
-    optimiser.zero_grad()
-    prodlda.negative_elbo(w, torch.empty(256, 0), torch.randn(256, K)).mean().backward()
-    optimiser.step()
-
-
-def top_words(scores):
-    return words[np.argsort(-scores, axis=1)[:, :10]].tolist()
-
-
-mu, _ = prodlda.eval().requires_grad_(False).infer(torch.tensor(data.counts.toarray()), torch.empty(N, 0))
-prodlda_fit = FittedTopics(prodlda, top_words(prodlda.beta.numpy()), mu.softmax(dim=1).numpy(), settings={})
-
-# %% [markdown]
-# ## Training on the whole corpus
+# In the package, this model is `LCSNTM(preset="paper")`. That preset trains as CTM does, for 100 epochs in batches of
+# 64; the page takes fewer and larger steps. Further down, a cell checks that the two score alike when trained alike.
 #
-# The package has two presets. The paper gives few details beyond its 100 epochs, so `"paper"` takes the rest from
-# the CTM on which it builds. `"fast"`, the default, departs from that in seven ways. Four leave the loss as it is:
+# ## LCSNTM+, our variant
 #
-# 1. **A smaller network.** CTM maps $b$ to $V$ numbers before the first layer. Two linear maps in a row are one
-#    (exercise 2), so `"fast"` feeds $b$ straight in, as our class does.
-# 2. **Dropout on the inputs.** A network that sees all of $w$ can memorise it and neglect the meaning. `"fast"` hides
+# The package's default, `preset="fast"`, departs from the published model in seven ways, so it has a name of its own.
+# Four changes leave the loss as it is:
+#
+# 1. **One network** gives both $\mu$ and $\sigma^2$.
+# 2. **Dropout on the inputs.** A network that sees all of $w$ can memorise it and neglect the meaning. LCSNTM+ hides
 #    60% of $w$ and of $b$ at each step, and still asks for all of $w$ back.
-# 3. **Fewer, larger steps.** Some 400 to 600 steps on 256 texts replace 100 epochs in batches of 64. The learning rate
-#    starts higher, and falls over the second half.
+# 3. **Fewer, larger steps**, as on the page. It then takes $\theta$ at the centre of $q$, with no draws.
 # 4. **Keywords by use.** They are ranked by their use in a topic's texts, not by $\beta$. The last section says why.
 #
-# The other three change the method. Two of them use the *neighbours* $\mathcal{N}_i$ of text $i$: the $L = 10$ texts most
-# like it, by the cosine of the embeddings plus half that of the TF-IDF vectors. (A small corpus gets fewer, and in a large
-# one they are sought among some 5,000 random texts.)
+# The other three change the method. Two of them use the *neighbours* $\mathcal{N}_i$ of text $i$: the $L = 10$ texts
+# most like it, by the cosine of the embeddings plus half that of the TF-IDF vectors. (A small corpus gets fewer, and
+# in a large one they are sought among some 5,000 random texts.)
 #
 # 5. **Borrowed words.** Four words are thin evidence, so text $i$ must also reconstruct the mean bag of its neighbours.
 #    With $w^{(i)}$ for the bag of text $i$, the first term of the loss gets
 #    $w^{(i)} + \frac1L \sum_{j \in \mathcal{N}_i} w^{(j)}$ in place of $w^{(i)}$.
-#    The loss is then no longer a bound on the probability of one text, but every word in it still comes from a short text.
-# 6. **A start from clusters.** From random weights, training often merges two subjects and splits a third. So K-Means first
-#    divides the texts into $K$ groups, by their embeddings and TF-IDF vectors averaged over neighbours. The inference network
-#    learns those groups for 60 steps, and $\beta_k$ starts from the words of group $k$. After that the groups play no part.
-# 7. **A brake on drift.** $b$ is the sum of the extended text's embedding and the short text's own, scaled to unit length.
+#    The loss is then no longer a bound on the probability of one text, but every word in it still comes from a short
+#    text.
+# 6. **An initial partition.** From random weights, training often merges two subjects and splits a third. So K-Means
+#    first divides the texts into $K$ groups, by their embeddings and TF-IDF vectors averaged over neighbours. The
+#    inference network learns those groups for 60 steps, and $\beta_k$ starts from the words of group $k$.
+# 7. **A brake on drift.** $b$ is the sum of the extended text's embedding and the short text's own, scaled to unit
+#    length.
 #
-# Both presets standardise each coordinate of $b$ over the corpus, since the entries of a unit vector are tiny beside word
-# counts. `"paper"` averages $\theta$ over 20 draws from $q$, and `"fast"` takes the centre. On a corpus with very few
-# words, such as the embedded one, `"fast"` also reconstructs $b$; `settings_["embedding_weight"]` is then above 0.
-# The settings of `"fast"` are the same for all corpora, but were chosen by their scores on TagMyNews, StackOverflow, the search snippets and the embedded
-# corpus, so figures on those are a little optimistic.
-#
-# On your own texts, the whole method is this:
+# On a corpus with very few words, such as the embedded one, LCSNTM+ also reconstructs $b$. Its settings are the same
+# for all corpora, but were chosen by their scores on TagMyNews, StackOverflow, the search snippets and the embedded
+# corpus, so figures on those are a little optimistic. On your own texts, it is this:
 #
 # ```python
 # from shorttext_core import LCSNTM, Imaginer
@@ -535,51 +607,41 @@ prodlda_fit = FittedTopics(prodlda, top_words(prodlda.beta.numpy()), mu.softmax(
 # topics.keywords(10)
 # ```
 #
-# Here `fit_topics` runs that estimator on our fixed vocabulary, with the stored, model-written continuations of chapter 7.
-# Our CTM is the same network with the same `"fast"` settings and seeds, given the short text's own embedding, so the two
-# differ in imagination alone. LDA is scikit-learn's, set up as in [chapter 9](09_topic_benchmarks.ipynb), which
-# repeats this comparison with more models and corpora. CTM and LCSNTM run with several seeds, and the others once.
+# ## Training them all
+#
+# With an embedding of no dimensions, the page's model is a ProdLDA. For the others, `fit_topics` runs the package on
+# our fixed vocabulary, as [chapter 9](09_topic_benchmarks.ipynb) does with more models and corpora. LDA is
+# scikit-learn's. CTM and LCSNTM are the published models, with the page's short training. **CTM+** is LCSNTM+ given
+# the short text's own embedding, so those two differ in imagination alone; they run with several seeds, and the
+# others once.
 
 # %%
-from shorttext_core.experiments.topics import fit_topics
+from shorttext_core.experiments.studies.topics import SHORT_TRAINING
+from shorttext_core.experiments.topics import FittedTopics, fit_topics
 
 seeds, size = range(seed, seed + n_seeds), {"n_topics": K}
 runs = {
     "LDA": [fit_topics("lda", data, seed, size)],
-    "ProdLDA": [prodlda_fit],
-    "CTM": [fit_topics("ctm", data, each, size) for each in seeds],
-    "LCSNTM": [fit_topics("lcsntm", data, each, size) for each in seeds],
-    "LCSNTM, paper preset": [fit_topics("lcsntm", data, seed, size | {"preset": "paper"})],
+    "ProdLDA": [FittedTopics(*fit_topic_model(w, b[:, :0], words, K), settings={})],
+    "CTM": [fit_topics("ctm", data, seed, size | SHORT_TRAINING)],
+    "LCSNTM": [fit_topics("lcsntm", data, seed, size | SHORT_TRAINING)],
+    "LCSNTM, one page": [FittedTopics(page_model, page_keywords, page_theta, settings={})],
+    "CTM+": [fit_topics("ctm", data, each, size) for each in seeds],
+    "LCSNTM+": [fit_topics("lcsntm", data, each, size) for each in seeds],
 }
-lda, lcsntm = runs["LDA"][0], runs["LCSNTM"][0]
-
-# %% tags=["hide-input"]
-figure, axes = plt.subplots(1, 2, figsize=(8, 2.9))
-for name, colour in {"LCSNTM": BLUE, "LCSNTM, paper preset": ORANGE}.items():
-    history = runs[name][0].model.history_
-    for axis, term in zip(axes, ("reconstruction", "kl"), strict=True):
-        axis.plot(history["epoch"], history[term], color=colour, label=name)
-axes[0].set(xlabel="epoch", ylabel="reconstruction loss per text")
-axes[1].set(xlabel="epoch", ylabel="KL divergence per text")
-axes[1].legend()
-plt.show()
+lda, lcsntm = runs["LDA"][0], runs["LCSNTM+"][0]
 
 # %% [markdown]
-# These are the two terms of the loss. The reconstruction loss falls as topics form. The divergence falls as the prior
-# adapts, but it cannot reach zero, since batch normalisation keeps the texts' $\mu$ apart. Do not rank the presets by
-# these curves: `"fast"`, in blue, has part of its input hidden, and with the borrowed words has about twice as many to
-# reconstruct.
-#
 # ### What the topics are
 #
-# The table shows the largest topics of LCSNTM. Beside each stands the LDA topic whose proportions correlate best with it,
-# so one LDA topic may appear twice.
+# The table shows the largest topics of LCSNTM+. Beside each stands the LDA topic whose proportions correlate best
+# with it, so one LDA topic may appear twice.
 
 # %%
 correlation = np.corrcoef(lcsntm.proportions.T, lda.proportions.T)[:K, K:]
 largest = np.argsort(-lcsntm.proportions.sum(axis=0))[:8]
 pairs = {k: (lcsntm.keywords[k], lda.keywords[correlation[k].argmax()]) for k in largest}
-table = pd.DataFrame.from_dict(pairs, orient="index", columns=["LCSNTM", "LDA"])
+table = pd.DataFrame.from_dict(pairs, orient="index", columns=["LCSNTM+", "LDA"])
 table.map(lambda keywords: " ".join(keywords[:7]))
 
 # %% [markdown]
@@ -590,7 +652,7 @@ table.map(lambda keywords: " ".join(keywords[:7]))
 classes = pd.Series(labels).value_counts().index[:12]
 figure, axes = plt.subplots(2, 1, figsize=(8, 6.2))
 spreads = [pd.DataFrame(fit.proportions).groupby(labels).mean().loc[classes] for fit in (lcsntm, lda)]
-for axis, name, fit, spread in zip(axes, ("LCSNTM", "LDA"), (lcsntm, lda), spreads, strict=True):
+for axis, name, fit, spread in zip(axes, ("LCSNTM+", "LDA"), (lcsntm, lda), spreads, strict=True):
     order = np.argsort(spread.to_numpy().argmax(axis=0), kind="stable")
     sns.heatmap(
         spread[order],
@@ -604,12 +666,14 @@ for axis, name, fit, spread in zip(axes, ("LCSNTM", "LDA"), (lcsntm, lda), sprea
     )
     axis.set(xlabel=f"topic of {name}, by its first keyword", ylabel="class")
     plt.setp(axis.get_xticklabels(), rotation=45, ha="right", rotation_mode="anchor")
-plt.show()
+show_figure(
+    "How each class spreads over the topics, on one colour scale. A dark staircase means that each class "
+    "has a few topics of its own. A pale, even sheet means that the proportions say little about the "
+    "class.",
+    "Two heat maps of classes by topics, for LCSNTM+ and for LDA.",
+)
 
 # %% [markdown]
-# A dark staircase means that each class has a few topics of its own. A pale, even sheet means that the proportions say
-# little about a text's class. Both panels use one colour scale.
-#
 # ## Scoring topics
 #
 # ### Coherence: NPMI
@@ -622,9 +686,9 @@ plt.show()
 # \operatorname{NPMI}(u, v) = \frac{\log \dfrac{p(u, v)}{p(u)\, p(v)}}{-\log p(u, v)}.
 # $$
 #
-# For independent words the numerator is 0. For words that only ever occur together, $p(u, v) = p(u) = p(v)$ and the ratio
-# is 1. As $p(u, v) \to 0$ it tends to $-1$. A model's score is the mean over the 45 pairs of each topic, and over topics.
-# We count in the short texts, for every model.
+# For independent words the numerator is 0. For words that only ever occur together, $p(u, v) = p(u) = p(v)$ and the
+# ratio is 1. As $p(u, v) \to 0$ it tends to $-1$. A model's score is the mean over the 45 pairs of each topic, and
+# over topics. We count in the short texts, for every model.
 #
 # At $p(u, v) = 0$ the formula is undefined, and we saw that most pairs never meet. One convention, gensim's and ours,
 # adds $10^{-12}$ to $p(u, v)$. Another scores such a pair 0. (A keyword that is missing from the texts altogether would
@@ -648,8 +712,17 @@ scores, have_met = pair_scores(lcsntm.keywords)
 assert np.isclose(scores.mean(), npmi(lcsntm.keywords, data.documents))
 assert np.isclose((scores * have_met).mean(), npmi(lcsntm.keywords, data.documents, unseen="zero"))
 
+
 # %% tags=["hide-input"]
-keyword_sets = {"random words": top_words(rng.random((K, V))), "LDA": lda.keywords, "LCSNTM": lcsntm.keywords}
+def top_words(scores):
+    return words[np.argsort(-scores, axis=1)[:, :10]].tolist()
+
+
+keyword_sets = {
+    "random words": top_words(rng.random((K, V))),
+    "LDA": lda.keywords,
+    "LCSNTM+": lcsntm.keywords,
+}
 figure, axis = plt.subplots(figsize=(7, 3))
 conventions = {}
 for (name, topics), colour in zip(keyword_sets.items(), (GREY, ORANGE, BLUE), strict=True):
@@ -658,41 +731,46 @@ for (name, topics), colour in zip(keyword_sets.items(), (GREY, ORANGE, BLUE), st
     conventions[name] = [1 - have_met.mean(), scores.mean(), (scores * have_met).mean()]
 axis.set(xlabel="NPMI of a pair of keywords", ylabel="pairs")
 axis.legend()
-plt.show()
+show_figure(
+    "The NPMI of each pair of keywords. The heap on the left is the pairs that never meet, and its "
+    "position comes from the arbitrary $10^{-12}$.",
+    "Three outline histograms, for random words, LDA and LCSNTM+, with one heap below zero and another "
+    "above.",
+)
 
+if is_default_run:
+    assert conventions["LDA"][1] < 0 < conventions["LDA"][2]
 headings = ["share of pairs that never meet", "NPMI, smoothed", "NPMI, such pairs as 0"]
 pd.DataFrame(conventions, headings).T.round(3)
 
 # %% [markdown]
-# The heap on the left is the pairs that never meet, and its position comes from the arbitrary $10^{-12}$. The table
-# shows what follows: the convention can move a score by more than the choice of model does, and can change its sign.
+# The table shows what follows: the convention moves a score a long way, and can change its sign.
 # **An NPMI on short texts means nothing without its convention and its reference corpus.** The paper states neither, so
 # its NPMI cannot be compared with ours. From here on we use the smoothed one.
 #
 # ### Coherence: CWE
 #
 # NPMI punishes two related words that happen not to meet. *Coherence by word embeddings* (Fang et al., 2016) asks a
-# pretrained model instead. With a unit vector $e_u$ for each word, it is the mean of $e_u^\top e_v$ over the same pairs.
-# Our vectors come from the sentence encoder, given one word at a time. That flatters CTM and LCSNTM, which read the same
-# encoder. The paper does not name its vectors, so CWE too can be compared only within this book.
+# pretrained model instead. With a unit vector $e_u$ for each word, it is the mean of $e_u^\top e_v$ over the same
+# pairs. Our vectors come from the sentence encoder, given one word at a time. That flatters the models that read the
+# same encoder. The paper does not name its vectors, so CWE too can be compared only within this book.
 #
 # ### Diversity: IRBO
 #
 # Twenty copies of one good topic would be very coherent. So we also compare the topics with one another. Let $a_d$ be
-# the share of their first $d$ keywords that two topics have in common. Their *rank-biased overlap* (Webber et al., 2010)
-# averages $a_d$ with weights $(1 - \rho) \rho^{d-1}$, which sum to 1 over all depths and favour the top; $\rho = 0.9$.
-# Our lists end at ten, so the weight that is left, $\rho^{10}$, goes to $a_{10}$:
+# the share of their first $d$ keywords that two topics have in common. Their *rank-biased overlap* (Webber et al.,
+# 2010) averages $a_d$ with weights $(1 - \rho) \rho^{d-1}$, which sum to 1 over all depths and favour the top;
+# $\rho = 0.9$. Our lists end at ten, so the weight that is left, $\rho^{10}$, goes to $a_{10}$:
 #
 # $$
 # \operatorname{RBO} = (1 - \rho) \sum_{d=1}^{10} \rho^{d-1} a_d + \rho^{10} a_{10}.
 # $$
 #
-# The *inverted* RBO is one minus its mean over all pairs of topics: 0 if all are the same, and 1 if no two share a word.
+# The *inverted* RBO is one minus its mean over all pairs of topics: 0 if all are the same, and 1 if no two share a
+# word.
+
 
 # %%
-from shorttext_core.text.encoders import embed
-
-
 def rbo(first, second, rho=0.9):
     a = np.array([len(set(first[:d]) & set(second[:d])) / d for d in range(1, 11)])
     return (1 - rho) * rho ** np.arange(10) @ a + rho**10 * a[-1]
@@ -721,6 +799,10 @@ shown = {"npmi": "NPMI", "cwe": "CWE", "irbo": "IRBO", "accuracy": "accuracy"}
 results = pd.DataFrame([{"model": name, **score_topics(fit, data)} for name in runs for fit in runs[name]])
 by_model = results.rename(columns=shown).groupby("model", sort=False)[list(shown.values())]
 mean, deviation = by_model.mean(), by_model.std()
+if is_default_run:
+    assert (abs(mean.loc["LCSNTM, one page"] - mean.loc["LCSNTM"]) < 0.06).all()  # the page and the package
+    assert mean["accuracy"]["CTM"] - mean["accuracy"]["ProdLDA"] > 2 * abs(mean["accuracy"].diff()["LCSNTM"])
+
 table = mean.map("{:.3f}".format) + deviation.map(lambda value: f" ± {value:.3f}" if value >= 0 else "")
 table.assign(runs=by_model.size()).rename_axis(None)
 
@@ -739,31 +821,36 @@ axes[1].axvline(alone, color=RED, linestyle="--", label="the whole embedding")
 axes[0].invert_yaxis()
 for axis in axes:
     axis.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, columnspacing=1, fontsize=8)
-plt.show()
+show_figure(
+    "Coherence and accuracy of each model. Each dot is one run, and further right is better.",
+    "Two dot plots with a row for each model, with vertical lines for chance and for a classifier on the "
+    "whole embedding.",
+)
 
 accuracy, coherence = mean["accuracy"], mean["NPMI"]
 say(
-    "Each dot is one run, and further right is better; in the table, ± is the standard deviation over seeds. The dashed "
-    f"line is a classifier that gets the short text's whole embedding, and reaches {alone:.3f}. The distance to it is "
-    f"what we pay for describing a text by {K} numbers that a person can read."
+    "In the table, ± is the standard deviation over seeds. A classifier that gets the short text's whole embedding "
+    f"reaches {alone:.3f}. The distance to it is what we pay for describing a text by {K} numbers that a person can read."
 )
 conclude(
     corpus,
-    f"From LDA to LCSNTM, accuracy goes from {accuracy['LDA']:.3f} to {accuracy['LCSNTM']:.3f}, and NPMI from "
-    f"{coherence['LDA']:.3f} to {coherence['LCSNTM']:.3f}. The steps in accuracy are {accuracy.diff()['ProdLDA']:+z.3f} "
-    f'to ProdLDA, {accuracy.diff()["CTM"]:+z.3f} to CTM (the embedding, with the other changes of `"fast"`), and '
-    f"{accuracy.diff()['LCSNTM']:+z.3f} to LCSNTM. The paper preset reaches {accuracy['LCSNTM, paper preset']:.3f}.",
+    f"From LDA's accuracy of {accuracy['LDA']:.3f}, the steps are {accuracy.diff()['ProdLDA']:+z.3f} to ProdLDA, "
+    f"{accuracy.diff()['CTM']:+z.3f} to CTM and {accuracy.diff()['LCSNTM']:+z.3f} to LCSNTM, which reaches "
+    f"{accuracy['LCSNTM']:.3f}. LCSNTM+ reaches {accuracy['LCSNTM+']:.3f}, with an NPMI of {coherence['LCSNTM+']:.3f} "
+    f"against LCSNTM's {coherence['LCSNTM']:.3f}.",
 )
 
 # %% [markdown]
-# The last step is the paper's contribution, and the only costly one. Is it larger than the luck of a seed?
+# The embedding is the step that pays. The step from CTM to LCSNTM is one seed, and adds a second network as well as
+# imagination. Is imagination alone, the only costly part, worth more than the luck of a seed? We ask of the pair that
+# differs in nothing else.
 
 # %%
 from scipy.stats import ttest_ind
 
 verdicts = []
 for score in ("accuracy", "npmi"):
-    imagined, plain = (results.loc[results["model"] == name, score] for name in ("LCSNTM", "CTM"))
+    imagined, plain = (results.loc[results["model"] == name, score] for name in ("LCSNTM+", "CTM+"))
     low, high = ttest_ind(imagined, plain).confidence_interval(0.95)
     verdict = "a gain" if low > 0 else "a loss" if high < 0 else "no clear change"
     verdicts.append(
@@ -771,8 +858,8 @@ for score in ("accuracy", "npmi"):
     )
 conclude(
     corpus,
-    f"Imagination changes {verdicts[0]} and {verdicts[1]}. In brackets are 95% intervals from {n_seeds} seeds of each "
-    "model. They hold for one small generator, one set of its continuations and one encoder.",
+    f"From CTM+ to LCSNTM+, imagination changes {verdicts[0]} and {verdicts[1]}. In brackets are 95% intervals from "
+    f"{n_seeds} seeds of each model. They hold for one small generator, one set of its continuations and one encoder.",
 )
 
 # %% [markdown]
@@ -790,9 +877,8 @@ conclude(
 # | LCSNTM with T5-large | 0.007 | 0.161 | 0.993 | 0.676 |
 # | LCSNTM with GPT-2-large | 0.009 | 0.162 | 0.985 | 0.657 |
 #
-# Only the last two columns can be set beside ours, and even there the models differ. Our CTM and LCSNTM have the
-# changes of `"fast"`, and the paper preset does not. The paper imagines 100 to 200 tokens
-# with generators five to ten times the size of our Flan-T5-small, which writes 32. Its encoder is
+# Only the last two columns can be set beside ours, and even there the models differ. The paper imagines 100 to 200
+# tokens with generators five to ten times the size of our Flan-T5-small, which writes 32. Its encoder is
 # paraphrase-distilroberta-base-v2; ours is all-MiniLM-L6-v2, which was trained on more data. So neither a higher nor a
 # lower figure of ours is due to the method alone. But notice the pattern in the paper's own accuracies: a leap from LDA
 # to CTM, and then LCSNTM within two points of CTM, on either side.
@@ -801,8 +887,8 @@ conclude(
 #
 # One loose end. The weights $\beta$ are a doubtful guide to keywords: batch normalisation undoes any shift or positive
 # scaling of a word's column, so the loss does not determine how one word's weights compare with another's (exercise 3).
-# `"fast"` looks at the texts instead. It shares out the words of text $i$, whose proportions are $\theta_{ik}$, among the
-# topics in the shares
+# LCSNTM+ looks at the texts instead. It shares out the words of text $i$, whose proportions are $\theta_{ik}$, among
+# the topics in the shares
 # $r_{ik} = \sqrt{\theta_{ik}} / \sum_j \sqrt{\theta_{ij}}$, and ranks the words by *relevance*:
 #
 # $$
@@ -811,9 +897,9 @@ conclude(
 # \text{relevance}_{kv} = \hat\phi_{kv} \log \frac{\hat\phi_{kv}}{\bar\phi_v},
 # $$
 #
-# where $w^{(i)}_v$ counts word $v$ in text $i$. So $\hat\phi_{kv}$ is the word's share of all that topic $k$ received, and
-# $\bar\phi_v$ is its share of the whole corpus. A relevant word is both common in the topic and more common
-# there than elsewhere; the square root evens out the shares, which tilts that balance towards common words.
+# where $w^{(i)}_v$ counts word $v$ in text $i$. So $\hat\phi_{kv}$ is the word's share of all that topic $k$
+# received, and $\bar\phi_v$ is its share of the whole corpus. A relevant word is both common in the topic and more
+# common there than elsewhere; the square root evens out the shares, which tilts that balance towards common words.
 # This rule could help any model's NPMI, so fairness demands that we try both rules on all.
 
 # %%
@@ -834,7 +920,7 @@ for scores, keywords in zip(relevance(lcsntm.proportions), lcsntm.keywords, stri
 
 rankings = {}
 for name, (fit, *_) in runs.items():
-    weights = prodlda.beta.numpy() if name == "ProdLDA" else fit.model.components_
+    weights = fit.model.beta.numpy() if isinstance(fit.model, TopicModel) else fit.model.components_
     rankings[name] = [
         pair_scores(top_words(each))[0].mean() for each in (weights, relevance(fit.proportions))
     ]
@@ -842,10 +928,10 @@ rankings = pd.DataFrame(rankings, ["NPMI, by weight", "NPMI, by relevance"]).T
 rankings.round(3)
 
 # %% tags=["hide-input"]
-lead = rankings.loc["LCSNTM"] - rankings.loc["LDA"]
+lead = rankings.loc["LCSNTM+"] - rankings.loc["LDA"]
 conclude(
     corpus,
-    f"With the same rule for both, LCSNTM's NPMI differs from LDA's by {lead.iloc[0]:+z.3f} by weight and by "
+    f"With the same rule for both, the NPMI of LCSNTM+ differs from LDA's by {lead.iloc[0]:+z.3f} by weight and by "
     f"{lead.iloc[1]:+z.3f} by relevance (first seed). "
     + ("It leads under either rule." if lead.min() > 0 else "It does not lead under both rules."),
 )
@@ -859,7 +945,22 @@ conclude(
 # - The bound holds for any $q$, so the inference network may read anything. CTM gives it the short text's embedding and
 #   LCSNTM the extended text's. Both reconstruct only short texts, so no imagined word becomes a keyword.
 # - Judge keywords by coherence and diversity together, and proportions by accuracy. State the convention of an NPMI.
-# - Before you pay for imagination on your own texts, fit CTM with `extended=texts`, and compare over several seeds.
+# - Before you pay for imagination on your own texts, fit CTM+ with `extended=texts`, and compare over several seeds.
+#
+# ## History and further reading
+#
+# Topic models begin with probabilistic latent semantic analysis (Hofmann, 1999), to which LDA added the prior; Blei
+# (2012) is a gentle survey. For short texts, three remedies came before language models: pool texts into longer ones
+# (Mehrotra et al., 2013), model the corpus's pairs of words (Yan et al., 2013), or allow each text one topic (Yin and
+# Wang, 2014).
+#
+# Miao et al. (2016) brought amortised inference to documents. ProdLDA took its Laplace approximation from MacKay (1998)
+# and its decoder from the product of experts of Hinton (2002). BERTopic (Grootendorst, 2022) goes the other way from
+# CTM: it clusters the embeddings and only then looks for words.
+#
+# Akash et al. (2023) themselves note that reconstructing the short text does not cure drift where texts are as sparse
+# as TagMyNews's, or the domain is narrow. And before you trust any automatic score of coherence, read Hoyle et al.
+# (2021), who found that such scores can name a winner where people see none.
 #
 # ## Exercises
 #
@@ -870,9 +971,9 @@ conclude(
 # <summary>Solution</summary>
 #
 # $\sum_k \theta_k \phi_{kv} \le \max_k \phi_{kv} \sum_k \theta_k = \max_k \phi_{kv}$. The product
-# $\prod_k \phi_{kv}^{\theta_k}$ obeys the same bound, but it must still be divided by its sum over $v$. A geometric mean
-# is at most the arithmetic one, so that sum is at most 1, and far less when the topics disagree. The division lifts the
-# few words on which they agree.
+# $\prod_k \phi_{kv}^{\theta_k}$ obeys the same bound, but it must still be divided by its sum over $v$. A geometric
+# mean is at most the arithmetic one, so that sum is at most 1, and far less when the topics disagree. The division
+# lifts the few words on which they agree.
 #
 # </details>
 #
@@ -884,8 +985,8 @@ conclude(
 # <summary>Solution</summary>
 #
 # $W (P b + c) = (W P) b + W c$, a linear layer with weights $WP$. The two maps have
-# $384 \times 1{,}500 + 1{,}500 \times 100 = 726{,}000$ weights, and their product has $38{,}400$. They represent the same
-# functions, but do not train alike: a step on both $W$ and $P$ is not the same as a step on $WP$.
+# $384 \times 1{,}500 + 1{,}500 \times 100 = 726{,}000$ weights, and their product has $38{,}400$. They represent the
+# same functions, but do not train alike: a step on both $W$ and $P$ is not the same as a step on $WP$.
 #
 # </details>
 #
@@ -896,24 +997,26 @@ conclude(
 # <summary>Solution</summary>
 #
 # Since $\theta$ sums to 1, the word's logit $\ell$ becomes $\gamma \ell + \eta$ in every text. Batch normalisation
-# subtracts the mean, which removes $\eta$, and divides by the standard deviation, which removes $\gamma$ (apart from the
-# tiny constant that guards that division). The loss is unchanged, yet a large $\eta$ makes the word the first keyword of
-# every topic. Ranking by weight works in practice only because all columns start small and grow under the same optimiser.
+# subtracts the mean, which removes $\eta$, and divides by the standard deviation, which removes $\gamma$ (apart from
+# the tiny constant that guards that division). The loss is unchanged, yet a large $\eta$ makes the word the first
+# keyword of every topic. Ranking by weight works in practice only because all columns start small and grow under the
+# same optimiser.
 #
 # </details>
 #
-# **4.** Two words each occur in 10 of 5,000 texts. What is their smoothed NPMI if they never meet, and if they meet once?
+# **4.** Two words each occur in 10 of 5,000 texts. What is their smoothed NPMI if they never meet, and if they meet
+# once?
 #
 # <details>
 # <summary>Solution</summary>
 #
 # Here $p(u)\,p(v) = 4 \times 10^{-6}$. If they never meet, the score is
-# $\log(10^{-12} / (4 \times 10^{-6})) / \log 10^{12} = -0.55$. If they meet once, $p(u, v) = 2 \times 10^{-4}$ and it is
-# $\log 50 / \log 5{,}000 = 0.46$. A single text moves the pair across half of the scale.
+# $\log(10^{-12} / (4 \times 10^{-6})) / \log 10^{12} = -0.55$. If they meet once, $p(u, v) = 2 \times 10^{-4}$ and it
+# is $\log 50 / \log 5{,}000 = 0.46$. A single text moves the pair across half of the scale.
 #
 # </details>
 #
-# **5.** Give LCSNTM the worst drift there is: each text followed by the continuation of another. What do you expect of
+# **5.** Give LCSNTM+ the worst drift there is: each text followed by the continuation of another. What do you expect of
 # its keywords and its accuracy?
 #
 # <details>
@@ -930,8 +1033,8 @@ conclude(
 # ```
 #
 # The keywords must still be words of the short texts. But $b$ now blends the text with an unrelated one, so expect the
-# accuracy to fall below CTM's, and further with `settings={"short_text_share": 0}`, which releases the brake. The design keeps
-# drift out of the vocabulary; it does not keep it out of the proportions. [Chapter 9](09_topic_benchmarks.ipynb)
-# takes up such controls.
+# accuracy to fall below that of CTM+, and further with `settings={"short_text_share": 0}`, which releases the brake.
+# The design keeps drift out of the vocabulary; it does not keep it out of the proportions. [Chapter
+# 9](09_topic_benchmarks.ipynb) takes up such controls.
 #
 # </details>
