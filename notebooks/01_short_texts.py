@@ -407,7 +407,7 @@ show_figure(
 )
 
 cosine = pd.DataFrame(toy_b @ toy_b.T, index=list(titles), columns=list(titles))
-assert cosine.loc["A", "B"] > cosine.loc["A", "D"] and cosine.loc["C", "D"] > cosine.loc["A", "C"]
+assert cosine.loc["A", "B"] > cosine.loc["A", "D"] and cosine.loc["C", "D"] > 0.8
 say(
     f"A and B, with no word in common, have an embedding cosine of {cosine.loc['A', 'B']:.2f}. "
     f"The embedding cosine of A is {cosine.loc['A', 'C']:.2f} with C, which names the same product, "
@@ -417,8 +417,8 @@ say(
 # %% [markdown]
 # Read the first row of each panel. The encoder sees that B is a paraphrase of A, where TF-IDF sees nothing. Now
 # go on to C and D, which differ in one word. Magento and Drupal are different products, filed under different
-# tags, so that word decides the class. TF-IDF links A to C and not to D. The encoder finds A somewhat like both,
-# and puts C closer to D, which names another product, than to A.
+# tags, so that word decides the class. TF-IDF links A to C and not to D. To the encoder, C and D are nearly the
+# same text, and it hardly matters which product they name.
 #
 # Why should that be? In TF-IDF a name owns a column, however obscure it is. But the
 # encoder has a fixed list of tokens, chosen on general text, and must spell a specialist's word from pieces
