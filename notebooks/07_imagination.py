@@ -24,7 +24,8 @@
 #
 # This chapter asks what the language model adds, and when it wanders off the subject. We write its decoding loop
 # ourselves, meet the prompts that different models need, and measure the wandering twice: without labels, as you can
-# on your own texts, and with them. Then we guard against it, and make the writing fast. [Chapter 8](08_lcsntm.ipynb) then builds the topic model.
+# on your own texts, and with them. Then we guard against it, and make the writing fast. [Chapter 8](08_lcsntm.ipynb)
+# then builds the topic model.
 
 # %% tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -73,12 +74,16 @@ import torch
 
 from shorttext_core import Imaginer
 from shorttext_core._inputs import distinct_texts
+from shorttext_core.chapters.figures import show_figure
 from shorttext_core.chapters.notices import conclude, load_corpus, say
+from shorttext_core.chapters.sliders import show_sliders
 from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, RED, use_style
 
 use_style()
 pd.set_option("display.max_colwidth", None, "display.html.use_mathjax", False)
 corpus = load_corpus(corpus_name)
+# The prose describes this run, so it is the one on which cells check what the prose says.
+is_default_run = (corpus.name, generator, n_texts, seed) == ("tagmynews", "flan-t5-small", 800, 0)
 
 # %% [markdown]
 # ## What is missing from a short text
@@ -90,7 +95,8 @@ corpus = load_corpus(corpus_name)
 # Write $x_i$ for the $i$-th short text and $y_i$ for its imagined *continuation*. The two, joined, are the *extended
 # text*. Imagining a whole corpus takes minutes to hours, so the package ships the continuations that Flan-T5-small
 # (Chung et al., 2022) wrote for TagMyNews, a corpus of news headlines. We work with a random sample of them.
-# **Every continuation in this chapter is model-written: it is invented and unfiltered, and states no fact about anyone it names.**
+# **Every continuation in this chapter is model-written: it is invented and unfiltered, and states no fact about
+# anyone it names.**
 
 # %%
 from shorttext_core.experiments.imagined import load_continuations
@@ -114,13 +120,25 @@ from shorttext_core.text.words import Vocabulary
 
 same_class = labels[:, None] == labels
 pairs = np.triu(np.ones_like(same_class), k=1)
-lengths, overlap = {}, {}
-for name, documents in {"short": texts, "extended": extended}.items():
-    counts = Vocabulary.from_texts(documents, max_words=None, min_texts=1).counts(documents)
+
+
+def word_counts(documents):
+    return Vocabulary.from_texts(documents, max_words=None, min_texts=1).counts(documents)
+
+
+def pairs_that_share_a_word(documents):
+    counts = word_counts(documents)
     share_a_word = (counts @ counts.T).toarray() > 0
-    lengths[name] = counts.getnnz(axis=1)
-    overlap[name] = [100 * share_a_word[pairs & kind].mean() for kind in (same_class, ~same_class)]
-overlap = pd.DataFrame(overlap, index=["same class", "different classes"])
+    kinds = {"same class": same_class, "different classes": ~same_class}
+    return {name: 100 * share_a_word[pairs & kind].mean() for name, kind in kinds.items()}
+
+
+lengths = {"short": word_counts(texts).getnnz(axis=1), "extended": word_counts(extended).getnnz(axis=1)}
+overlap = pd.DataFrame(
+    {"short": pairs_that_share_a_word(texts), "extended": pairs_that_share_a_word(extended)}
+)
+if is_default_run:
+    assert (overlap["extended"] > 2 * overlap["short"]).all()
 
 # %% tags=["hide-input"]
 figure, (left, right) = plt.subplots(1, 2, figsize=(8, 3))
@@ -128,12 +146,17 @@ sns.histplot(lengths, discrete=True, palette=[BLUE, ORANGE], linewidth=0, ax=lef
 left.set(xlabel="different words in a text, stop words aside", ylabel="texts")
 overlap.plot.bar(color=[BLUE, ORANGE], rot=0, ax=right)
 right.set(xlabel="the two texts of a pair", ylabel="pairs that share a word (%)")
-plt.show()
+show_figure(
+    "Imagination makes the texts longer (left), so more pairs share a word (right), whether or not they "
+    "are of one class.",
+    "Histograms of the number of different words in short and extended texts, and bars of the share of "
+    "pairs with a word in common.",
+)
 
 before, after = overlap["short"], overlap["extended"]
 say(
-    f"On the left, the mean text grows from {lengths['short'].mean():.1f} to {lengths['extended'].mean():.1f} "
-    f"different words. On the right, the share of same-class pairs that have a word in common goes from "
+    f"The mean text grows from {lengths['short'].mean():.1f} to {lengths['extended'].mean():.1f} "
+    f"different words. The share of same-class pairs that have a word in common goes from "
     f"{before.iloc[0]:.1f}% to {after.iloc[0]:.1f}%. That is the benefit. The price stands beside it: for pairs of "
     f"different classes the share goes from {before.iloc[1]:.1f}% to {after.iloc[1]:.1f}%, because the generator has "
     "favourite words that it uses on any subject."
@@ -255,13 +278,16 @@ for axis in (left, right):
         range(20), [tokenizer.decode(token) or "(space)" for token in tokens], rotation=90, size=8
     )
     axis.set_xlabel('candidate for the token after "The"')
-plt.show()
+show_figure(
+    "On the left, a low temperature piles the probability on the first few candidates, and a high one "
+    "spreads it. On the right is one draw: the red bar is the first to rise above $u$.",
+    "Three falling curves of probability over twenty candidate tokens, and rising bars of their running "
+    "total, crossed by a dashed line.",
+)
 
 # %% [markdown]
-# On the left, a low temperature piles the probability on the first few candidates, and a high one spreads it. Read
-# the candidates themselves, too: words for disasters compete with words for politics. One draw, early
-# on, can settle what the whole continuation is about. On the right is such a draw: the red bar is the first to rise
-# above $u$.
+# Read the candidates themselves: words for disasters compete with words for politics. One draw, early on, can settle
+# what the whole continuation is about.
 #
 # ### The loop
 #
@@ -291,8 +317,9 @@ ours = write(seed)
 pd.DataFrame({"short text": [headline], "our continuation": [ours]})
 
 # %% [markdown]
-# `Imaginer` is this loop, made fast in ways that the last section explains. It keeps finished batches on disk, and it also removes any *echo* of the short text from the continuation, so
-# that those words are not counted twice. We put the headline in the middle of a batch, and get the very same words.
+# `Imaginer` is this loop, made fast in ways that the last section explains. It keeps finished batches on disk, and it
+# also removes any *echo* of the short text from the continuation, so that those words are not counted twice. We put
+# the headline in the middle of a batch, and get the very same words.
 
 # %%
 from shorttext_core.imagination.generation import without_echo
@@ -345,7 +372,7 @@ pd.Series(outputs, name="continuation").to_frame()
 # %% [markdown]
 # Look for two things in each row: words that the headline lacks, and whether they belong to football or to the sea.
 # A summariser is trained to add nothing, so T5 mostly stirs the words that it was given; without its prefix it has to
-# guess the task, and may well translate. The others add plenty, but a small model can take a metaphor at its word.
+# pick a task itself, and may well translate. The others add plenty, but a small model can take a metaphor at its word.
 #
 # The paper's generators write 100 to 200 tokens and have 400 to 800 million parameters; these have 60 to 140
 # million. On a GPU its settings are a few arguments away:
@@ -357,7 +384,8 @@ pd.Series(outputs, name="continuation").to_frame()
 # Imaginer("gpt2-large", top_k=50, temperature=1.0, **length)
 # ```
 #
-# `Imaginer` always keeps its ban on repeats. The paper says only that T5 and GPT-2 sample; `top_k=50` at temperature 1 is the default of the `transformers` library.
+# `Imaginer` always keeps its ban on repeats. The paper says only that T5 and GPT-2 sample; `top_k=50` at temperature
+# 1 is the default of the `transformers` library.
 #
 # ## Drift, without labels
 #
@@ -392,10 +420,15 @@ axis.hist(fidelity, bins, density=True, color=BLUE, alpha=0.7, label="its own co
 axis.axvline(threshold, color=RED, linestyle="--", label="threshold of drift")
 axis.set(xlabel="cosine between a short text and a continuation", ylabel="density")
 axis.legend()
-plt.show()
+show_figure(
+    "Fidelity, in blue, against chance, in grey. A continuation to the left of the dashed line counts as "
+    "drifted.",
+    "Two overlapping histograms of cosines, a narrow one near zero and a wide one further right, with a "
+    "dashed threshold.",
+)
 
 say(
-    f"The grey heap is chance, with a mean of {mismatched.mean():.2f}. The fidelities, in blue, have a mean of "
+    f"Chance has a mean of {mismatched.mean():.2f}. The fidelities have a mean of "
     f"{fidelity.mean():.2f}. The {drifted.mean():.0%} of them that lie left of the dashed line cannot be told from "
     "the continuation of another text. Here are examples from the top of the range to the bottom."
 )
@@ -407,19 +440,73 @@ pd.DataFrame({"fidelity": fidelity, "short text": texts, "continuation": continu
 
 # %% [markdown]
 # Read from the bottom up. In the last rows, look for a name or an idiom that the generator did not know, and the
-# subject that it chose instead. The top row is faithful, but ask how much it says that the short text did not. A generator that only paraphrased would have a high fidelity and be
-# useless. So we also need the *novelty*: the share of a continuation's words that are not in its short text.
+# subject that it chose instead. The top row is faithful, but ask how much it says that the short text did not. A
+# generator that only paraphrased would have a high fidelity and be useless. So we also need the *novelty*: the share
+# of a continuation's words that are not in its short text.
 #
 # ### When does it drift?
 #
-# Two suspects are easy to question. One is distance: each token is conditioned on the tokens before it, so an early
-# slip is built upon. We cut every continuation into thirds and measure each (a fragment scores lower than
-# the whole, so compare the thirds only with one another). The other is temperature, for which we
-# generate a few texts live.
+# Two suspects are easy to question. One is length: each token is conditioned on the tokens before it, so an early slip
+# is built upon. We stop every continuation after $n$ words, and measure the fidelity of the *last five* of them. (A
+# fragment scores lower than the whole, so it gets a threshold of its own.) Beside that cost we set the benefit, the
+# pairs of texts that now share a word.
 
 # %%
-thirds = [[" ".join(part) for part in np.array_split(y.split(), 3)] for y in continuations]
-fidelity_by_third = np.stack([(b_short * embed(part)).sum(axis=1) for part in zip(*thirds, strict=True)])
+split = [y.split() for y in continuations]
+stops = np.unique(np.linspace(5, max(5, np.median(list(map(len, split)))), 6).astype(int)).tolist()
+
+newest, by_length = {}, {}
+for n in stops:
+    fragment_cosines = b_short @ embed([" ".join(words[:n][-5:]) for words in split]).T
+    newest[n], limit = fragment_cosines.diagonal(), np.quantile(fragment_cosines[pairs], 0.95)
+    so_far = [" ".join([x, *words[:n]]) for x, words in zip(texts, split, strict=True)]
+    by_length[n] = {
+        "limit": limit,
+        "drifted": 100 * np.mean(newest[n] < limit),
+        **pairs_that_share_a_word(so_far),
+    }
+by_length = pd.DataFrame(by_length).T
+
+if is_default_run:
+    assert (by_length.iloc[-1] > by_length.iloc[0])[["drifted", "same class", "different classes"]].all()
+
+# %% tags=["hide-input"]
+falls = newest[stops[0]] - newest[stops[-1]]
+example = falls.argsort()[int(0.9 * len(falls))]  # it falls further than nine in ten
+tallest = max(np.histogram(values, bins[::2])[0].max() for values in newest.values())
+
+
+def draw_drift(axes, n):
+    axes[0].hist(newest[n], bins[::2], color=BLUE)
+    axes[0].axvline(by_length["limit"][n], color=RED, linestyle="--", label="threshold of drift")
+    axes[0].set(title="The last five words", xlabel="fidelity", ylabel="texts", ylim=(0, 1.2 * tallest))
+    axes[1].plot(by_length["drifted"], ".-", color=RED, label="last five words have drifted")
+    axes[1].plot(by_length["same class"], "s-", ms=3, color=GREEN, label="classmates share a word")
+    axes[1].plot(by_length["different classes"], "^-", ms=3, color=GREY, label="other pairs share a word")
+    axes[1].axvline(n, ymax=0.7, color="black")
+    axes[1].set(title="Cost and benefit", xlabel="imagined words, $n$", ylabel="%", ylim=(0, 100))
+    for axis in axes:
+        axis.legend(loc="upper right")
+    return (
+        f"The last five words have drifted in {by_length['drifted'][n]:.0f}% of the texts. One example: "
+        f"{texts[example]} → {' '.join(split[example][:n])}"
+    )
+
+
+show_sliders(
+    draw_drift,
+    {"Words": stops},
+    "Drift against the length of the imagined text. Let the generator write on: more classmates share a word, but the "
+    "newest words slide towards the threshold, and unrelated texts begin to share words too.",
+    [
+        "Histogram of the fidelity of each continuation's last five words, with the threshold of drift.",
+        "Three curves against the number of imagined words: the share that has drifted, and the shares of same-class "
+        "and other pairs with a word in common.",
+    ],
+)
+
+# %% [markdown]
+# The other suspect is temperature, for which we generate a few texts live.
 
 # %%
 from shorttext_core.text.languages import ENGLISH
@@ -440,33 +527,32 @@ for temperature in (0.2, 0.7, 1.5, 3.0):
 by_temperature = pd.concat(trials).groupby("temperature")
 
 # %% tags=["hide-input"]
-from scipy.stats import sem
-
-figure, (left, right) = plt.subplots(1, 2, figsize=(8, 3.2), sharey=True)
-along = fidelity_by_third.mean(axis=1)
-left.errorbar(["first", "second", "last"], along, sem(fidelity_by_third, axis=1), marker="o", capsize=3)
-left.set(xlabel="third of the continuation", ylabel="mean fidelity", xlim=(-0.4, 2.4))
+figure, axis = plt.subplots(figsize=(5.5, 3.2))
 means, errors = by_temperature.mean(), by_temperature.sem()
-right.errorbar(means.novelty, means.fidelity, errors.fidelity, errors.novelty, marker="o", elinewidth=0.7)
+axis.errorbar(means.novelty, means.fidelity, errors.fidelity, errors.novelty, marker="o", elinewidth=0.7)
 for temperature, point in means.iterrows():
-    right.annotate(
+    axis.annotate(
         f"$T$ = {temperature}", (point.novelty, point.fidelity), (5, 6), textcoords="offset points", size=9
     )
-right.set(xlabel="mean novelty")
-right.margins(x=0.15)
-for axis in (left, right):
-    axis.axhline(mismatched.mean(), color=GREY, linestyle=":", label="chance")
-left.legend(loc="upper right")
-plt.show()
+axis.axhline(mismatched.mean(), color=GREY, linestyle=":", label="chance")
+axis.set(xlabel="mean novelty", ylabel="mean fidelity")
+axis.margins(x=0.15)
+axis.legend(loc="upper right")
+show_figure(
+    "Novelty against fidelity at four temperatures. The bars are standard errors over 32 texts.",
+    "Four joined points with error bars, labelled by temperature, above a dotted line for chance.",
+)
 
 cold, hot = means.iloc[0], means.iloc[-1]
 say(
-    f"On the left, fidelity goes from {along[0]:.2f} in the first third to {along[-1]:.2f} in the last. On the right, "
-    f"raising the temperature from {cold.name} to {hot.name} takes novelty from {cold.novelty:.2f} to "
-    f"{hot.novelty:.2f}, and fidelity from {cold.fidelity:.2f} to {hot.fidelity:.2f}. The bars are standard errors, "
-    f"over {len(texts)} texts on the left and {len(few)} on the right."
+    f"Raising the temperature from {cold.name} to {hot.name} takes novelty from {cold.novelty:.2f} to "
+    f"{hot.novelty:.2f}, and fidelity from {cold.fidelity:.2f} to {hot.fidelity:.2f}."
 )
-if along[-1] < along[0] and hot.novelty > cold.novelty and hot.fidelity < cold.fidelity:
+if (
+    newest[stops[-1]].mean() < newest[stops[0]].mean()
+    and hot.novelty > cold.novelty
+    and hot.fidelity < cold.fidelity
+):
     conclude(
         corpus,
         "Both ways of getting more new words, writing longer and sampling hotter, are paid for in fidelity.",
@@ -516,14 +602,19 @@ style = {"annot": True, "fmt": ".0f", "annot_kws": {"size": 8}, "cmap": "Blues",
 sns.heatmap(moves, xticklabels=names, yticklabels=names, ax=right, **style)
 right.set(xlabel="class given to the continuation (% of the row)", ylabel="class of the short text")
 plt.setp(right.get_xticklabels(), rotation=40, ha="right")
-plt.show()
+show_figure(
+    "Leaving the class, against fidelity (left, with standard errors), and where the continuations go "
+    "(right). A column with large entries off the diagonal is a subject that the generator drifts "
+    "towards.",
+    "A curve of the share of continuations that leave their class in five groups of fidelity, and a heat "
+    "map of class by class.",
+)
 
 rates, staying = fifths.left.mean(), pd.Series(np.diag(moves), names)
 say(
     f"In all, {kept.left.mean():.0f}% of these continuations leave their class. On the left, it is {rates.iloc[0]:.0f}% "
     f"of the least faithful fifth and {rates.iloc[-1]:.0f}% of the most faithful. On the right, the diagonal holds "
-    f"those that stay: {staying.max():.0f}% for `{staying.idxmax()}`, {staying.min():.0f}% for `{staying.idxmin()}`. "
-    "A column with large entries off the diagonal is a subject that the generator drifts towards."
+    f"those that stay: {staying.max():.0f}% for `{staying.idxmax()}`, {staying.min():.0f}% for `{staying.idxmin()}`."
 )
 if rates.iloc[0] > 2 * rates.iloc[-1]:
     conclude(
@@ -554,7 +645,12 @@ accuracy, errors = (
 axis = accuracy.plot.bar(yerr=errors, capsize=3, color=[BLUE, GREY, ORANGE], rot=0, figsize=(7, 3))
 axis.set(xlabel="view", ylabel="five-fold accuracy (%)")
 axis.legend(title="text", loc="upper left", bbox_to_anchor=(1, 1))
-plt.show()
+show_figure(
+    "A classifier's accuracy, with standard errors. Compare blue with orange in each view. The grey bar "
+    "is what the continuation knows with no help from its text.",
+    "Bars of accuracy for the short text, the continuation and the extended text, by TF-IDF and by "
+    "embedding.",
+)
 
 
 def judged(change):
@@ -567,9 +663,6 @@ def judged(change):
 verdicts = [
     f"{judged(correct[view, 'extended'] - correct[view, 'short'])} in the {view} view" for view in views
 ]
-say(
-    "Compare blue with orange in each view. The grey bar is what the continuation knows with no help from its text."
-)
 conclude(
     corpus,
     f"Extending the texts changes accuracy by {verdicts[0]}, and by {verdicts[1]}. After ± stands the standard "
@@ -645,7 +738,12 @@ axes[0].plot(means.index, if_independent, ":", color=GREY, label="$d^n$")
 axes[3].axhline(short_only.mean(), linestyle=":", color=GREY, label="short text")
 for axis in axes[[0, 3]]:
     axis.legend()
-plt.show()
+show_figure(
+    "The guard with one, two and three candidates. The bars are standard errors, and each panel has a "
+    "scale of its own.",
+    "Four small line plots against the number of candidates: drift, novelty, keeping the class, and "
+    "accuracy.",
+)
 
 change = outcomes[3] - outcomes[1]
 if len(trial.texts) < 100:
@@ -656,7 +754,7 @@ say(
     f"On {len(trial.texts)} texts, three candidates take the share that drifts from {means['drifted'][1]:.0f}% to "
     f"{means['drifted'][3]:.0f}%; the dotted curve, with one $d$ for all texts, would give {if_independent[-1]:.1f}%. "
     f"Novelty changes by {judged(change['novelty'])}. The share of continuations that keep their class changes by "
-    f"{judged(change['keeps its class'])}. The bars are standard errors, and each panel has a scale of its own."
+    f"{judged(change['keeps its class'])}."
 )
 conclude(
     corpus,
@@ -683,80 +781,11 @@ conclude(
 # | Normalising and sampling over the whole list of tokens | Find the top $k$ first, and touch only those |
 # | Writing on for texts that have ended | Drop them from the batch |
 #
-# ### Eight-bit products
-#
 # What remains is the products themselves, and a CPU multiplies 8-bit integers about twice as fast as 32-bit floats.
-# Take one output $z = \sum_j a_j w_j$ of a layer, with inputs $a_j$ and weights $w_j$. Choose a step for each vector,
-# so that its largest entry becomes the largest integer allowed, and round:
-#
-# $$
-# \alpha = \frac{\max_j |a_j|}{127}, \qquad \omega = \frac{\max_j |w_j|}{63},
-# $$
-#
-# $$
-# z \approx \alpha\, \omega \sum_j \operatorname{round}\!\Big(\frac{a_j}{\alpha}\Big) \operatorname{round}\!\Big(\frac{w_j}{\omega}\Big).
-# $$
-#
-# The weights stop at 63 because many CPUs add pairs of products in 16 bits, which larger ones would overflow. The
-# step $\alpha$ belongs to one token of one text. One step for the whole batch would be simpler, but a text's
-# continuation would then depend on the texts beside it.
-
-
-# %%
-def rounded(rows, limit):
-    step = rows.abs().amax(dim=1, keepdim=True) / limit
-    return (rows / step).round(), step
-
-
-def int8_product(inputs, weights):
-    (a, alpha), (w, omega) = rounded(inputs, 127), rounded(weights, 63)
-    return alpha * omega.T * (a @ w.T)
-
-
-# %% [markdown]
-# There is a catch. A few inputs of a transformer's layer are huge, so $\alpha$ is large and the others round to almost
-# nothing. The cure (Xiao et al., 2023) uses an identity. For any centres $\mu_j$ and positive factors $g_j$,
-#
-# $$
-# \sum_j a_j w_j = \sum_j \big[g_j (a_j - \mu_j)\big] \frac{w_j}{g_j} + \sum_j \mu_j w_j .
-# $$
-#
-# The last sum is a constant, computed once in floats. We take $\mu_j$ and the spread $\sigma_j$ of each input from a
-# fixed passage of prose, and let $\rho_j$ be the typical size of the weights on input $j$. Then
-# $g_j = \sqrt{\rho_j / \sigma_j}$ gives both sides the size $\sqrt{\rho_j \sigma_j}$, so they share the burden.
-# We try it on Flan-T5's last layer, with half the tokens of our continuation as the passage and half as the test.
-
-# %%
-weights = model.lm_head.weight[:2000]
-states = model(**prompt, labels=torch.tensor([tokenizer(ours).input_ids]), output_hidden_states=True)
-inputs = states.decoder_hidden_states[-1][0]
-passage, inputs = inputs[1::2], inputs[2::2]
-
-mu, sigma = passage.mean(dim=0), passage.std(dim=0, correction=0)
-sigma = sigma.clamp_min(sigma.mean() / 2)  # an input that was idle on the passage may wake up
-g = (weights.square().mean(dim=0).sqrt() / sigma).sqrt()
-exact, plain = inputs @ weights.T, int8_product(inputs, weights)
-balanced = int8_product(g * (inputs - mu), weights / g) + weights @ mu
-
-say(
-    f"The logits have a spread of {exact.std():.2f}. Rounding moves them by {(plain - exact).std():.3f}, "
-    f"and by {(balanced - exact).std():.3f} after balancing."
-)
-
-# %%
-import platform
-
-from shorttext_core.imagination.int8 import Int8Linear
-
-if platform.machine().lower() in ("x86_64", "amd64"):  # the integer kernels need such a CPU
-    difference = Int8Linear(weights, None, passage)(inputs) - balanced
-    assert difference.std() < 0.3 * (balanced - exact).std()
-
-# %% [markdown]
-# `Imaginer(precision="int8")` does this to every layer. It is not the default, because slightly other probabilities tip
-# some draws, and one tipped draw changes all the words after it: it writes other texts than `"float32"`.
-#
-# ### The measurement
+# `Imaginer(precision="int8")` divides each vector of inputs or weights by a step of its own, rounds it, and scales the
+# integer product back. A few inputs of a transformer's layer are huge and would round the others away, so it first
+# shifts part of each input's scale onto the weights (Xiao et al., 2023). It is not the default, because slightly other
+# probabilities tip some draws, and one tipped draw changes all the words after it.
 #
 # One run times four engines on the same texts, with the same model, top $k$, temperature, length and ban on repeats.
 # The first is the library's `generate` on batches in the corpus's order; the second gives it our sorted batches. The
@@ -780,7 +809,10 @@ bars = axis.barh(speed.index, speed, color=[GREY, GREY, BLUE, ORANGE])
 axis.bar_label(bars, [f"{speed[name]:,.0f} (×{ratio[name]:.1f})" for name in speed.index], padding=4, size=9)
 axis.set(xlabel="new tokens a second", ylabel="engine", xlim=(0, 1.2 * speed.max()))
 axis.invert_yaxis()
-plt.show()
+show_figure(
+    "The speed of four engines, from a stored run. In brackets is the ratio to plain `generate`.",
+    "Four horizontal bars of new tokens a second. The two of Imaginer are the longest.",
+)
 
 machine, settings = run["hardware"], run["settings"]
 say(
@@ -814,6 +846,16 @@ say(
 # - Time goes into matrix products. A lean loop removes most of the rest, and 8-bit integers cheapen the products.
 # - Imagined words are not evidence. A model should use them as context and still answer to the short text, which is
 #   the design of [chapter 8](08_lcsntm.ipynb).
+#
+# ## History and further reading
+#
+# Lengthening a short text is an old idea. Before there were generators, the extra words came from Wikipedia's articles
+# (Banerjee et al., 2007) or from topics learned on a large outside corpus (Phan et al., 2008). Search engines have the
+# same trouble with short queries, and have taken the same cure: Nogueira et al. (2019) extend a document with imagined
+# queries, and Gao et al. (2023) replace a query by an imagined answer.
+#
+# Top-$k$ sampling was made popular by Fan et al. (2018). Holtzman et al. (2020) show why the likeliest text is dull
+# and loops, and propose to cut the candidates by their total probability in place of their number.
 #
 # ## Exercises
 #
@@ -865,23 +907,7 @@ say(
 # <summary>Solution</summary>
 #
 # With one candidate it is $d = 0.2$. With three it is $0.4^3 / 2 = 0.032$, four times $d^3 = 0.008$. In general, if
-# text $i$ drifts with probability $d_i$, the share is the mean of $d_i^n$. The $n$-th power is convex on $[0, 1]$, so by
-# Jensen's inequality that mean is at least the $n$-th power of the mean, with equality only if all $d_i$ are equal.
-#
-# </details>
-#
-# **5.** Suppose that `rounded` took one step for all its rows. Show by experiment that a row's product would then
-# depend on the other rows, and that with a step for each row it does not.
-#
-# <details>
-# <summary>Solution</summary>
-#
-# ```python
-# loud = torch.cat([inputs[:1], 100 * inputs[1:]])
-# print((int8_product(loud, weights)[0] - int8_product(inputs, weights)[0]).abs().max())
-# ```
-#
-# This prints zero. Replace `amax(dim=1, keepdim=True)` by `amax().reshape(1, 1)`: the loud rows now set the step, the
-# first row rounds to a level or two, and its logits are ruined.
+# text $i$ drifts with probability $d_i$, the share is the mean of $d_i^n$. The $n$-th power is convex on $[0, 1]$, so
+# by Jensen's inequality that mean is at least the $n$-th power of the mean, with equality only if all $d_i$ are equal.
 #
 # </details>
