@@ -46,7 +46,7 @@ def _image_address(figure: Figure) -> str:
 def _slider(name: str, values: Sequence[float], place: int) -> str:
     labels = [f"{value:g}" for value in values]
     # Without autocomplete="off", a reload restores the slider's place but not its frame.
-    return f"""<label style="display: flex; gap: 0.6em; align-items: center; margin: 0">
+    return f"""<label style="display: flex; gap: 0.6em; align-items: center; margin: 0 0 0.4em">
 <span>{escape(name)}</span>
 <input type="range" min="0" max="{len(values) - 1}" value="{place}" autocomplete="off"
  aria-label="{escape(name)}" aria-valuetext="{labels[place]}" data-labels="{escape(json.dumps(labels))}"
