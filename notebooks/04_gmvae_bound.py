@@ -1194,11 +1194,11 @@ if is_default_run:
 pd.DataFrame({"accuracy": found}, list(partitions)).map("{:.1%}".format)
 
 # %% [markdown]
-# Most of the gain over K-Means is there before any training. The page and the package need not end at the same
-# partition. They draw other random numbers, and the package does more: it has a second initial partition for classes
-# of very uneven size, it chooses $\epsilon_2$, and it trusts the TF-IDF module's graph only as far as that proves
-# reliable. But on one batch, with the same weights and noise, the page's objective must be exactly that of the
-# package's losses.
+# On StackOverflow, most of the gain over K-Means is there before any training. The page and the package need not end
+# at the same partition. They draw other random numbers, and the package does more: it has a second initial partition
+# for classes of very uneven size, it weighs the words less where TF-IDF keeps few of them, it chooses $\epsilon_2$,
+# and it trusts the TF-IDF module's graph only as far as that proves reliable. But on one batch, with the same weights
+# and noise, the page's objective must be exactly that of the package's losses.
 
 # %%
 from shorttext_core.cotc import losses
