@@ -40,6 +40,7 @@ class Guidance:
     # Updates.
     most_corrections: float = 0.8
     follow_cosine: float = 0.5  # above a half, so that it outweighs what the text had
+    recall_temperature: float = 0.07
     misfit_share: float = 0.5
     # New themes.
     n_familiar: int = 3000

@@ -12,8 +12,8 @@ import torch
 from .._parts import parts
 from ..graphs.top_k import top_of_each_row
 from ..io.cache import text_hash
+from .guidance import GUIDANCE
 
-_N_NEIGHBOURS, _TEMPERATURE = 10, 0.07
 _MOST_UNCHANGED = 20_000
 
 
@@ -59,15 +59,12 @@ class Memory:
         forgotten = np.flatnonzero(~both["plan"].any(axis=1))[:-_MOST_UNCHANGED]
         return Memory(**{name: np.delete(values, forgotten, axis=0) for name, values in both.items()})
 
-    def recall(self, texts: Sequence[str], directions: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-        """The networks' ``probabilities``, revised: a remembered text has its own row, another follows its nearest."""
-        places, remembered = self.places(keys_of(texts)), torch.from_numpy(self.directions).float()
-        revised = self.plan[places]
+    def recall(self, places: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """A remembered text's own row, and for any other the weighted mean of its nearest texts' rows."""
+        recalled, remembered = self.plan[places], torch.from_numpy(self.directions).float()
         for part in parts(len(strangers := np.flatnonzero(places < 0)), 1024):
-            rows = strangers[part]
-            block = torch.from_numpy(directions[rows]) @ remembered.T
-            cosines, nearest = top_of_each_row(block, min(_N_NEIGHBOURS, len(remembered)))
-            revised[rows] = np.einsum(
-                "ij,ijk->ik", (cosines / _TEMPERATURE).softmax(dim=1), self.plan[nearest]
-            )
-        return revised + (1 - revised.sum(axis=1, keepdims=True)).clip(min=0) * probabilities
+            block = torch.from_numpy(directions[strangers[part]]) @ remembered.T
+            cosines, nearest = top_of_each_row(block, min(GUIDANCE.n_neighbours, len(remembered)))
+            weights = (cosines / GUIDANCE.recall_temperature).softmax(dim=1).numpy()
+            recalled[strangers[part]] = np.einsum("ij,ijk->ik", weights, self.plan[nearest.numpy()])
+        return recalled

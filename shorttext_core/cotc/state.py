@@ -65,12 +65,19 @@ class State:
         return own
 
     def by_component(self, texts: list[str], embeddings: np.ndarray) -> np.ndarray:
+        """What the memory says, and the networks as far as it is silent."""
         own = self._own(texts, embeddings)
-        return (
-            self.memory.recall(texts, self.readout.directions(embeddings), own)
-            if self.memory.plan.any()
-            else own
+        if not self.memory.plan.any():
+            return own
+        places = self.memory.places(keys_of(texts))
+        recalled = self.memory.recall(places, self.readout.directions(embeddings))
+        share, is_new = recalled.sum(axis=1, keepdims=True).clip(max=1), places < 0
+        # The nearest remembered texts may be sure of their themes, and yet far from this one.
+        alone = self.readout.tempered(
+            recalled[is_new] / share[is_new].clip(min=1e-9), embeddings[is_new], np.arange(own.shape[1])
         )
+        recalled[is_new] = share[is_new] * alone
+        return recalled + (1 - share) * own
 
     def plan(self, texts: list[str], embeddings: np.ndarray) -> np.ndarray:
         """Probabilities with a column for each id."""
