@@ -194,6 +194,11 @@ class Clusters:
     def note_split(self, cluster: int, parts: list[int]) -> None:
         self.split_from |= dict.fromkeys(parts, self.split_from.get(cluster, cluster))
         self.settled_names.pop(cluster, None)
+        if cluster in self.previous_sizes:
+            sizes = self.sizes()
+            scale = self.previous_sizes[cluster] / sum(sizes[part] for part in (cluster, *parts))
+            self.previous_sizes |= {part: round(scale * sizes[part]) for part in parts}
+            self.previous_sizes[cluster] -= sum(self.previous_sizes[part] for part in parts)
 
     def sizes(self) -> dict[int, int]:
         counts = Counter(self.training_assignments()[0].tolist())

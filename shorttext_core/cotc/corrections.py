@@ -16,10 +16,12 @@ def is_survey(labels: np.ndarray, answers: np.ndarray, is_new: np.ndarray) -> bo
     Corrections do not: they are the model's mistakes, and by leaving the other rows alone the user accepts them.
     """
     is_answered, n_themes = answers >= 0, len(np.unique(labels))
-    is_correction = (answers != labels) & np.isin(answers, labels)
+    corrections = ((answers != labels) & np.isin(answers, labels))[is_new].mean()
+    # Later questions are about doubtful texts, so few of their answers confirm.
+    is_under_way = (is_answered & ~is_new).sum() >= n_themes
     return bool(
-        is_correction[is_new].mean() <= GUIDANCE.most_corrections
-        and is_answered.sum() >= n_themes / 2
+        (corrections <= GUIDANCE.most_corrections or (is_under_way and corrections < 1))
+        and is_answered.sum() >= n_themes
         and len(np.unique(answers[is_answered])) >= min(3, max(2, n_themes))
         and np.isin(labels, labels[is_answered]).mean() >= 0.5
     )

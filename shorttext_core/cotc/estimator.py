@@ -49,7 +49,7 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
     ----------
     n_clusters : int or "auto"
         ``"auto"`` chooses from the texts, up to twice the square root of their number and at most 266.
-        ``k_criterion_`` then shows the other good choices.
+        ``k_criterion_`` then shows the other good choices, and ``hierarchy`` a coarser one.
     themes : list of str, or dict of str to str, optional
         A codebook: the names of themes, or each name with a description. An ``n_clusters`` equal to the number of
         themes named here and in ``known`` closes the list. A larger one, or ``"auto"``, leaves room for others.
@@ -64,7 +64,8 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         multilingual MiniLM when a fifth of the texts or more are not in English. A named encoder reads the first
         128 tokens, through its own pooling, further layers and default prompt.
     init : {"auto", "kmeans", "agglomerative"} or array of int
-        The initial partition. ``"auto"`` compares several on a neighbour graph. The other two are the
+        The initial partition. ``"auto"`` cuts the smoothed views into even or uneven clusters, as the texts suggest;
+        ``settings={"cluster_sizes": "even"}`` or ``"uneven"`` decides for it. The other two are the
         paper's, on the means of the VAE, and need its long pre-training (``vae_epochs`` of 50).
         An array gives each text a cluster to start in. Training may move any text, and the clusters are numbered
         afresh; to fix a text's theme, use ``known``.
@@ -93,14 +94,16 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
     n_clusters_ : int
     cluster_names_ : dict of int to str
     previous_sizes_ : dict of int to int, or None
-        After an ``update`` on other texts, each cluster's size in the texts before. A new theme is not listed.
+        After an ``update`` on other texts, each cluster's size in the texts before. A new theme is not listed,
+        and the parts of a split share their cluster's earlier size as they share its texts.
     cleaning_ : Cleaning
         What is left out of the texts. ``cleaning_.read(text)`` gives a text as the model reads it.
     choices_ : dict
         What was chosen from the texts: ``n_clusters``, ``init``, ``epsilon2``, ``view_weights``, and the
         ``evidence`` for them.
     k_criterion_ : DataFrame or None
-        With ``n_clusters="auto"``, the ``score`` of each ``n_clusters`` tried.
+        With ``n_clusters="auto"``, the ``score`` and ``weight`` of each ``n_clusters`` tried. The choice is their
+        weighted geometric mean.
     history_ : DataFrame
         One row an epoch, row 0 being the start: the mean of each loss, the share of texts that ``changed``
         cluster, and the ``labels`` of all texts. Over 25,000 texts, the first epochs see a sample, and the
@@ -343,7 +346,7 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         return np.concatenate([rows.expand(p) for rows, p in self._probabilities(X, embeddings)])
 
     def fits_no_theme(self, X: Any, *, embeddings: Any = None) -> np.ndarray:
-        """For each text, whether it lies far from every cluster, though ``predict`` must give it one. False for a blank."""
+        """For each text, whether it lies far from every cluster, though ``predict`` must give it one."""
         read = self._in_parts(X, embeddings)
         return np.concatenate(
             [rows.expand(self._state.fits_no_theme(rows.texts, vectors)) for rows, vectors in read]
@@ -419,7 +422,7 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         check_integer("into", into, 2)
         rows = distinct_texts(X, warn=False, cleaning=self.cleaning_)
         vectors, state = self._whole(rows, embeddings), self._state.settled(self._state.describes(rows))
-        self._keep(state.split(int(cluster), rows, vectors, into).describing(rows, vectors))
+        self._keep(state.split(int(cluster), rows, vectors, into))
         return self
 
     def hierarchy(self) -> pd.DataFrame:

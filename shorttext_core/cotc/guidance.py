@@ -114,9 +114,9 @@ def name_prior(likeness: Likeness, embeddings: np.ndarray, names: np.ndarray) ->
 
 
 def partition_prior(probabilities: np.ndarray, answers: np.ndarray) -> np.ndarray:
-    """Logits from an earlier plan, which counts for as much as one answer for each of its themes."""
+    """Logits from an earlier plan. They fade fast as answers come in, since that plan has drawn on them too."""
     n_themes = len(np.unique(probabilities.argmax(axis=1)))
-    return GUIDANCE.evidence_weight * probabilities * n_themes / (n_themes + int((answers >= 0).sum()))
+    return GUIDANCE.evidence_weight * probabilities * (n_themes / (n_themes + int((answers >= 0).sum()))) ** 2
 
 
 def evidence(likeness: Likeness, prior: np.ndarray, answers: np.ndarray) -> np.ndarray:

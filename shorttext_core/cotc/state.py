@@ -13,7 +13,7 @@ from .clusters import Clusters, corpus_mark
 from .codebook import GuidedStart
 from .corrections import follow, is_survey, resurvey
 from .discovery import new_groups
-from .guidance import GUIDANCE, Likeness, doubt, guided_rows, infer_plan, most_informative, partition_prior
+from .guidance import GUIDANCE, Likeness, doubt, guided_rows, infer_plan, most_informative
 from .hierarchy import Split, finer_centres
 from .memory import Memory, keys_of
 from .network import Network, Outputs
@@ -191,10 +191,10 @@ class State:
             np.ones(len(sample)),
         )
         # Until the answers can tell what is doubtful, all texts are, and typical ones are asked about.
-        if len(np.unique(answers[answers >= 0])) > 1 and (answers >= 0).sum() >= len(
-            np.unique(plan.argmax(axis=1))
-        ):
-            doubts = doubt(infer_plan(likeness, partition_prior(plan, answers), answers))
+        labels, given = plan.argmax(axis=1), answers[answers >= 0]
+        if len(np.unique(given)) > 1 and len(given) >= len(np.unique(labels)):
+            upheld = np.where(np.isin(labels, labels[answers >= 0]), -1, labels)
+            doubts = doubt(infer_plan(likeness, np.zeros_like(plan), answers, upheld))
         return rows.first_rows[sample[most_informative(likeness, doubts, rows.copies[sample], answers, n)]]
 
     def discovered(self, texts: list[str], embeddings: np.ndarray) -> "State":
@@ -233,10 +233,13 @@ class State:
         added = first + np.arange((into - 1) * len(own)).reshape(into - 1, -1)
         ids = first + np.repeat(np.arange(into - 1), len(own))
         state = self.with_components(ids.tolist(), np.repeat(centres[1:], len(own), axis=0))
-        state.clusters.note_split(cluster, ids.tolist())
         split, memory = Split([own.tolist(), *added.tolist()], centres.tolist()), state.memory
         plan = np.where(memory.is_answer[:, None], memory.plan, split.apply(memory.plan, memory.directions))
-        return replace(state, splits=(*self.splits, split), memory=replace(memory, plan=plan))
+        state = replace(state, splits=(*self.splits, split), memory=replace(memory, plan=plan)).describing(
+            rows, embeddings
+        )
+        state.clusters.note_split(cluster, np.unique(ids).tolist())
+        return state
 
     def describing(self, rows: DistinctTexts, embeddings: np.ndarray) -> "State":
         """With the keywords, examples and labels of these texts."""

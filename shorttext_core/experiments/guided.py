@@ -8,6 +8,7 @@ The list of themes is closed, and accuracy is measured on the texts that were no
 import warnings
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from ..cotc import COTC
 from ..cotc.answers import read_themes
 from ..cotc.guidance import GUIDANCE
 from ..io.benchmarks import Corpus
+from ..text.encoders import embed
 from ..text.languages import choose_encoder
 from . import clustering
 from .baselines.guided import LEARNERS, Task, probe_questions
@@ -41,16 +43,21 @@ class _GuidedCOTC:
     def __init__(self, corpus: Corpus, seed: int) -> None:
         self.corpus, self.model, self.is_guided = corpus, COTC(verbose=False, random_state=seed), False
 
+    @cached_property
+    def embeddings(self) -> np.ndarray:
+        """Those of the fit, so that a round need not load the encoder."""
+        return embed(self.corpus.texts, self.model.encoder_, precision=self.model.encoder_precision_)
+
     def ask(self, n: int) -> np.ndarray:
         if not self.is_guided:
             self.model.fit(self.corpus.texts)
-        return self.model.questions(self.corpus.texts, n)
+        return self.model.questions(self.corpus.texts, n, embeddings=self.embeddings)
 
     def learn(self, answers: np.ndarray) -> np.ndarray:
         texts, names = self.corpus.texts, self.corpus.label_names
         known = [names[answer] if answer >= 0 else None for answer in answers]
         if self.is_guided:
-            self.model.update(texts, known=known)
+            self.model.update(texts, known=known, embeddings=self.embeddings)
         elif answers.max() < 0:
             self.model.set_params(n_clusters=len(names), themes=names).fit(texts)
         else:

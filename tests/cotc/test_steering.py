@@ -210,6 +210,14 @@ def test_a_split_divides_one_cluster_for_old_and_new_texts(model, tmp_path):
         model.split_cluster(3, TEXTS, into=31, embeddings=EMBEDDINGS)
 
 
+def test_the_parts_of_a_split_are_not_new_themes(model):
+    texts, embeddings, _ = planted([10, 30, 20, 10], seed=1)
+    model.merge_clusters([1, 2]).update(texts, embeddings=embeddings).split_cluster(
+        1, texts, embeddings=embeddings
+    )
+    assert model.previous_sizes_ == {0: 60, 1: 54, 3: 30, 4: 36}
+
+
 def test_the_hierarchy_joins_clusters_that_are_near():
     texts, embeddings, labels = planted([20] * 6)
     embeddings += 1.2 * np.random.default_rng(1).normal(size=(2, 48))[labels % 2].astype(np.float32)

@@ -132,7 +132,9 @@ def bertopic(task: Task, answers: np.ndarray) -> np.ndarray:
             embedding_model=task.encoder, zeroshot_topic_list=task.names, zeroshot_min_similarity=-1
         )
         topics = model.fit_transform(task.texts, task.embeddings)[0]
-        class_of = {topic: task.names.index(name) for topic, name in model.topic_labels_.items()}
+        class_of = {
+            topic: name for name, topic in model.topic_mapper_.get_mappings(original_topics=True).items()
+        }
         return np.array([class_of[topic] for topic in topics])
     reducer = UMAP(15, 5, min_dist=0.0, metric="cosine", low_memory=False, random_state=task.seed, n_jobs=1)
     model = BERTopic(umap_model=reducer, hdbscan_model=KMeans(n_classes, n_init=3, random_state=task.seed))

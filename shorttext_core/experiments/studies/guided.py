@@ -16,10 +16,10 @@ def _runs(protocol: str, labels: list[str], corpora: list[str], n_seeds: int) ->
 STUDIES = {
     "guided_examples": _runs("examples", ["Plain", "Probe", "BERTopic", "COTC"], list(FIELD), 3)
     + _runs("examples", ["SetFit"], list(FIELD), 1),
-    "guided_asked": _runs("asked", ["Probe", "COTC"], list(FIELD), 3),
-    "guided_random": _runs("random", ["Plain", "COTC"], list(FIELD), 3),
+    "guided_asked": _runs("asked", ["Probe", "COTC"], list(FIELD), 1),
+    "guided_random": _runs("random", ["Plain", "COTC"], list(FIELD), 1),
     "guided_names": _runs("names", ["Plain", "Probe", "BERTopic", "COTC"], _ENGLISH, 1),
-    "corrections": grid({"COTC": ("update", {"protocol": "corrections"})}, FIELD, 3),
+    "corrections": grid({"COTC": ("update", {"protocol": "corrections"})}, FIELD, 1),
     "new_theme": grid(
         {"COTC": ("update", {"protocol": "new_theme"})}, [*FIELD, "banking77_test", "tweet"], 3
     ),
