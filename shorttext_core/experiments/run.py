@@ -22,8 +22,9 @@ FAMILIES = (clustering, cotc_parts, case_study, topics, imagined_clustering, gui
 # A record's name for a prepared folder's encoder, in place of a path on one machine.
 _FROM_COPY = f"{DEFAULT_ENCODER}, from half-precision weights"
 
-# COTC's settings that its earliest records do not list, with the values that made those records.
+# Settings that the earliest records do not list, with the values that made those records.
 _UNLISTED = {
+    "separate_networks": False,
     "tfidf_weight_in_graph": 0.5, "usual_epsilon2": 0.01, "weak_epsilon2": 0.001, "moved_by_transport": 0.02,
     "vae_kl_weight": 0.1, "head_epochs": None, "exact_search_size": 25_000, "encoder_precision": "float32",
     "clean": False, "falling_rates": False,

@@ -28,6 +28,7 @@ def select(
     seeds: Collection[Any] | None = None,
 ) -> list[Experiment]:
     """The runs that match, each once. ``None`` matches all; a method is a name or a table's label."""
+    methods = methods and [topics.FORMER_LABELS.get(method, method) for method in methods]
     for study in studies or ():
         check_choice("study", study, STUDIES)
     runs = [run for study in studies or STUDIES for run in STUDIES[study]]
