@@ -22,6 +22,7 @@ parts:
   - caption: In practice
     chapters:
       - file: notebooks/11_your_own_texts
+      - file: notebooks/12_guiding_the_clusters
   - caption: Manual
     chapters:
       - file: running

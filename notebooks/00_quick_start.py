@@ -179,7 +179,7 @@ pd.DataFrame(
 #
 # **Say what you already know.** Name the themes that you expect, and the model looks for others beside them. Then
 # correct it: `known` holds a theme's name for each text that you have an answer for, and `None` for the rest.
-# Chapter 12 shows how.
+# [Chapter 12](12_guiding_the_clusters.ipynb) shows how.
 #
 # ```python
 # model = COTC(n_clusters="auto", themes=["Parking", "Food"]).fit(texts)

@@ -274,7 +274,8 @@ show(pd.DataFrame({"text": [texts[row] for row in rows], "your_theme": "", "best
 # ```
 #
 # An answer is never overruled, similar texts follow it, and every theme keeps its id and its name. In a program, this
-# is `model.update(texts, known=names)`, with a name or `None` for each row. Chapter 12 shows how it works, and how
+# is `model.update(texts, known=names)`, with a name or `None` for each row.
+# [Chapter 12](12_guiding_the_clusters.ipynb) shows how it works, and how
 # accuracy grows with the number of answers.
 #
 # ## Rename, merge and split
@@ -295,7 +296,7 @@ show(pd.DataFrame({"text": [texts[row] for row in rows], "your_theme": "", "best
 # A text has one theme, but it can mix several topics: "the parcel was late and the refund never came". With
 # `n_topics`, LCSNTM ([chapter 8](08_lcsntm.ipynb)) estimates those mixtures, and `clusters.csv` gets each topic's
 # weight. With `imagine` as well, a language model first extends each text ([chapter 7](07_imagination.ipynb)), which is
-# by far the slowest step. Try without it first: the model then reads the short text alone, and is the one known as CTM.
+# by far the slowest step. Try without it first: the model then reads the short text alone, and is the one that we call CTM+.
 
 # %% tags=["hide-input"]
 if job.topics:
