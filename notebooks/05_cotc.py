@@ -76,6 +76,7 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 
+from shorttext_core.chapters.figures import show_figure
 from shorttext_core.chapters.notices import conclude, load_corpus, say
 from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, use_style
 from shorttext_core.metrics import clustering_accuracy, nmi
@@ -113,15 +114,16 @@ say(
 #
 # | Stage | What is learned | From what |
 # |---|---|---|
-# | 1. Start | Nothing: an initial partition is computed | A graph of neighbours |
+# | 1. Initial partition | Nothing: it is computed | A graph of neighbours |
 # | 2. Pre-train the VAE | Its encoder and decoder | The words and a fixed graph, with no clusters yet |
-# | 3. Learn the start | The two heads and the mixture prior | The initial partition |
+# | 3. Learn the partition | The two heads and the mixture prior | The initial partition |
 # | 4. Co-train | Everything | The full objective, with fresh graphs and pseudo-labels |
 #
 # Stage 4 is *self-training*: the model takes its own predictions for the truth. That improves a partition text by text,
-# but cannot split a cluster that holds two classes. So the start decides most of the score, and we look at it first.
+# but cannot split a cluster that holds two classes. So the initial partition decides most of the score, and
+# we look at it first.
 #
-# ## The start
+# ## The initial partition
 #
 # ### Smoothing
 #
@@ -131,64 +133,77 @@ say(
 # texts share a topic, but a text's nearest neighbours are a good
 # guess ([chapter 1](01_short_texts.ipynb)).
 #
-# Let $A_{ij} = 1$ if either of the texts $i$ and $j$ is among the other's $L$ neighbours, or if $i = j$. One round of
-# smoothing is
+# We find 15 neighbours with both views: the cosine of the embeddings plus half the cosine of the TF-IDF vectors. A near
+# neighbour is likelier to share the topic than a far one, so let $R_{ij} = 1 / r$ if text $j$ is the $r$-th neighbour of
+# text $i$, and 0 if it is none. With $A = R + R^\top + I$, one round of smoothing is
 #
 # $$
-# v_i \leftarrow \frac{\sum_j A_{ij} v_j}{\left\lVert \sum_j A_{ij} v_j \right\rVert},
+# v_i \leftarrow \frac{\sum_j A_{ij} v_j}{\left\lVert \sum_j A_{ij} v_j \right\rVert}.
 # $$
 #
-# starting from the centred embeddings. We find neighbours with both views: the cosine of the embeddings plus half the
-# cosine of the TF-IDF vectors.
+# What we smooth is three descriptions side by side, each centred and of unit length:
+#
+# | Description | What it is |
+# |---|---|
+# | Meaning | The embedding |
+# | Context | Each word stands for the mean embedding of the texts that use it, and a text for the sum of its words |
+# | Words | TF-IDF, reduced to its 128 main directions |
 
 # %%
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from shorttext_core.cotc.settings import Settings
+from shorttext_core.cotc.settings import PRESETS
 from shorttext_core.cotc.views import Views
+from shorttext_core.graphs.smoothing import principal
 from shorttext_core.text.encoders import embed
 
-embeddings = embed(texts, model.encoder_)
-views = Views(texts, embeddings, Settings(), seed=seed)
+settings = PRESETS["fast"]
+embeddings = embed(texts, model.encoder_, precision=model.encoder_precision_)
+views = Views(texts, embeddings, settings, seed)
 
-graph = views.joint_graph  # row i lists the neighbours of text i
-A = sparse.csr_matrix((np.ones(graph.size), (np.arange(N).repeat(graph.shape[1]), graph.ravel())), (N, N))
-A = A.maximum(A.T) + sparse.identity(N)
+graph = views.joint_graph  # row i lists the neighbours of text i, nearest first
+rows, places = np.nonzero(graph >= 0)
+R = sparse.csr_matrix((1 / (places + 1), (rows, graph[rows, places])), (N, N))
+A = R + R.T + sparse.identity(N)
 
-rounds = [normalize(embeddings - embeddings.mean(axis=0))]
+together = normalize(np.hstack([views.embeddings, views.context, views.words]))
+rounds = [principal(together, 160)]  # its main directions, to save time
 for _ in range(8):
-    rounds.append(normalize(A @ rounds[-1]))
+    rounds.append(np.float32(normalize(A @ rounds[-1])))
 
-np.testing.assert_allclose(rounds[2], views.meaning, atol=1e-4)
+np.testing.assert_allclose(rounds[3], views.themes, atol=1e-4)
 
 # %%
 from sklearn.cluster import KMeans
 
-from shorttext_core.graphs import partitions
+from shorttext_core.graphs.partitions import MergeTree, gap_linkage, settle
 
-shown, from_random, from_ward = [0, 1, 2, 4, 8], [], []
+shown, from_random, from_ward = [0, 1, 3, 8], [], []
 for r in shown:
-    vectors = np.float32(rounds[r])
-    fits = [KMeans(K, n_init=1, random_state=s).fit_predict(vectors) for s in range(4)]
+    fits = [KMeans(K, n_init=1, random_state=s).fit_predict(rounds[r]) for s in range(4)]
     from_random.append([100 * clustering_accuracy(classes, labels) for labels in fits])
-    ward = partitions.MergeTree(vectors, views.groups, "ward").cut(K)  # explained below
-    from_ward.append(100 * clustering_accuracy(classes, partitions.settle(vectors, ward)))
+    ward = MergeTree(rounds[r], views.groups, "ward").cut(K)  # explained below
+    from_ward.append(100 * clustering_accuracy(classes, settle(rounds[r], ward)))
 
-plt.scatter(np.repeat(shown, 4), from_random, color=GREY, label="from a random start")
+plt.scatter(np.repeat(shown, 4), from_random, color=GREY, label="from random centres")
 plt.plot(shown, from_ward, marker="o", color=BLUE, label="from Ward's partition")
 plt.gca().set(xlabel="Rounds of smoothing", ylabel="ACC of K-Means (%)", xticks=shown)
 plt.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
-plt.show()
+show_figure(
+    "K-Means on the smoothed vectors. The blue line rises where smoothing helps, and the grey dots "
+    "show how much the random centres matter.",
+    "Accuracy against rounds of smoothing: a line for K-Means from Ward's partition, and four dots a "
+    "round for random centres.",
+)
 
 # %% [markdown]
-# The blue line rises where smoothing helps. Expect little rise on StackOverflow, where many of a title's neighbours
-# have another tag. What
-# smoothing is worth depends on the corpus; [chapter 6](06_cotc_benchmarks.ipynb) compares K-Means with and without it on
-# ten. Each further round reaches more texts of other topics, so the package stops at two.
+# What smoothing is worth depends on the corpus. Expect little on StackOverflow, where many of a title's neighbours have
+# another tag; [chapter 6](06_cotc_benchmarks.ipynb) compares K-Means with and without it on ten corpora. Each further
+# round reaches more texts of other topics, so the package stops at three.
 #
-# Now look at the height of each column of grey dots: K-Means depends a good deal on its random
-# start. The package therefore starts it from *Ward's partition*, which needs no seed: begin with each text alone, and
+# Now look at the height of each column of grey dots: K-Means depends a good deal on its random centres. The package
+# therefore begins it from *Ward's partition*, which needs no seed: begin with each text alone, and
 # keep merging the two clusters that add least to the K-Means objective. For clusters of $n_k$ and $n_l$ texts with
 # means $\bar v_k$ and $\bar v_l$, the addition is
 #
@@ -199,121 +214,129 @@ plt.show()
 # (exercise 1). To save memory on more than 3,500 texts, the merging begins from tight groups of a few texts
 # (`views.groups`). `settle` then runs K-Means by cosine from that partition.
 #
-# Any one description of the texts has its quirks. So the package clusters several, writes down each text's cluster in
-# each, and clusters those votes. This *consensus* keeps what the descriptions agree on. They are made from these, all
-# smoothed, alone or side by side:
+# ### Clusters of uneven size
 #
-# | Description | What it is |
-# |---|---|
-# | Meaning | The embedding |
-# | Context | Each word stands for the mean embedding of the texts that use it, and a text for the sum of its words |
-# | Words | TF-IDF, reduced to its 128 main directions |
-# | Links | The leading eigenvectors of the graph of neighbours by embedding |
+# The factor $n_k n_l / (n_k + n_l)$ makes large clusters expensive, so Ward and K-Means cut a large class in pieces
+# sooner than leave a small one alone. Most benchmarks do not mind, since their classes were sampled to be equal. Real
+# files do: one complaint fills a third of the inbox, and twenty others share the rest.
 #
-# `views.everything` is the first three, side by side.
-#
-# ### Three questions that need no labels
-#
-# **Can the words be trusted?** TF-IDF drops small words and word order. A title loses little by that. A request loses
-# a lot: "my card has not arrived" and "when will my card arrive?" ask different things in nearly the same keywords. So
-# we measure *word coverage*, the share of all tokens that TF-IDF keeps. At one half or more, the consensus is
-# of meaning and words. Below that, it is of meaning, context and links. The same test picks the *starting graph*, which
-# training begins with: neighbours by both views in the first case, and by the embedding alone in the second.
-#
-# **Are the clusters of uneven size?** The factor $n_k n_l / (n_k + n_l)$ makes large clusters expensive, so Ward and
-# K-Means cut a large class in pieces sooner than leave a tiny one alone. *Average linkage* drops the factor: it merges
-# the two clusters whose texts are most alike on average. That suits classes of 1 to 400 texts, but on an even corpus it
-# spends its clusters on outliers. The graph tells the two cases apart, because cutting through a real class severs many
-# links between neighbours. A link between two random texts is severed with probability
-# $1 - \sum_k (n_k / N)^2$, so we compare partitions by
+# Dropping the factor gives *average linkage*, which has the opposite fault: it spends its clusters on outliers. We
+# want something in between. Let $d$ be the cosine distance between two clusters' means. Under about 0.2, they are
+# shades of one theme. Over about 0.5, they are plainly two. In both ranges distance has little more to say, and the
+# merge that misplaces fewest texts is the best. It is in between that distance should decide. So the cost of a merge is
 #
 # $$
-# \text{cut} = \frac{\text{share of links that join two clusters}}{1 - \sum_k (n_k / N)^2}.
+# \frac{n_k n_l}{n_k + n_l} \; d \; \exp\big(30 \operatorname{clip}(d,\, 0.2,\, 0.5)\big).
 # $$
+#
+# Inside the range, 0.1 more distance weighs as much as twenty times the size. We call this *gap linkage*. It joins the
+# pieces of a fine cut of Ward's tree, and a last K-Means adds $0.02 \log n_k$ to each cosine, as a mixture with unequal
+# weights would. We try it on a corpus with few large classes and many small ones, as well as on ours.
 
 # %%
-from shorttext_core.cotc.start import uneven_partition
+from shorttext_core.cotc.start import unevenness
 
-graph = views.graph  # the starting graph
+linkage = gap_linkage(0.2, 0.5, 30)
+d, sizes = np.array([0.1, 0.3, 0.4, 0.9]), np.ones(4)
+by_formula = d * np.exp(30 * np.clip(d, 0.2, 0.5))
+np.testing.assert_allclose(linkage(1 - d, 1.0, sizes, sizes), by_formula / np.exp(30 * 0.2), rtol=1e-6)
 
+requests = load_corpus("hint3_curekart")
+request_views = Views(requests.texts, embed(requests.texts), settings, seed)
 
-def cut(labels, graph):
-    # One link for each cluster is added, so that a perfect partition does not score 0.
-    severed = ((labels[graph] != labels[:, None]).sum() + labels.max() + 1) / (graph.size + 1)
-    return severed / (1 - np.sum((np.bincount(labels) / len(labels)) ** 2))
-
-
-candidates = {
-    "Ward, then K-Means": partitions.settle(
-        views.everything, partitions.MergeTree(views.everything, views.groups, "ward").cut(K)
-    ),
-    "Average linkage": uneven_partition(views, K),
-}
-for labels in candidates.values():
-    assert np.isclose(cut(labels, graph), partitions.cut_share(labels, graph))
-
-for name, labels in {**candidates, "True classes": classes}.items():
-    sizes = np.sort(np.bincount(labels))[::-1]
-    plt.plot(
-        np.arange(1, (sizes > 0).sum() + 1),
-        sizes[sizes > 0],
-        marker=".",
-        label=f"{name}: cut {cut(labels, graph):.2f}",
-    )
-plt.gca().set(xlabel="Cluster, from the largest", ylabel="Texts", yscale="log")
-plt.gca().xaxis.get_major_locator().set_params(integer=True)
-plt.legend()
-plt.show()
+fig, axes = plt.subplots(1, 2, figsize=(8, 3.4), sharey=True)
+cases = [(corpus.name, views, classes), (requests.name, request_views, requests.labels)]
+for ax, (name, own, true) in zip(axes, cases, strict=True):
+    k = len(set(true))
+    tree = MergeTree(own.themes, own.groups, "ward")
+    by_ward = settle(own.themes, tree.cut(k))
+    by_gap = settle(own.themes, MergeTree(own.themes, tree.cut(200), linkage).cut(k), size_pull=0.02)
+    for method, labels, colour in [
+        ("Ward", by_ward, BLUE),
+        ("Gap linkage", by_gap, ORANGE),
+        ("", true, GREY),
+    ]:
+        sizes = np.sort(np.unique(labels, return_counts=True)[1])[::-1]
+        label = f"{method}: ACC {clustering_accuracy(true, labels):.0%}" if method else "True classes"
+        ax.plot(np.arange(1, len(sizes) + 1), sizes, marker=".", color=colour, label=label)
+    ax.set(title=name, xlabel="Cluster, from the largest", yscale="log")
+    ax.xaxis.get_major_locator().set_params(integer=True)
+    ax.legend()
+axes[0].set_ylabel("Texts")
+show_figure(
+    "The sizes of the clusters, beside those of the true classes. Ward's stay level even where the "
+    "classes do not; gap linkage lets a large class stay whole.",
+    "Two panels of cluster sizes in falling order on a log scale, each with a curve for Ward, gap "
+    "linkage and the true classes.",
+)
 
 # %% [markdown]
-# Compare each curve with the true sizes: on an even corpus, linkage makes a few clusters too large and ends in a tail
-# of tiny ones. Being free to do so, it nearly always cuts fewer links, often fewer than the true classes do. So the
-# package takes it only when its cut is under 0.7 of the consensus's.
-# The records of the benchmark show where each corpus falls on both questions.
+# ### Even or uneven?
+#
+# Neither suits every corpus, and we have no labels to choose by. But K-Means *wants* even sizes. If even its clusters come out
+# uneven, the classes very likely are. We take the standard deviation of their sizes over their mean, and divide by $\log K$,
+# since equal classes too are cut less evenly when there are many:
+#
+# $$
+# \text{unevenness} = \frac{\operatorname{sd}(n_1, \dots, n_K)}{(N / K) \log K}.
+# $$
+#
+# Above 0.125 the package takes gap linkage. The records show where each corpus of chapter 6 falls.
+
+# %%
+sizes = np.bincount(by_ward)
+assert np.isclose(unevenness(by_ward), sizes.std() / sizes.mean() / np.log(len(sizes)))
 
 # %% tags=["hide-input"]
 from shorttext_core.chapters.records import Records
 from shorttext_core.experiments.studies import STUDIES
 
-recorded = Records().load("benchmark").query("method == 'cotc'")
-evidence = pd.json_normalize(list(recorded["choices"])).set_index(recorded["corpus"].to_numpy())
-evidence = evidence.groupby(level=0, sort=False)[
-    ["evidence.word_coverage", "evidence.uneven_cut_ratio"]
-].mean()
+recorded = pd.concat([Records().load(name) for name in ("benchmark", "field")]).query("method == 'cotc'")
+found = recorded["choices"].str["evidence"].str["unevenness"]
+order = list(found.groupby(recorded["corpus"].to_numpy()).mean().sort_values().index)
 
-fig, axes = plt.subplots(1, 2, figsize=(7, 3.4), sharey=True)
-questions = [
-    ("Word coverage", 0.5, "encoder only", "both views"),
-    ("Cut of linkage / cut of consensus", 0.7, "uneven", "even"),
-]
-for ax, column, (title, threshold, below, above) in zip(axes, evidence, questions, strict=True):
-    ax.scatter(evidence[column], evidence.index, c=np.where(evidence[column] < threshold, ORANGE, BLUE))
-    ax.axvline(threshold, color=GREY, linestyle="--")
-    ax.text(threshold, 1.02, f"← {below}  ", ha="right", transform=ax.get_xaxis_transform())
-    ax.text(threshold, 1.02, f"  {above} →", ha="left", transform=ax.get_xaxis_transform())
-    ax.set(xlabel=title)
-    ax.grid(axis="y", alpha=0.3)
-axes[0].invert_yaxis()
-plt.show()
+ax = plt.subplots(figsize=(7, 4.4))[1]
+is_uneven = found > settings.uneven_above
+ax.scatter(found, recorded["corpus"].map(order.index), c=np.where(is_uneven, ORANGE, BLUE), alpha=0.7)
+ax.axvline(settings.uneven_above, color=GREY, linestyle="--")
+for words, side in (("← even  ", "right"), ("  uneven →", "left")):
+    ax.text(settings.uneven_above, 1.02, words, ha=side, transform=ax.get_xaxis_transform())
+ax.set(xlabel="Unevenness", yticks=range(len(order)), yticklabels=order)
+ax.grid(axis="y", alpha=0.3)
+show_figure(
+    "The unevenness of each corpus, with a dot for each seed. Those to the right of the line get gap "
+    "linkage.",
+    "A dot plot of unevenness for eighteen corpora, with a dashed threshold at 0.125.",
+)
 
 # %% [markdown]
-# Both thresholds were set with these corpora in view, so the gaps around them are no independent test. A corpus near a
-# line could go either way, and `choices_` tells you where yours fell.
+# The threshold and the three numbers of gap linkage were set with these corpora in view, and several lie near the line.
+# `choices_` tells you where yours fell. If you know that your classes are of like size, or that they are not, say so with
+# `settings={"cluster_sizes": "even"}` or `"uneven"`. [Chapter 6](06_cotc_benchmarks.ipynb) measures what a wrong choice costs.
 #
-# **Does smoothing do harm?** A class smaller than a neighbourhood is averaged away. So linkage also runs on the raw
-# embeddings, and wins if its *silhouette* is higher by 0.1. A text's silhouette is $(d' - d) / \max(d, d')$, where $d$
-# is its mean cosine distance to its own cluster and $d'$ to the nearest other one. Its mean over texts is near 1 for
-# clusters that stand far apart, and near 0 for clusters that overlap.
+# For even clusters, the danger is a poor optimum of K-Means, and like classes that their shared words run together. So
+# two more partitions are made without the context, one of them after shrinking the strongest directions. The package writes
+# down each text's cluster in all three, and clusters those votes. This *consensus* keeps what they agree on.
+#
+# In those two, and in the *starting graph* that training begins with, the words count only as far as they can be trusted.
+# TF-IDF drops small words and word order. A title loses little by that. A request loses
+# a lot: "my card has not arrived" and "when will my card arrive?" ask different things in nearly the same keywords. So
+# we measure *word coverage* $q$, the share of all tokens that TF-IDF keeps, and weigh the words by $\min(1, q / 0.55)^2$.
 #
 # ### Two more choices
 #
-# The transport's $\epsilon_2$ should guard against collapse without undoing the sizes that the start found. It is 0.001
-# after a linkage start or where 0.01 would move more than 2% of the texts, and otherwise 0.01.
+# The transport's $\epsilon_2$ should guard against collapse without undoing the sizes that we found. It is 0.001
+# for uneven clusters or where 0.01 would move more than 2% of the texts, and otherwise 0.01.
 #
-# The last choice is how much the encoder listens to the TF-IDF module. In the contrastive loss, each text's third view
-# is a neighbour from that module's graph. Where words are a poor guide, such neighbours pull the clusters apart. So
-# whenever training rebuilds that graph, we compare the cut of the current clusters on it and on the starting graph,
-# and draw from the TF-IDF graph with probability
+# The last choice is how much the encoder listens to the TF-IDF module. In the contrastive loss, each text's third
+# augmentation is a neighbour from that module's graph. Where words are a poor guide, such neighbours pull the clusters
+# apart. A link between two random texts joins two clusters with probability $1 - \sum_k (n_k / N)^2$, so we judge a graph by
+#
+# $$
+# \text{cut} = \frac{\text{share of links that join two clusters}}{1 - \sum_k (n_k / N)^2}.
+# $$
+#
+# Whenever training refreshes the TF-IDF graph, it draws from that graph with probability
 #
 # $$
 # \omega = \min\left(1, \frac{\text{cut on the starting graph}}{\text{cut on the TF-IDF graph}}\right)^2,
@@ -342,10 +365,8 @@ choices.map(lambda value: f"{value:.3g}" if isinstance(value, float) else value)
 
 # %%
 from shorttext_core.cotc.loop import refresh_steps
-from shorttext_core.cotc.settings import PRESETS
 
-settings, T = PRESETS["fast"], 1000
-schedules = []
+T, schedules = 1000, []
 for M in (settings.label_refreshes, settings.graph_refreshes):
     schedules.append([int(T * (10 ** (j / M) - 1) / 9) for j in range(M)])
     assert set(schedules[-1]) == refresh_steps(T, M)
@@ -353,7 +374,10 @@ for M in (settings.label_refreshes, settings.graph_refreshes):
 fig, ax = plt.subplots(figsize=(7, 1.6))
 ax.eventplot(schedules, colors=[BLUE, ORANGE], linelengths=0.7)
 ax.set(yticks=[0, 1], yticklabels=["Pseudo-labels", "Both graphs"], xlabel="Step, of 1,000", xlim=(-10, T))
-plt.show()
+show_figure(
+    "Refreshes crowd at the beginning, when the model changes fastest.",
+    "Two rows of ticks along 1,000 steps: eight refreshes of the pseudo-labels and two of the graphs.",
+)
 
 # %% [markdown]
 # Between two ticks the targets stand still, and the networks catch up with them. The model keeps the mean of each loss
@@ -373,7 +397,10 @@ for ax, name in zip(axes, losses, strict=True):
     ax.set(title="negative ELBO" if name == "elbo" else name.replace("_", " "), xlabel="Epoch")
     ax.xaxis.get_major_locator().set_params(integer=True)
 axes[0].set_ylabel("Loss")
-plt.show()
+show_figure(
+    "The mean of each loss over each epoch, each on its own scale.",
+    "One small line chart for each term of the objective, against the epoch.",
+)
 
 # %% [markdown]
 # Mind the scales. The contrastive loss (Chen et al., 2020) cannot come near zero: a batch holds many texts of each topic, and they count as
@@ -388,18 +415,25 @@ scores = pd.DataFrame(
     }
 )
 fig, (left, right) = plt.subplots(1, 2, figsize=(8, 3))
-scores.plot(ax=left, marker=".", color=[BLUE, GREEN], xlabel="Epoch (0 is the start)", ylabel="Score (%)")
+scores.plot(
+    ax=left, marker=".", color=[BLUE, GREEN], xlabel="Epoch (0 is the initial partition)", ylabel="Score (%)"
+)
 right.plot(100 * history["changed"], marker=".", color=ORANGE)
 right.axhline(100 * PRESETS[preset].tolerance, color=GREY, linestyle="--", label="stopping rule")
 right.set(xlabel="Epoch", ylabel="Texts that changed cluster (%)", ylim=(0, None))
 right.legend()
-plt.show()
+show_figure(
+    "The scores by the true classes (left), and the share of texts that change cluster (right), which "
+    "is all that the model can see.",
+    "Left, ACC and NMI by epoch. Right, the share of texts that changed cluster, with a dashed line "
+    "at the stopping rule.",
+)
 
 gain = scores.iloc[-1] - scores.iloc[0]
 conclude(
     corpus,
-    f"From the start to epoch {len(scores) - 1}, ACC moved by {gain['ACC']:+.1f} points and NMI by {gain['NMI']:+.1f}. "
-    "That is one seed on one sample; [chapter 6](06_cotc_benchmarks.ipynb) has five seeds on ten corpora.",
+    f"From the initial partition to epoch {len(scores) - 1}, ACC moved by {gain['ACC']:+.1f} points and NMI by {gain['NMI']:+.1f}. "
+    "That is one seed on one sample; [chapter 6](06_cotc_benchmarks.ipynb) has eighteen corpora.",
 )
 
 # %% [markdown]
@@ -414,12 +448,15 @@ conclude(
 # keywords.
 
 # %%
-vae, words = model._network.vae, np.array(model._vocabulary.words)  # private parts, opened to teach
+vae, words = (
+    model._state.network.vae,
+    np.array(model._state.vocabulary.words),
+)  # private parts, opened to teach
 E, mu = vae.decoder.weight.detach().cpu().numpy(), vae.prior.means.detach().cpu().numpy()
 relevance = mu @ E.T
 np.testing.assert_allclose(relevance, vae.word_relevance().detach().cpu(), atol=1e-3)
 
-raw = dict(zip(model._clusters.id_of_component, words[np.argsort(-relevance)[:, :5]], strict=True))
+raw = dict(zip(model._state.clusters.id_of_component, words[np.argsort(-relevance)[:, :5]], strict=True))
 summary = model.summary().set_index("cluster").head(10)
 pd.DataFrame(
     {
@@ -458,7 +495,10 @@ for ax, (title, vectors) in zip(axes, spaces.items(), strict=True):
         ax,
         f"{title}: {precision:.0%} of neighbours share a class",
     )
-plt.show()
+show_figure(
+    "The same texts before and after training, coloured by true class.",
+    "Two t-SNE maps side by side: the encoder's embeddings, and the learned representations.",
+)
 
 # %% [markdown]
 # Training draws each cluster together, whether it is right or wrong, so tidy islands prove nothing. Look for stray
@@ -481,7 +521,10 @@ is_right = np.array([class_of.get(k) for k in model.labels_]) == classes
 surest_first, kept = np.argsort(-model.confidence_), np.arange(1, N + 1)
 plt.plot(100 * kept[N // 20 :] / N, (100 * is_right[surest_first].cumsum() / kept)[N // 20 :])
 plt.gca().set(xlabel="Texts kept, most confident first (%)", ylabel="ACC among them (%)")
-plt.show()
+show_figure(
+    "Accuracy among the most confident texts.",
+    "A curve of accuracy against the share of texts kept, most confident first.",
+)
 
 # %% [markdown]
 # The right end is the overall ACC. The more the curve rises to the left, the more you gain by leaving the least
@@ -490,37 +533,61 @@ plt.show()
 # ## Choosing the number of clusters
 #
 # With `n_clusters="auto"` the package stops Ward's merging at many values of $K$ and takes the silhouette $S(K)$ of each
-# partition, on the raw embeddings. The largest $S$ is a poor guide. News holds many knots of near-copies, so there $S$ keeps rising
-# long after the topics are found. We look for a $K$ that stands out from the scales around it:
+# partition, on the raw embeddings. A text's silhouette is $(d' - d) / \max(d, d')$, where $d$ is its mean cosine distance to
+# its own cluster and $d'$ to the nearest other one. The mean over texts is near 1 for clusters that stand far apart, and near 0
+# for clusters that overlap. We work with the *separation* $G = S / (1 - S)$, which has no ceiling.
+#
+# The largest $G$ is a poor guide. News holds many knots of near-copies, so there it keeps rising
+# long after the topics are found. We look for a $K$ that stands out from the scales around it, in units of the mean separation
+# $\bar G$:
 #
 # $$
-# \text{criterion}(K) = S(K) - \tfrac12 \left[ S(K / 3) + S(3K) \right].
+# \text{evidence}(K) = \frac{G(K) - \tfrac12 \left[ G(K / 3) + G(3K) \right]}{\bar G}.
 # $$
 #
-# A trend that is straight in $\log K$ cancels, and a peak or a shoulder remains. (Below $K = 6$, $S(2)$ stands in for
-# $S(K / 3)$.) Each partition gets a few steps of K-Means, on a sample of at most 6,000 texts, and $K$ goes up to $2 \sqrt N$.
+# A trend that is straight in $\log K$ cancels, and a peak or a shoulder remains. But in a thousand real texts the curve is often
+# flat, and its highest point is then an accident that moves when you drop a few rows. Two things steady it. A prior says that
+# $K$ is usually near $0.45 \sqrt N$, and gives way as the corpus grows and its chance peaks flatten:
+#
+# $$
+# \text{score}(K) = 3.3 \max\Big(1, \frac{N}{2000}\Big)^2 \text{evidence}(K) - \frac12 \Big( \frac{1}{1.3} \log \frac{K}{0.45 \sqrt N} \Big)^2 .
+# $$
+#
+# And we take not the best $K$ but the mean of $\log K$, with weights in proportion to $\exp(\text{score})$. One sharp peak
+# still gets all the weight. $K$ goes up to $2 \sqrt N$, and is at least 4 from about 800 texts on. The constants were set on the corpora of
+# chapter 6.
 
 # %%
 from shorttext_core.cotc.choose_k import choose_n_clusters
 
 chosen, curve = choose_n_clusters(views, verbose=False)
 ks, S = curve["n_clusters"].to_numpy(), curve["silhouette"].to_numpy()
-coarser, finer = (np.interp(np.log(ks * ratio), np.log(ks), S) for ratio in (1 / 3, 3))
-inside = 3 * ks <= ks.max()  # past this, the package uses finer cuts than it reports
-np.testing.assert_allclose((S - (coarser + finer) / 2)[inside], curve["score"][inside], atol=1e-6)
+logs, G = np.log(ks), S / (1 - S)
+coarser, finer = (np.interp(logs + step, logs, G) for step in (-np.log(3), np.log(3)))
+evidence = (G - (coarser + finer) / 2) / max(np.average(G, weights=np.gradient(logs)), 0.03)
+score = 3.3 * max(1, N / 2000) ** 2 * evidence - 0.5 * (np.log(ks / (0.45 * N**0.5)) / 1.3) ** 2
 
-plt.plot(ks, S, marker=".", color=GREEN, label="silhouette")
-plt.plot(ks, curve["score"], marker=".", color=BLUE, label="criterion")
-plt.axvline(chosen, color=ORANGE, linestyle="--", label=f"chosen: {chosen}")
-plt.axvline(K, color=GREY, linestyle=":", label=f"true: {K}")
-plt.gca().set(xscale="log", xlabel="Number of clusters, K", ylabel="Score")
-plt.gca().xaxis.set_major_formatter("{x:g}")
-plt.legend()
-plt.show()
+inside = (3 * ks.min() <= ks) & (3 * ks <= ks.max())  # outside, the package uses cuts that it does not report
+np.testing.assert_allclose(score[inside], curve["score"][inside], rtol=0.02, atol=0.05)
+assert chosen == round(np.exp(curve["weight"] @ logs))
+
+fig, axes = plt.subplots(1, 2, figsize=(8, 3), sharex=True)
+for ax, column, colour in zip(axes, ("silhouette", "score"), (GREEN, BLUE), strict=True):
+    ax.plot(ks, curve[column], marker=".", color=colour)
+    ax.axvline(chosen, color=ORANGE, linestyle="--", label=f"chosen: {chosen}")
+    ax.axvline(K, color=GREY, linestyle=":", label=f"true: {K}")
+    ax.set(xscale="log", xlabel="Number of clusters, K", ylabel=column.capitalize())
+    ax.xaxis.set_major_formatter("{x:g}")
+axes[1].legend()
+show_figure(
+    "The silhouette at each $K$ (left), and the score made of it and the prior (right).",
+    "Two curves against the number of clusters on a log scale, with vertical lines at the chosen and "
+    "the true number.",
+)
 
 # %% [markdown]
 # Any other peak of the blue curve is another level of detail that the texts support. A fitted model keeps the curve as
-# `k_criterion_`.
+# `k_criterion_`, and `hierarchy()` groups its clusters into a few broad themes.
 #
 # ## How `fast` departs from the paper
 #
@@ -528,20 +595,21 @@ plt.show()
 # |---|---|---|
 # | distilbert-base-nli-stsb-mean-tokens | all-MiniLM-L6-v2 | Newer and smaller; the two were not compared |
 # | Fine-tunes the encoder | Freezes it and trains a small adapter, one layer that feeds both heads | Texts are encoded once, not four times an epoch |
-# | Two views by word substitution | Dropout on the embedding | New words would need new encodings |
-# | K-Means or linkage on the VAE's means, picked for each corpus | The start above | The pick needs the true class sizes |
-# | Gives no $\epsilon_2$; Zheng et al. (2023) pick one for each corpus | Chosen from the start | That pick needs the class sizes too |
-# | The third view always comes from the TF-IDF graph | With probability $\omega$ | Words are not always a good guide |
+# | Two augmentations by word substitution | Dropout on the embedding | New words would need new encodings |
+# | K-Means or linkage on the VAE's means, picked for each corpus | The initial partition above | The pick needs the true class sizes |
+# | Gives no $\epsilon_2$; Zheng et al. (2023) pick one for each corpus | Chosen from the initial partition | That pick needs the class sizes too |
+# | The third augmentation always comes from the TF-IDF graph | With probability $\omega$ | Words are not always a good guide |
 # | Pre-trains the VAE on the raw TF-IDF graph | On the starting graph | Its neighbours are better |
 # | Gumbel-Softmax | The exact sum over clusters | No bias, at the same cost |
 # | Two hidden layers of 2,048 units in the VAE, deep heads | One shared layer of 256 on each side | Speed |
-# | 50 epochs of pre-training, up to 25 of training, batches of 128 | 5 and up to 8, batches of 256, higher rates, fewer refreshes | Speed |
+# | 50 epochs of pre-training, up to 25 of training | 2 and up to 4, higher rates, fewer refreshes | Speed |
+# | 32-bit arithmetic | The encoder in 8 bits, for 2,000 texts or more on an x86 CPU | Speed |
 # | 32 tokens (the paper does not say; this is our `paper` preset) | 128 | Tickets are longer than tweets |
 #
-# To see what each is worth, we undo them one at a time, on three small corpora. (The paper's starts come with its long
+# To see what each is worth, we undo them one at a time, on small corpora. (The paper's initial partitions come with its long
 # pre-training, which they need. $\epsilon_2 = 0.1$ is the value that
-# Zheng et al. use for even corpora, and without dropout a frozen encoder's two views are the same.) The figure is read
-# from the records of those runs. Each cell is one seed, less the mean of the default's five.
+# Zheng et al. use for even corpora, and without dropout a frozen encoder's two augmentations are the same.) The figure is read
+# from the records of those runs. Each cell is one seed, less the mean of the default's seeds.
 
 # %% tags=["hide-input"]
 departures = Records().load("departures").query("label != 'COTC'")
@@ -554,31 +622,32 @@ ax = plt.subplots(figsize=(7, 4.2))[1]
 sns.heatmap(change, annot=True, fmt="+z.1f", cmap="RdBu", vmin=-10, vmax=10, linewidths=1, ax=ax)
 ax.collections[0].colorbar.set_label("Change in ACC (points)")
 ax.set(xlabel="Corpus", ylabel="")
-plt.show()
+show_figure(
+    "What each departure is worth. Red means that undoing it costs accuracy; a blank cell was not run.",
+    "A heat map of the change in accuracy, with a row for each departure undone and a column for each "
+    "corpus.",
+)
 
-cost, worst = departures.groupby("label")["cost"].mean(), change.mean(axis=1).nsmallest(3)
-slow = cost[["The paper's networks", "The paper's schedule and rates"]]
+worst = change.mean(axis=1).nsmallest(3)
+cost = departures.groupby("label")["cost"].mean().nlargest(3)
 say(
-    f"Red means that undoing the departure costs accuracy. The default's own standard deviation over seeds is at most "
+    f"The default's own standard deviation over seeds is at most "
     f"{100 * default['sd'][change.columns].max():.1f} points here, so changes under about twice that may be noise. "
     "The largest mean losses come from "
     + "; ".join(f"*{name}* ({value:+.1f})" for name, value in worst.items())
-    + ". "
-    f"The paper's networks take {slow.iloc[0]:.1f} times the CPU time, and its schedule {slow.iloc[1]:.1f} times. "
-    f"{len(departures)} of these {sum(run.label != 'COTC' for run in STUDIES['departures'])} runs are recorded."
+    + ". The dearest, in times the default's CPU time, are "
+    + "; ".join(f"*{name}* ({value:.0f})" for name, value in cost.items())
+    + f". {len(departures)} of these {sum(run.label != 'COTC' for run in STUDIES['departures'])} runs are recorded."
 )
 
 # %% [markdown]
-# It is the start and $\epsilon_2$ that matter. The other departures change little, and the paper's pre-training graph
-# does no worse than ours. The
-# encoder is missing from the figure, and **the worth of fine-tuning, and with it of the contextual views, is not
-# measured here**; [chapter 6](06_cotc_benchmarks.ipynb) has those runs. To remake the
-# figure, run `python -m shorttext_core.experiments run departures`.
+# The encoder is missing from the figure, and **the worth of fine-tuning, and with it of the contextual augmentations, is not
+# measured here**. To fill in the runs that are missing, run `python -m shorttext_core.experiments run departures`.
 #
 # ### Every setting
 #
 # `preset="full"` runs `fast` and then fine-tunes. `preset="paper"` restores the left column of the table, except for
-# the three arguments `encoder`, `init` and `epsilon2`; the paper's own start is `init="kmeans"` or `init="agglomerative"`.
+# the three arguments `encoder`, `init` and `epsilon2`; the paper's own initial partition is `init="kmeans"` or `init="agglomerative"`.
 # Any value below can be replaced, as in `COTC(settings={"n_neighbours": 5})`.
 
 # %% tags=["hide-input"]
@@ -586,20 +655,41 @@ from dataclasses import asdict
 
 meanings = {
     "max_tokens": "Tokens of a text that the encoder reads",
+    "encoder_precision": "auto, float32 or int8",
     "max_words": "Size of the VAE's vocabulary",
     "n_neighbours": "L; fewer in a corpus of under 400 texts",
-    "augmenter": "Masked language model for the contextual views",
+    "tfidf_weight_in_graph": "Weight of the TF-IDF cosine in finding neighbours",
+    "trusted_word_coverage": "Under this word coverage, words count for less",
+    "augmenter": "Masked language model for the contextual augmentations",
+    "start_neighbours": "Neighbours in smoothing; fewer under 900 texts",
+    "smoothing_rounds": "Rounds of smoothing",
+    "cluster_sizes": "auto, even or uneven",
+    "uneven_above": "The unevenness from which auto means uneven",
+    "near_distance": "Gap linkage: where distance begins to decide",
+    "far_distance": "Where it stops",
+    "gap_steepness": "How steeply the cost rises in between",
+    "size_pull": "Weight of a cluster's log size in the last K-Means",
+    "k_prior_factor": "The prior's K, over √N",
+    "k_prior_width": "Its standard deviation in log K",
+    "k_evidence_weight": "Weight of the evidence against the prior",
+    "k_believed_from": "Number of texts from which that weight grows",
+    "k_scale_ratio": "Ratio of K to the scales that it is compared with",
     "architecture": "small, or paper (its Tables 10 and 11)",
-    "embedding_dropout": "Dropout that makes a view of an embedding",
+    "embedding_dropout": "Dropout that makes an augmentation of an embedding",
     "objective": "unified, joint or alternating",
     "elbo_weight": "λ1",
     "alignment_weight": "λ2, in the joint and alternating objectives",
     "temperature": "τ, in the contrastive and graph losses",
     "gumbel_temperature": "None takes the exact sum",
     "epsilon1": "Weight of the transport's entropy",
+    "usual_epsilon2": "ε2 for even clusters",
+    "weak_epsilon2": "ε2 otherwise",
+    "moved_by_transport": "Largest share of texts that the usual ε2 may move",
     "vae_epochs": "Epochs of VAE pre-training",
     "vae_graph": "Its graph: both (the starting graph) or tfidf",
-    "head_steps": "Steps in which the heads learn the start",
+    "vae_kl_weight": "Weight of its KL term",
+    "head_steps": "Steps in which the heads learn the initial partition",
+    "head_epochs": "A limit on those, in epochs",
     "start_rate": "Their learning rate meanwhile",
     "frozen_epochs": "Most epochs with the encoder frozen",
     "fine_tune_epochs": "Most epochs of fine-tuning, after those",
@@ -607,15 +697,22 @@ meanings = {
     "tolerance": "Stop when a smaller share changes cluster",
     "label_refreshes": "Refreshes of the pseudo-labels in a stage",
     "graph_refreshes": "Refreshes of both graphs in a stage",
+    "exact_search_size": "On a CPU, more texts than this get approximate neighbours in training",
     "batch_size": "Texts in a step",
     "encoder_rate": "Adam's rate for the encoder",
     "head_rate": "For the heads",
     "vae_rate": "For the VAE's networks",
     "mixture_rate": "For the mixture prior",
+    "falling_rates": "Whether the heads' rate falls to zero over each stage",
     "exchange_graphs": "Whether each module learns from the other's neighbours",
     "anchored": "Whether ω may be under 1",
     "sample_size": "A larger corpus is first fitted on a sample of this size",
-    "whole_corpus_epochs": "Epochs on all texts after that",
+    "sampled_per_cluster": "Or of this many texts for each cluster, if that is more",
+    "whole_corpus_epochs": "Epochs on the whole corpus after that",
+    "whole_corpus_size": "Most texts that those epochs see",
+    "whole_label_refreshes": "Their refreshes of the pseudo-labels",
+    "whole_graph_refreshes": "Their refreshes of the graphs",
+    "anchor_size": "Dimensions in which their starting graph is found",
 }
 values = {
     name: {k: str(v).rpartition("/")[2] for k, v in asdict(one).items()} for name, one in PRESETS.items()
@@ -627,8 +724,9 @@ pd.DataFrame({**values, "meaning": meanings})
 # ## Summary
 #
 # - Self-training mends texts, not clusters, so the initial partition decides most of the score.
-# - Smoothing over neighbours, Ward's partition and a consensus give a strong start with no training.
-# - Whether to trust the words, and whether the sizes are uneven, can be read from the texts. So can $K$, roughly.
+# - Smoothing over neighbours and merging from the bottom up give a strong one with no training.
+# - K-Means cuts large classes in pieces. Where the sizes are uneven, let the gaps between clusters decide.
+# - Whether they are uneven can usually be read from the texts. So can $K$, roughly, with a prior to steady it.
 # - Co-training then moves the texts near the borders. It also yields a model that assigns new texts, a confidence for
 #   each, and keywords.
 #
@@ -658,7 +756,7 @@ pd.DataFrame({**values, "meaning": meanings})
 #
 # </details>
 #
-# **3.** Can co-training repair a bad start? Join two clusters of the start, cut a third in half at random, and train
+# **3.** Can co-training repair a bad initial partition? Join two of its clusters, cut a third in half at random, and train
 # from there.
 #
 # <details><summary>Solution</summary>

@@ -19,11 +19,12 @@
 #
 # Li et al. (2024) compare COTC with figures taken from other papers, made with other code and other budgets. Here every
 # method runs on the same corpora and, if it has an encoder, on the same one. We then go through the paper's other tables
-# and figures, with its number beside ours, and end with a verdict on each claim.
+# and figures, with its number beside ours, and end with a verdict on each claim. Benchmarks are tidier than real files, so
+# we also run COTC and its peers on eight *field corpora*.
 #
 # The runs take hours, so each left a record, and every table here is read from those. Read them with three cautions:
 #
-# - **The default was developed on these corpora**: the paper's eight, and the two others too. No fit sees a label and no
+# - **The default was developed on these corpora**: the paper's eight, the two others, and the field corpora too. No fit sees a label and no
 #   setting differs between corpora, but we chose the rules while looking at these scores. Expect less on new data.
 # - **Our encoder is not the paper's.** We use all-MiniLM-L6-v2, frozen; the paper fine-tunes
 #   distilbert-base-nli-stsb-mean-tokens. Ours is newer, and its training data included StackExchange and scientific
@@ -62,16 +63,16 @@ records_dir = "output/records"  # where the new records go
 
 # %% tags=["hide-cell"]
 from shorttext_core.chapters.parameters import check_parameters, flag, integer, one_of, string
-from shorttext_core.experiments.studies import CORPORA, baselines
+from shorttext_core.experiments.studies import CORPORA, FIELD_CORPORA, baselines, field
 from shorttext_core.experiments.studies import cotc as cotc_studies
 
-OWN_STUDIES = cotc_studies.STUDIES | baselines.STUDIES
+OWN_STUDIES = cotc_studies.STUDIES | field.STUDIES | baselines.STUDIES
 del OWN_STUDIES["departures"]  # chapter 5's
 check_parameters(
     globals(),
     retrain=flag,
     study=one_of(*OWN_STUDIES, "all"),
-    corpus_name=one_of(*CORPORA, "all"),
+    corpus_name=one_of(*CORPORA, *FIELD_CORPORA, "all"),
     method=string,
     seed=integer(also=("all",)),
     records_dir=string,
@@ -84,9 +85,11 @@ import pandas as pd
 import seaborn as sns
 from IPython.display import display
 
+from shorttext_core.chapters.figures import show_figure
 from shorttext_core.chapters.notices import say
 from shorttext_core.chapters.records import Records
 from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, use_style
+from shorttext_core.chapters.verdicts import difference, verdict
 from shorttext_core.experiments.studies import PAPER_CORPORA
 
 use_style()
@@ -97,6 +100,8 @@ EIGHT, MEAN = list(PAPER_CORPORA), "mean of eight"
 def load(name):
     """One row for each recorded run, with ACC and NMI in percent."""
     runs = records.load(name)
+    if runs.empty:
+        return runs.assign(acc=np.nan, nmi=np.nan)
     return runs.assign(**{score: 100 * runs[score] for score in runs.filter(regex="acc$|nmi$")})
 
 
@@ -232,7 +237,8 @@ def names(corpora):
 #
 # First the question that a user has: is `COTC(n_clusters=K).fit(texts)`, with nothing else set, better than what you
 # would otherwise use? Every method is given the true number of classes and the same embeddings. The peers are K-Means,
-# K-Means after the smoothing of [chapter 5](05_cotc.ipynb), and BERTopic; the next section describes them.
+# K-Means after a plain form of the smoothing of [chapter 5](05_cotc.ipynb), and BERTopic's UMAP followed by K-Means. We describe
+# them with the other baselines below.
 
 # %% tags=["hide-input"]
 ORDER, PEERS = [*EIGHT, MEAN, *CORPORA[8:]], ["K-Means", "Smoothed K-Means", "BERTopic", "COTC"]
@@ -277,7 +283,11 @@ ax.set(
 ax.invert_yaxis()
 ax.grid(axis="y", alpha=0.3)
 fig.legend(loc="outside upper center", ncols=5, columnspacing=1, handletextpad=0.3)
-plt.show()
+show_figure(
+    "COTC, its peers and the paper's figure on each benchmark.",
+    "A dot plot of accuracy for ten corpora and the mean of the paper's eight, with a mark for each "
+    "of four methods and the published result.",
+)
 
 # %% [markdown]
 # In each row, compare the blue dot with the black bar, and then with the peers. The last two corpora are not the paper's.
@@ -312,6 +322,106 @@ lines.append(
     f"Its largest standard deviation over seeds is {acc_sd['COTC'].max():.1f}, on `{acc_sd['COTC'].idxmax()}`."
 )
 say("\n".join(f"- {line}" for line in lines))
+
+# %% [markdown]
+# ## On texts as people write them
+#
+# The benchmarks are titles and snippets, often cleaned, and half of them have classes of exactly equal size. The field corpora
+# are survey answers, arguments, tickets and questions, with the classes that their collectors gave them. We keep each distinct
+# text of at most 60 words, and the classes of ten texts or more.
+#
+# | Corpus | Texts | Classes | Credit |
+# |---|---|---|---|
+# | `nhs_feedback` | Patients' comments | Themes | NHS England's pxtextmining project |
+# | `argkp_keypoints` | Arguments in a debate | Key points | Bar-Haim et al. (2020), Friedman et al. (2021) |
+# | `corefx_issues` | Titles of bug reports | Areas of the code | .NET Foundation |
+# | `hint3_curekart` | Messages to a shop's chatbot | Intents | Arora et al. (2020) |
+# | `dstc11_insurance` | Role-played requests to an insurer | Intents | Gung et al. (2023) |
+# | `covid_questions` | Questions about COVID-19 | Categories | Wei et al. (2020) |
+# | `de_xsid_intents` | Commands to an assistant, translated into German | Intents | van der Goot et al. (2021) |
+# | `ja_sib200` | Sentences translated into Japanese | Topics | Adelani et al. (2024) |
+#
+# Every method again has the true $K$ and the same encoder, which for the last two is the multilingual MiniLM.
+
+# %% tags=["hide-input"]
+FIELD, FIELD_PEERS = list(FIELD_CORPORA), ["K-Means", "BERTopic", "COTC"]
+in_field = load("field")
+
+
+def field_table(runs, score, labels, statistic="mean", corpora=FIELD):
+    return grid_of(runs, score, labels, corpora, statistic).T.rename_axis(index=None, columns=None)
+
+
+def with_mean(table):
+    return pd.concat([table, table.mean(skipna=False).to_frame("mean").T])
+
+
+field_acc, field_sd = (field_table(in_field, "acc", FIELD_PEERS, how) for how in ("mean", "std"))
+ax = plt.subplots(figsize=(7.5, 3.8))[1]
+for name, colour, marker, shift in zip(
+    FIELD_PEERS, (GREY, ORANGE, BLUE), "vso", (-0.15, 0.15, 0), strict=True
+):
+    ax.errorbar(
+        field_acc[name], np.arange(8) + shift, xerr=field_sd[name], fmt=marker, color=colour, label=name
+    )
+ax.set(yticks=range(8), yticklabels=FIELD, xlabel="ACC (%), with one standard deviation over seeds")
+ax.invert_yaxis()
+ax.grid(axis="y", alpha=0.3)
+ax.figure.legend(loc="outside upper center", ncols=3)
+show_figure(
+    "COTC and its peers on the field corpora, given the true number of classes.",
+    "A dot plot of accuracy for eight field corpora, with marks for K-Means, BERTopic and COTC.",
+)
+
+field_lead, field_nmi = field_acc["COTC"] - field_acc["BERTopic"], field_table(in_field, "nmi", FIELD_PEERS)
+field_start = field_table(in_field, "start_acc", ["COTC"])["COTC"]
+say(
+    f"COTC's mean ACC is **{field_acc['COTC'].mean():.1f}**, against {field_acc['BERTopic'].mean():.1f} for BERTopic and "
+    f"{field_acc['K-Means'].mean():.1f} for K-Means. Its lead over BERTopic runs from {field_lead.min():+.1f} on "
+    f"`{field_lead.idxmin()}` to {field_lead.max():+.1f} on `{field_lead.idxmax()}`. In NMI, which cares less about "
+    f"a large class being cut in pieces, it is {(field_nmi['COTC'] - field_nmi['BERTopic']).mean():+.1f}. "
+    f"Co-training changes the ACC of the initial partition by {(field_acc['COTC'] - field_start).mean():+.1f} points."
+)
+pd.concat(
+    {"ACC": with_spread(with_mean(field_acc), field_sd), "NMI": with_mean(field_nmi).map("{:.1f}".format)},
+    axis=1,
+)
+
+# %% [markdown]
+# ### Even or uneven?
+#
+# Much of that lead comes from one choice: whether to allow clusters of very different size ([chapter 5](05_cotc.ipynb)). Here
+# we force it each way, with one seed. We also test its threshold on corpora that had no say in it: for each corpus in turn, we
+# take the threshold that is best on all the others.
+
+# %% tags=["hide-input"]
+forced = load("field_sizes")
+tried = list(forced["corpus"].unique())
+sizes = field_table(forced, "acc", ["Even", "Uneven"], corpora=tried)
+unevenness = forced["choices"].str["evidence"].str["unevenness"].groupby(forced["corpus"]).first()[tried]
+
+
+def with_threshold(threshold):
+    return sizes["Uneven"].where(unevenness > threshold, sizes["Even"])
+
+
+THRESHOLDS = np.arange(0.05, 0.25, 0.0025)
+outcomes = pd.DataFrame({threshold: with_threshold(threshold) for threshold in THRESHOLDS})
+for name in tried:
+    others = outcomes.drop(name).mean()
+    best = np.median(others.index[np.isclose(others, others.max())])
+    sizes.loc[name, "Threshold from the others"] = with_threshold(best)[name]
+sizes.insert(
+    2, "The default's choice", with_threshold(forced["settings"].iloc[0]["settings"]["uneven_above"])
+)
+
+swing = sizes["Uneven"] - sizes["Even"]
+say(
+    f"Uneven clusters gain most on `{swing.idxmax()}` ({swing.max():+.1f}) and lose most on `{swing.idxmin()}` "
+    f"({swing.min():+.1f}). The last column is the fairer guide to a new corpus, though only the threshold is left out: "
+    "the other constants saw all of these."
+)
+with_mean(sizes).round(1)
 
 # %% [markdown]
 # ## The baselines
@@ -414,7 +524,7 @@ say("\n".join(f"- {line}" for line in lines))
 # ### Methods on the encoder
 #
 # **SCCL** (Zhang et al., 2021) applies $\mathcal{L}_\text{DEC}$ to the embeddings themselves, and adds a contrast. A
-# projection head maps two altered views of each of a batch's $B$ texts to $2B$ vectors $h_u$, and each must pick out
+# projection head maps two augmentations of each of a batch's $B$ texts to $2B$ vectors $h_u$, and each must pick out
 # its twin $h_{u'}$:
 #
 # $$
@@ -423,20 +533,20 @@ say("\n".join(f"- {line}" for line in lines))
 #
 # The loss is $\mathcal{L}_\text{DEC} + 10\, \mathcal{L}_\text{Inst}$ with $\tau = 0.5$, as in the authors' code, and a
 # text goes to the nearest centre. We standardise the embeddings, since at unit length $p_i$ would be nearly flat. With
-# the encoder frozen, a small residual layer learns in its place for 150 steps, and dropout makes the views.
+# the encoder frozen, a small residual layer learns in its place for 150 steps, and dropout makes the augmentations.
 #
 # **RSTC** (Zheng et al., 2023) is the method that COTC builds on. A cluster head first learns the K-Means partition.
 # From then on, the adaptive transport of [chapter 3](03_optimal_transport.ipynb) turns the head's own predictions into
-# one-hot pseudo-labels $q_i$. Both views must predict the pseudo-label, which the authors call class-wise contrast:
+# one-hot pseudo-labels $q_i$. Both augmentations must predict the pseudo-label, which the authors call class-wise contrast:
 #
 # $$
 # \mathcal{L} = -\frac1B \sum_i q_i^\top \big( \log p_i^{(1)} + \log p_i^{(2)} \big) + 10\, \mathcal{L}_\text{Inst} ,
 # $$
 #
-# where $p_i^{(m)}$ is the prediction for view $m$, and $\tau = 1$. We pass the publication's $\epsilon_2$ for each
+# where $p_i^{(m)}$ is the prediction for augmentation $m$, and $\tau = 1$. We pass the publication's $\epsilon_2$ for each
 # corpus, which reflects how even its true classes are: a hint that our COTC does not get. We use chapter 3's solver, and
 # leave out the steps of contrast alone with which the authors' code begins on some corpora. With the encoder frozen,
-# the heads and the dropout views are those of COTC's fast preset, trained for 250 steps.
+# the heads and the dropout are those of COTC's fast preset, trained for 250 steps.
 #
 # ### TF-IDF taken seriously
 #
@@ -450,7 +560,7 @@ say("\n".join(f"- {line}" for line in lines))
 # \end{aligned}
 # $$
 #
-# where $q(h \mid t_i)$ is the Gaussian guess at the text's hidden representation $h$, $R_i$ is the loss of
+# where $q(h \mid t_i)$ is the variational posterior of the text's hidden representation $h$, $R_i$ is the loss of
 # reconstructing its words and neighbours from $h$, and $\pi_k$, $\mu_k$ and $\sigma_k^2$ are the weight, mean and
 # variances of component $k$. A text goes to the most responsible component. As in Li et al. (2024), the components
 # start from K-Means on the first four corpora and from linkage on GoogleNews and Tweet, which is again a hint about the
@@ -472,8 +582,8 @@ say("\n".join(f"- {line}" for line in lines))
 #
 # Every encoder here is frozen, and is MiniLM. The published figures of SCCL, RSTC and COTC come from fine-tuning another
 # encoder, so this table neither confirms nor refutes them. It asks which *method* makes most of the same features.
-# A method includes its start: SCCL and RSTC begin from K-Means, as published, and COTC from the partition of chapter 5. A
-# baseline trains for a few hundred steps here, and COTC takes several times as long. Below the table, we give the baselines
+# A method includes its initial partition: SCCL and RSTC begin from K-Means, as published, and COTC from the partition of chapter 5. A
+# baseline trains for a few hundred steps here, and COTC takes longer. Below the table, we give the baselines
 # COTC's time too.
 
 # %% tags=["hide-input"]
@@ -510,7 +620,10 @@ ax.figure.legend(
     ncols=3,
 )
 ax.set(xlabel="Mean ACC over the eight corpora (%), with one standard deviation over seeds", xlim=(0, 90))
-plt.show()
+show_figure(
+    "Every method with the same frozen encoder (bars), beside its published mean (diamonds).",
+    "Horizontal bars of mean accuracy for fifteen methods in order, with diamonds for the published figures.",
+)
 
 # %% [markdown]
 # A bar is our run, and a diamond the published mean, which STC²-LPI and Self-Train have for three corpora only. A mean
@@ -525,7 +638,10 @@ sns.heatmap(
 ax.collections[0].colorbar.set_label("ACC less COTC's (points)")
 ax.set_xticklabels(EIGHT, rotation=30, ha="right")
 ax.set(xlabel="", ylabel="")
-plt.show()
+show_figure(
+    "Each method's ACC less COTC's. Red is behind COTC, and blue ahead.",
+    "A heat map of differences in accuracy, with a row for each baseline and a column for each corpus.",
+)
 
 fewest_seeds = int(grid_of(table_1, "acc", ROWS, statistic="count").fillna(0).min().min())
 runner_up, ahead = mean_acc.drop("COTC").idxmax(), behind.stack()[lambda gap: gap > 0]
@@ -549,7 +665,7 @@ for score in ("acc", "nmi"):
 # ### With the same budget
 #
 # Would the baselines catch up if they had COTC's time? On two corpora we lengthen the schedule of every baseline that has
-# one until it takes about as long as COTC, or longer. The seed is the same throughout.
+# one until it takes as long as COTC, or longer. The seed is the same throughout.
 
 # %% tags=["hide-input"]
 longer = load("equal_budget")
@@ -562,12 +678,15 @@ fig, axes = plt.subplots(1, len(budgeted), figsize=(7.5, 3.4), sharey=True, sque
 for ax, name in zip(axes[0], budgeted, strict=True):
     ax.hlines(LONGER, usual_acc[name], long_acc[name], color=GREY, linewidth=1)
     ax.plot(usual_acc[name], LONGER, "o", color=GREY, mfc="white", label="Table 1's schedule")
-    ax.plot(long_acc[name], LONGER, "o", color=GREEN, label="COTC's time")
+    ax.plot(long_acc[name], LONGER, "o", color=GREEN, label="Longer schedule")
     ax.axvline(cotc_acc[name], color=BLUE, label="COTC")
     ax.set(title=name, xlabel="ACC (%), one seed")
 axes[0, 0].invert_yaxis()
 fig.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
-plt.show()
+show_figure(
+    "What a longer schedule does for each baseline. The blue line is COTC.",
+    "For two corpora, pairs of dots joining each baseline's accuracy on its usual and its longer schedule.",
+)
 
 moved = (long_acc - usual_acc).stack()
 say(
@@ -655,7 +774,7 @@ if asked.empty:
 # %% [markdown]
 # ## What does co-training add?
 #
-# COTC begins from a partition that needs no training. Each record holds the score of that start too, so we can take
+# COTC begins from a partition that needs no training. Each record holds the score of that partition too, so we can take
 # the difference seed by seed.
 
 # %% tags=["hide-input"]
@@ -670,18 +789,21 @@ for ax, (score, gain) in zip(axes, gains.items(), strict=True):
         color=[PURPLE if name == MEAN else BLUE for name in gain.index],
     )
     ax.axvline(0, color="black", linewidth=0.8)
-    ax.set_xlabel(f"Gain in {score.upper()} over the start (points)")
+    ax.set_xlabel(f"Gain in {score.upper()} (points)")
 axes[0].invert_yaxis()
-plt.show()
+show_figure(
+    "What co-training adds to the initial partition, with one standard deviation over seeds.",
+    "Two bar charts of the gain in ACC and in NMI for each corpus.",
+)
 
 # %% tags=["hide-input"]
 choices = pd.json_normalize(list(cotc["choices"])).set_index(cotc["corpus"].to_numpy()).groupby(level=0)
 pd.DataFrame(
     {
-        "start": choices["init"].agg(lambda names: " or ".join(names.unique())),
+        "sizes": choices["init"].agg(lambda names: " or ".join(names.unique())),
         "ε2": choices["epsilon2"].agg(lambda values: " or ".join(map(str, values.unique()))),
         "TF-IDF weight": choices["view_weights.tfidf"].mean().round(2),
-        "ACC of the start": by_seed(cotc, "start_acc").mean(axis=1).round(1),
+        "ACC before": by_seed(cotc, "start_acc").mean(axis=1).round(1),
         "ACC after": acc["COTC"].round(1),
         "CPU seconds": cotc.groupby("corpus")["cpu_seconds"].mean().map("{:.0f}".format),
     }
@@ -692,8 +814,8 @@ gain = gains["acc"].mean(axis=1)
 start_lead = by_seed(cotc, "start_acc").mean(axis=1)[MEAN] - acc.loc[MEAN, "BERTopic"]
 say(
     f"Co-training adds **{gain[MEAN]:.1f}** points of ACC and {gains['nmi'].mean(axis=1)[MEAN]:.1f} of NMI on average, "
-    f"and most on `{gain.idxmax()}` ({gain.max():+.1f}). The start alone is {start_lead:.1f} points ahead of BERTopic. "
-    + ("So most of the lead is the start's, not the training's. " if start_lead > gain[MEAN] else "")
+    f"and most on `{gain.idxmax()}` ({gain.max():+.1f}). The initial partition alone is {start_lead:.1f} points ahead of BERTopic. "
+    + ("So most of the lead is not the training's. " if start_lead > gain[MEAN] else "")
     + "The times are for one thread, with the embeddings already cached."
 )
 
@@ -709,10 +831,12 @@ say(
 # | Align | Their probabilities are pulled together too (eq 19) | `objective="joint"` |
 # | Joint | The encoder's probabilities are the VAE's posterior (eq 22) | The default |
 #
-# Our start is strong and already draws on both views, which leaves little for the parts to add. So we also run them from
+# Our initial partition, or *start*, is strong and already draws on both views, which leaves little for the parts to add. So we also run them from
 # the paper's start: a VAE pre-trained for 50 epochs on TF-IDF alone, the TF-IDF graph at full weight, and the paper's own
 # choice, for each corpus, of K-Means or linkage and of $\epsilon_2$. Within a corpus and seed, all variants begin from the
-# very same weights and partition, so their differences are far less noisy than the scores themselves.
+# very same weights and partition, so their differences are far less noisy than the scores themselves. The runs from the paper's
+# start have a longer schedule than the default's, and cover all eight corpora. Those from ours cover fewer, and the figures keep to
+# the corpora that have both.
 
 # %% tags=["hide-input"]
 STEPS = ["Basis", "Graph", "Align", "Joint"]
@@ -738,11 +862,14 @@ for ax, module in zip(axes, MODULES.values(), strict=True):
     ax.set_title(module)
 axes[0].set_ylabel("Mean ACC (%)")
 fig.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
-plt.show()
+show_figure(
+    "The ablation, step by step. A rising line is a part that helps.",
+    "Two line charts of mean accuracy over the variants Basis, Graph, Align and Joint, one for each module.",
+)
 
 n_runs = (ablations["our start"]["label"] == "Joint").sum()
 say(
-    f"A rising line is a part that helps. Each of our points is a mean over {len(ablated)} corpora ({n_runs} runs). "
+    f"Each of our points is a mean over {names(ablated)} ({n_runs} runs). "
     "The points of ACC that each step adds:"
 )
 climb = pd.DataFrame({key: table.mean(axis=1).diff().iloc[1:] for key, table in stairs.items()}).T
@@ -767,7 +894,10 @@ sns.heatmap(
 )
 ax.set_xticklabels([SHORT[name] for name in ablated], rotation=0)
 ax.set(xlabel="ACC of Joint less that of Basis (points)", ylabel="")
-plt.show()
+show_figure(
+    "What the three parts add together, on each corpus.",
+    "A heat map of the accuracy of Joint less that of Basis, by corpus, module and start.",
+)
 
 # %% [markdown]
 # With a frozen encoder, Basis keeps nearly all that its start gave it, and the three parts add far less than in the paper.
@@ -835,8 +965,8 @@ say(
 # ## Sensitivity
 #
 # The paper's Figures 3, 5 and 6 vary the number of neighbours $L$, the weight $\lambda_1$ of the ELBO and the Gumbel
-# temperature $\tau_g$. We vary each in the default, with one seed. $L$ also sets the graph on which our start is smoothed,
-# so it has more to do here than in the paper; at $L = 0$ (the stars) the start keeps its ten neighbours and the modules exchange none.
+# temperature $\tau_g$. We vary each in the default, with one seed. The initial partition has a graph of its own,
+# so none of them changes it; at $L = 0$ (the stars) the modules exchange no neighbours.
 # The *precision* of the neighbours is the share of the TF-IDF module's links that join two texts of one class.
 
 # %% tags=["hide-input"]
@@ -868,7 +998,10 @@ for ax, (setting, column, xlabel) in zip(axes.flat, panels, strict=True):
         ax.axhline(0, color="black", linewidth=0.8)
         ax.set(ylabel="Change in ACC (points)", ylim=(-reach, reach))
 fig.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
-plt.show()
+show_figure(
+    "The change in ACC as each setting varies, and the precision of the TF-IDF module's neighbours.",
+    "Four line charts against the number of neighbours, the weight of the ELBO and the Gumbel temperature.",
+)
 
 largest = varied.groupby("setting")["change"].agg(lambda changes: changes.abs().max())
 say(
@@ -905,7 +1038,10 @@ else:
             points = np.array(drawn[when])
             plot_map(points, np.array(drawn["classes"]), ax, f"{name}: {title}")
             ax.scatter(*points[:4].T, marker="*", s=[330, 130, 130, 130], color="white", edgecolor="black")
-    plt.show()
+    show_figure(
+        "The same texts by the encoder (left) and by COTC (right). The stars are one quartet.",
+        "t-SNE maps coloured by true class, two for each corpus, with four texts starred.",
+    )
 
 # %% [markdown]
 # COTC draws islands where the encoder has a continent. That alone proves nothing, since training on pseudo-labels
@@ -967,7 +1103,7 @@ for name, case in cases.iterrows():
 #
 # ### In place of TF-IDF
 #
-# The paper's Table 4 gives the VAE raw counts, and then Word2Vec. We replace TF-IDF everywhere, in the start too. The word
+# The paper's Table 4 gives the VAE raw counts, and then Word2Vec. We replace TF-IDF everywhere, in the initial partition too. The word
 # vectors are trained on the corpus, and a text is the mean of its words' vectors. Eq 46 decodes the *set* of non-zero
 # entries, which for a dense vector is all of them, so for Word2Vec our decoder is Gaussian. The paper does not say what its
 # decoder is there.
@@ -982,7 +1118,10 @@ for ax, table, title in zip(
     table.rename(columns=SHORT).T.plot.bar(ax=ax, color=[BLUE, GREEN, ORANGE], rot=0, width=0.8, legend=False)
     ax.set(title=title, xlabel="", ylabel="ACC (%)", ylim=(0, 100))
 fig.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
-plt.show()
+show_figure(
+    "ACC with three kinds of word features, here and in the paper.",
+    "Two grouped bar charts of accuracy for TF-IDF, bag of words and Word2Vec.",
+)
 show(beside_paper(featured, "acc", TABLE_4, FEATURES, list(TABLE_4)).rename_axis(columns="ACC, one seed"))
 
 # %% [markdown]
@@ -1007,7 +1146,10 @@ ax = by_base.dropna().plot.barh(xerr=base_sd, color=[GREY, BLUE], width=0.75, fi
 ax.set(xlabel="ACC on Tweet (%), with one standard deviation over seeds", ylabel="", xlim=(0, 100))
 ax.invert_yaxis()
 ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-plt.show()
+show_figure(
+    "RSTC and COTC on Tweet, with encoders that were not trained for sentences.",
+    "Pairs of horizontal bars of accuracy, one pair for each encoder.",
+)
 show(beside_paper(based, "acc", TABLE_5_TWEET, BASES, ["RSTC", "COTC"]).rename_axis(columns="ACC on Tweet"))
 
 # %% [markdown]
@@ -1018,7 +1160,7 @@ show(beside_paper(based, "acc", TABLE_5_TWEET, BASES, ["RSTC", "COTC"]).rename_a
 # they are.
 
 # %% tags=["hide-input"]
-noisy = load("noise").set_index("label").reindex(TABLE_6.index)
+noisy = load("noise").set_index("label").reindex(TABLE_6.index).rename_axis("label")
 ax = plt.subplots(figsize=(7, 3))[1]
 ax.plot(noisy["acc"], "o-", color=BLUE, label="ours")
 ax.plot(
@@ -1027,22 +1169,24 @@ ax.plot(
 ax.plot(TABLE_6["acc"], "D--", color=ORANGE, label="published (quoted)")
 ax.set(xlabel="Biomedical titles added, as a share of StackOverflow", ylabel="ACC (%), one seed")
 ax.legend()
-plt.show()
+show_figure(
+    "ACC on StackOverflow as titles from another corpus are added.",
+    "Three lines of accuracy against a share of added titles from 0 to 4%.",
+)
 cells = noisy[["acc", "nmi"]].map("{:.1f}".format).replace("nan", "not run") + TABLE_6.map(
     "\n[{:.1f}]".format
 )
 show(cells.rename(columns=str.upper).T)
 
 # %% [markdown]
-# Our loss comes in one step, of about a twentieth, which is the size of one tag. That is what you would see if the
-# intruders, once there are enough of them, took a cluster of their own and left two tags to share one. The lesson for your
-# own data is to allow a few more clusters than the topics that you expect.
+# Once there are enough intruders, they can take a cluster of their own and leave two tags to share one, which would cost a
+# twentieth at a stroke. For your own data, allow a few more clusters than the topics that you expect.
 #
 # ## Fine-tuning
 #
-# All of the above froze the encoder. Here four methods really fine-tune MiniLM, on contextual views, each until fewer than
+# All of the above froze the encoder. Four methods can really fine-tune MiniLM, on contextual augmentations, each until fewer than
 # 1% of the texts change cluster in an epoch (0.5% for `full`). COTC's `full` preset fine-tunes after the default's frozen
-# training. Its `paper` preset has the paper's networks, rates and schedule, but our encoder and our label-free start, so it
+# training. Its `paper` preset has the paper's networks, rates and schedule, but our encoder and our label-free initial partition, so it
 # is no exact replication. A step takes seconds on a CPU; the cells that show as not run wait for a GPU.
 #
 # SCCL and RSTC have their authors' heads, rates and batch sizes, but COTC's stopping rule. SCCL's authors instead run a
@@ -1075,12 +1219,12 @@ side_by_side = (
         }
     )
 )
-say("The runs that exist, each beside the frozen run of the same seed (for both presets, the default's):")
+say("The runs that exist, each beside the frozen run of the same seed:")
 display(side_by_side.round(1).rename_axis([None] * 3))
 
 # %% [markdown]
-# A few runs on one corpus show that the code runs to its stopping rule, and little more. Tweet is also a corpus on which the
-# start leaves almost nothing to gain. Whether fine-tuning closes the distance to the paper on AgNews and SearchSnippets
+# A few runs on one corpus show that the code runs to its stopping rule, and little more. **COTC's two fine-tuning presets have
+# no recorded run**, so whether fine-tuning closes the distance to the paper on AgNews and SearchSnippets
 # is not measured. Neither is the time on a GPU, since the code written for one has only been run on a CPU.
 
 # %% [markdown]
@@ -1090,8 +1234,36 @@ display(side_by_side.round(1).rename_axis([None] * 3))
 #
 # ### When the number of clusters is unknown
 #
-# With `n_clusters="auto"`, COTC takes the peak of the criterion of chapter 5. ACC would punish every extra cluster, so we
-# compare by NMI, with the same seed.
+# With `n_clusters="auto"`, COTC weighs the evidence for each $K$ against a prior (chapter 5). Its peers here also choose for
+# themselves: BERTopic as it comes, with HDBSCAN, and EVoC, which clusters a graph of the embeddings by density. Both leave some
+# texts out as noise. So that this does not count against them, we also give each such text to the nearest cluster.
+
+# %% tags=["hide-input"]
+CHOOSERS = ["COTC, K chosen", "BERTopic's default", "EVoC"]
+unknown, dropped, given_k = (
+    runs.assign(k=runs["choices"].str["n_clusters"])
+    for runs in (load("field_auto"), load("field_stability"), in_field.query("method == 'cotc'"))
+)
+field_k, found_k = field_table(given_k, "k", ["COTC"])["COTC"], field_table(unknown, "k", CHOOSERS, "median")
+auto_acc, placed = field_table(unknown, "acc", CHOOSERS), field_table(unknown, "placed_acc", CHOOSERS[1:])
+is_near = found_k.div(field_k, axis=0).apply(lambda ratio: ratio.between(0.5, 2))
+swings = dropped.groupby("corpus")["k"].agg(lambda k: k.max() / k.min())
+auto_loss = field_acc["COTC"] - auto_acc[CHOOSERS[0]]
+say(
+    f"Not knowing $K$ costs COTC **{auto_loss.mean():.1f}** points of ACC on the field corpora, and most on "
+    f"`{auto_loss.idxmax()}` ({auto_loss.max():.1f}). Its $K$ is within a factor of two of the true one on "
+    f"{is_near[CHOOSERS[0]].sum()} of the 8, BERTopic's on {is_near[CHOOSERS[1]].sum()} and EVoC's on "
+    f"{is_near['EVoC'].sum()}. Among {dropped['seed'].nunique()} random nine-tenths of a corpus, its largest $K$ is at "
+    f"most {swings.max():.2f} times its smallest. The table gives mean ACC, with the median $K$ in brackets."
+)
+cells = with_mean(auto_acc).map("{:.1f}".format).add(found_k.map(" ({:.0f})".format), fill_value="")
+cells.insert(0, "true K", field_k.map("{:.0f}".format))
+cells = cells.join(with_mean(placed).map("{:.1f}".format).add_suffix(", noise placed"))
+cells.reindex([*FIELD, "mean"]).fillna("")
+
+# %% [markdown]
+# The prior does much of this work: in a thousand texts the evidence is often flat, and the prior's $0.45 \sqrt N$ was set with
+# these corpora in view. The benchmarks are larger, so there the evidence decides. We compare by NMI, with the same seed.
 
 # %% tags=["hide-input"]
 auto = load("auto_k").set_index("corpus")
@@ -1100,15 +1272,18 @@ true_k, chosen_k = (runs["choices"].str["n_clusters"] for runs in (given, auto))
 
 fig, axes = plt.subplots(2, 5, figsize=(9, 4), sharex=True)
 for ax, (name, curve) in zip(axes.flat, auto["k_criterion"].items(), strict=False):
-    ax.plot(curve["n_clusters"], curve["score"], color=BLUE, label="criterion")
+    ax.plot(curve["n_clusters"], curve["score"], color=BLUE, label="score")
     ax.axvline(chosen_k[name], color=ORANGE, linestyle="--", label="chosen K")
     ax.axvline(true_k[name], color="black", linestyle=":", label="true K")
     ax.set(xscale="log", title=name, yticks=[])
     ax.xaxis.set_major_formatter("{x:g}")
 fig.supxlabel("Number of clusters, K", size=10)
-fig.supylabel("Criterion (own scale in each panel)", size=10)
+fig.supylabel("Score (own scale in each panel)", size=10)
 fig.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
-plt.show()
+show_figure(
+    "The score of each $K$ on the benchmarks, with the chosen and the true number.",
+    "Small line charts of the score against the number of clusters on a log scale, one for each corpus.",
+)
 
 # %% [markdown]
 # A sharp peak means that the texts have one natural number of groups. Where the curve has several, the labels name
@@ -1121,7 +1296,7 @@ table = pd.DataFrame(
 table = table.reindex(CORPORA)
 loss = table["NMI, K chosen"] - table["NMI, K given"]
 say(
-    f"Without the true $K$, mean NMI on the eight corpora changes by **{loss[EIGHT].mean(skipna=False):+.1f}** points "
+    f"Without the true $K$, mean NMI on these {loss.count()} corpora changes by **{loss.mean():+.1f}** points "
     f"(one seed). The worst case is `{loss.idxmin()}` ({loss.min():+.1f})."
 )
 table.round(1)
@@ -1154,7 +1329,7 @@ else:
     )
 
 # %% [markdown]
-# Both methods pay the same for encoding. A fresh process also makes BERTopic compile UMAP, which a second fit in the same
+# COTC encodes in 8-bit integers here, and BERTopic in 32-bit floats. A fresh process also makes BERTopic compile UMAP, which a second fit in the same
 # process does not repeat. The benchmark's records show what is left once that is done and the embeddings are at hand:
 
 # %% tags=["hide-input"]
@@ -1164,7 +1339,7 @@ warm = benchmark.query("corpus in ['tweet', 'stackoverflow']").pivot_table(
 warm[PEERS].map("{:.0f} s".format).rename_axis(index=None, columns="CPU time, one thread")
 
 # %% [markdown]
-# So for many fits on the same texts, BERTopic is the quicker.
+# These times were taken beside other work, so read them as rough.
 #
 # ### What does a larger encoder buy?
 #
@@ -1173,111 +1348,107 @@ warm[PEERS].map("{:.0f} s".format).rename_axis(index=None, columns="CPU time, on
 # run.
 
 # %% tags=["hide-input"]
-encoders = load("encoders").groupby(["corpus", "label"], sort=False)["acc"]
-means, spreads = encoders.mean().unstack(sort=False), encoders.std().unstack(sort=False)
-change = means.sub(means["all-MiniLM-L6-v2"], axis=0).iloc[:, 1:]
-say(
-    f"ACC over {encoders.size().min()} seeds. Against the default, "
-    + "; ".join(
-        f"{name} gives {column.mean():+.1f} points on average ({column.min():+.1f} to {column.max():+.1f})"
-        for name, column in change.items()
-    )
-    + "."
+LARGE, ENCODERS = "all-mpnet-base-v2", ["all-MiniLM-L6-v2", "all-MiniLM-L12-v2", "all-mpnet-base-v2"]
+encoded = pd.concat(
+    [in_field.query("method == 'cotc'").assign(label=ENCODERS[0]), load("field_encoder"), load("encoders")]
 )
-with_spread(means, spreads).rename_axis(index=None, columns=None)
+compared = list(encoded.loc[encoded["label"] == LARGE, "corpus"].unique())
+means, spreads = (field_table(encoded, "acc", ENCODERS, how, compared) for how in ("mean", "std"))
+change = means[LARGE] - means[ENCODERS[0]]
+if compared:
+    say(
+        f"Against the default, {LARGE} changes ACC by **{change.mean():+.1f}** points on average, from "
+        f"{change.min():+.1f} on `{change.idxmin()}` to {change.max():+.1f} on `{change.idxmax()}`. It is ahead on "
+        f"{(change > 0).sum()} of these {len(change)} corpora."
+    )
+    display(with_spread(means, spreads))
+else:
+    say("*Not run.* The studies are `field_encoder` and `encoders`.")
 
 # %% [markdown]
-# A larger encoder buys nothing that you can count on here, and it multiplies the time spent encoding. That is why the
-# smallest is the default. The comparison does favour it, since the default's rules were developed with it. If your texts
-# differ in fine shades of meaning, as Banking77's do, and you have a GPU or few texts, pass
-# `encoder="all-mpnet-base-v2"` and compare the clusters.
+# The smallest stays the default, for small corpora too. The larger one is five times the download, multiplies the time for every
+# later `predict`, and reads only English; and a file's clusters would change in kind as it grew past some size. If your texts
+# differ in fine shades of meaning and you have a GPU or few texts, pass `encoder="all-mpnet-base-v2"` and compare the clusters.
 
 # %% [markdown]
 # ## Verdicts
 #
-# Each claim of the paper comes down to a difference in ACC. We call it *seen* if ours has the same sign and is at least
-# one point (adding *far smaller* if it is under a quarter of the paper's), *not seen* if it is within a point of zero, and
-# *reversed* if it is a point or more the other way. All but the last row are
-# about a frozen encoder, and "not seen" there does not refute a result that was got by fine-tuning.
+# A difference is always the method's score less its baseline's, so a positive one favours the method. A claim is
+# **reproduced** if we ran the same comparison on three seeds or more, and the 95% interval of the difference lies wholly
+# on the claimed side of zero, on every corpus that the claim covers. It is **not reproduced** if we ran that comparison and
+# an interval reaches zero or lies on the other side. Otherwise it is **not tested**.
+#
+# The paper's claims are about a fine-tuned encoder, and the last row is the only one that would test them as they stand. Every
+# other verdict is about the same comparison *with our frozen encoder*, and does not refute a result that was got by fine-tuning.
 
 
 # %% tags=["hide-input"]
-def gap(table, better, worse):
-    """The mean lead of one row over another, or over the best of several."""
-    means = table.mean(axis=1, skipna=False)
-    return means[better] - means[[worse] if isinstance(worse, str) else worse].max(skipna=False)
+def judge(runs, method, baseline, corpora, published, score="acc", claimed=+1):
+    """One row of the table. ``published`` holds the paper's scores by label and corpus, if it gives numbers."""
+
+    def seeds_of(label, corpus):
+        return runs.loc[(runs["label"] == label) & (runs["corpus"] == corpus), score]
+
+    each = [difference(seeds_of(method, corpus), seeds_of(baseline, corpus)) for corpus in corpora]
+    ran = [one.mean for one in each if one.n_seeds]
+    quoted = None if published is None else (published.loc[method] - published.loc[baseline])[corpora].mean()
+    return {
+        "ours": f"{np.mean(ran):+z.1f}" if ran else "not run",
+        "published (quoted)": "–" if quoted is None else f"{quoted:+z.1f}",
+        "clear on": f"{sum(one.sign == claimed for one in each)} of {len(each)}",
+        "verdict": verdict(*each, claimed=claimed),
+    }
 
 
-def effect(ours, theirs, better, worse):
-    return gap(ours, better, worse), gap(theirs, better, worse)
-
-
-def verdict(difference, published, claims_none):
-    if np.isnan(difference):
-        return "not run"
-    if claims_none:
-        return "seen" if abs(difference) < 3 else "not seen"
-    if difference >= 1:
-        return "seen, but far smaller" if difference < published / 4 else "seen"
-    return "reversed" if difference <= -1 else "not seen"
-
-
-FUSED, PUBLISHED = ["RSTC Linear", "RSTC Concat-1", "RSTC Concat-2"], list(theirs.dropna().index.drop("COTC"))
-from_theirs = {score: grid_of(ablations["the paper's start"], score, VARIANTS, ablated) for score in MODULES}
-ablation_quoted = {score: ABLATION[score][ablated] for score in MODULES}
-poor_encoders, tuned_acc = (
-    ["bert-base-uncased", "roberta-base"],
-    grid_of(tuned, "acc", list(FROZEN_TWIN), ["tweet"]),
-)
-differences = {
-    "COTC beats the best of its baselines": effect(ours, theirs, "COTC", PUBLISHED),
-    "Co-training beats fusing the features": effect(ours, theirs, "COTC", FUSED),
-    "TF-IDF does far better in a GMVAE than in K-Means": effect(ours, theirs, "GMVAE", "TF-IDF K-Means"),
-    "Exchanging graphs helps the encoder module †": effect(
-        from_theirs["acc"], ablation_quoted["acc"], "Graph", "Basis"
+best_published = mean_acc[theirs.dropna().index.drop("COTC")].idxmax()
+best_fused = mean_acc[["RSTC Linear", "RSTC Concat-1", "RSTC Concat-2"]].idxmax()
+from_theirs, poor = ablations["the paper's start"], ["bert-base-uncased", "roberta-base"]
+by_encoder = based.assign(label=based["corpus"], corpus=based["label"])
+on_one = pd.concat([on_agnews, asked.assign(label="Zero-shot")])
+table_9 = quoted({"COTC": [paper.loc["agnews", "acc"]], "Zero-shot": [TABLE_9["acc"]]}, ["agnews"])
+claims = {
+    f"COTC beats the best of its baselines ({best_published})": judge(
+        table_1, "COTC", best_published, EIGHT, theirs
     ),
-    "Aligning probabilities helps it further †": effect(
-        from_theirs["acc"], ablation_quoted["acc"], "Align", "Graph"
+    f"Co-training beats fusing the features ({best_fused})": judge(
+        table_1, "COTC", best_fused, EIGHT, theirs
     ),
-    "The unified objective beats the joint one †": effect(
-        from_theirs["acc"], ablation_quoted["acc"], "Joint", "Align"
+    "TF-IDF does better in a GMVAE than in K-Means": judge(table_1, "GMVAE", "TF-IDF K-Means", EIGHT, theirs),
+    "Exchanging graphs helps the encoder module †": judge(
+        from_theirs, "Graph", "Basis", EIGHT, ABLATION["acc"]
     ),
-    "The three together help the TF-IDF module †": effect(
-        from_theirs["tfidf_acc"], ablation_quoted["tfidf_acc"], "Joint", "Basis"
+    "Aligning probabilities helps it further †": judge(from_theirs, "Align", "Graph", EIGHT, ABLATION["acc"]),
+    "The unified objective beats the joint one †": judge(
+        from_theirs, "Joint", "Align", EIGHT, ABLATION["acc"]
     ),
-    "Gumbel-Softmax beats the exact sum †": (gap(from_theirs["acc"], "Gumbel", "Joint"), np.nan),
-    "Ten neighbours beat none (the three small corpora)": (
-        -varied.query("label == 'L = 0'")["change"].mean(),
-        np.nan,
+    "The three together help the TF-IDF module †": judge(
+        from_theirs, "Joint", "Basis", EIGHT, ABLATION["tfidf_acc"], "tfidf_acc"
     ),
-    "λ1 from 0.04 to 0.16 matters little ‡": (
-        varied.query("setting == 'λ1' and 0.04 <= value <= 0.16")["change"].abs().max(),
-        np.nan,
+    "Gumbel-Softmax beats the exact sum †": judge(from_theirs, "Gumbel", "Joint", EIGHT, None),
+    "Ten neighbours beat none": judge(varied, "L = 10", "L = 0", list(default.index), None),
+    "TF-IDF beats a bag of words": judge(featured, "TF-IDF", "Bag of words", list(by_feature), TABLE_4),
+    "TF-IDF beats Word2Vec": judge(featured, "TF-IDF", "Word2Vec", list(by_feature), TABLE_4),
+    "On plain BERT and RoBERTa, COTC beats RSTC": judge(by_encoder, "COTC", "RSTC", poor, TABLE_5_TWEET.T),
+    "Noise of 4% costs a few points": judge(
+        noisy.reset_index(),
+        "4%",
+        "0%",
+        ["stackoverflow"],
+        TABLE_6[["acc"]].set_axis(["stackoverflow"], axis=1),
+        claimed=-1,
     ),
-    "A bag of words does as well as TF-IDF ‡": effect(
-        by_feature, TABLE_4[list(by_feature)], "TF-IDF", "Bag of words"
+    "COTC beats a language model that is told the classes": judge(
+        on_one, "COTC", "Zero-shot", ["agnews"], table_9
     ),
-    "TF-IDF beats Word2Vec": effect(by_feature, TABLE_4[list(by_feature)], "TF-IDF", "Word2Vec"),
-    "On plain BERT and RoBERTa, COTC beats RSTC": effect(
-        by_base.loc[poor_encoders].T, TABLE_5_TWEET.loc[poor_encoders].T, "COTC", "RSTC"
-    ),
-    "Noise of 4% costs a few points": effect(noisy[["acc"]], TABLE_6[["acc"]], "0%", "4%"),
-    "COTC beats a language model that is told the classes": (
-        on_agnews["acc"].mean() - (np.nan if asked.empty else asked["acc"].mean()),
-        paper.loc["agnews", "acc"] - TABLE_9["acc"],
-    ),
-    "Fine-tuned, COTC beats RSTC and SCCL (Tweet only)": effect(
-        tuned_acc, published[["tweet"]], "paper", ["RSTC", "SCCL"]
-    ),
+    "Fine-tuned, COTC beats RSTC": judge(tuned, "paper", "RSTC", EIGHT, published),
 }
-verdicts = pd.DataFrame(differences, index=["ours", "published (quoted)"]).T
-calls = [verdict(*pair, claims_none=claim.endswith("‡")) for claim, pair in differences.items()]
-verdicts.map("{:+z.1f}".format).replace("+nan", "–").assign(verdict=calls)
+verdicts = pd.DataFrame(claims).T
+calls = verdicts["verdict"]
+verdicts
 
 # %% [markdown]
-# † From the paper's start, as a mean over the corpora.
-# ‡ A claim that there is little difference, which we call seen if ours is under three points. A dash stands where the paper
-# shows a curve and gives no number.
+# † From the paper's start. The first two columns are mean differences in ACC, and a dash stands where the paper shows a curve and
+# gives no number. The third counts the corpora on which the whole interval lies on the claimed side.
 #
 # The leads over RSTC, its fusions and SCCL are not the work of co-training. Those methods start from K-Means and COTC from a
 # far better partition, and the ablation shows how little training adds to either start of COTC's.
@@ -1320,26 +1491,27 @@ say(
     f"- With one default and a frozen encoder, COTC's mean ACC differs from its paper's by "
     f"{over_paper.mean():+.1f} points, from BERTopic's by {(acc['COTC'] - acc['BERTopic'])[MEAN]:+.1f}, and from the "
     f"best other method's, {runner_up}, by {mean_acc['COTC'] - mean_acc[runner_up]:+.1f}.\n"
+    f"- On the field corpora it leads BERTopic by {field_lead.mean():.1f} points, mostly by letting large classes stay whole.\n"
     f"- Measure a method against its own starting point: here co-training adds {gain[MEAN]:.1f} points.\n"
     f"- Of the {len(calls)} claims, "
     + "; ".join(
         f"{count} {'is' if count == 1 else 'are'} {call}"
         for call, count in pd.Series(calls).value_counts().items()
     )
-    + f".\n- Choosing the number of clusters from the texts changes mean NMI by {loss[EIGHT].mean():+.1f} points."
+    + f".\n- Choosing the number of clusters from the texts costs {auto_loss.mean():.1f} points of ACC on the field corpora."
 )
 
 # %% [markdown]
 # ## Exercises
 #
 # **1.** The mean of eight corpora hides how the gain is spread. Compute COTC's lead over BERTopic separately for the
-# corpora that got a linkage start and for the others.
+# corpora that got uneven clusters and for the others.
 #
 # <details><summary>Solution</summary>
 #
 # ```python
 # lead = (acc["COTC"] - acc["BERTopic"]).drop(MEAN)
-# lead.groupby(choices["init"].first().str.endswith("linkage")).mean()
+# lead.groupby(choices["init"].first()).mean()
 # ```
 #
 # K-Means cuts large classes in pieces, so it is at its weakest where the sizes are most uneven.

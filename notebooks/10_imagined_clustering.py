@@ -75,6 +75,7 @@ import pandas as pd
 from sklearn.preprocessing import normalize
 
 from shorttext_core import Imaginer
+from shorttext_core.chapters.figures import show_figure
 from shorttext_core.chapters.notices import load_corpus, say
 from shorttext_core.chapters.records import Records
 from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, use_style
@@ -208,7 +209,10 @@ axis.barh(
 )
 axis.set(xlabel="neighbours that have the text's class (%)", ylabel="neighbours found by")
 axis.invert_yaxis()
-plt.show()
+show_figure(
+    "How often a text's neighbours have its class, by what they were found with.",
+    "Five horizontal bars of neighbour precision, for embeddings and TF-IDF with and without imagination.",
+)
 
 means = precision.mean().to_numpy()
 say(
@@ -291,7 +295,10 @@ for axis, (name, title) in zip(axes, CORPORA.items(), strict=True):
     )
     axis.margins(x=0.12)
     axis.locator_params(axis="x", nbins=4)
-plt.show()
+show_figure(
+    "Each way of imagining, with a dot for each seed. The grey band spans plain COTC's seeds.",
+    "Three dot plots of accuracy, one for each corpus, with a row for plain COTC and each of four ways.",
+)
 
 # %% [markdown]
 # Each dot is one seed, and the grey band spans the seeds of plain COTC. A way helps only if its dots lie to the right of
@@ -351,7 +358,7 @@ elif outcomes[0].mean() <= 0:
 # averaging beforehand smooths twice, which can dissolve small classes whoever chose the neighbours.
 #
 # These runs try one small generator, short continuations and a frozen encoder. They do not settle what a large
-# generator would add, nor what imagined texts would do as the augmented views of a fine-tuned encoder.
+# generator would add, nor what imagined texts would do as the augmentations of a fine-tuned encoder.
 #
 # ## COTC's keywords as topics
 #
@@ -362,7 +369,7 @@ elif outcomes[0].mean() <= 0:
 
 # %% tags=["hide-input"]
 TOPIC_CORPORA = {"tagmynews": "TagMyNews", "stackoverflow": "StackOverflow", "web_snippets": "WebSnippets"}
-MODELS = {"COTC": BLUE, "LCSNTM": ORANGE, "CTM": GREY, "BTM": GREEN, "LDA": PURPLE}
+MODELS = {"COTC": BLUE, "LCSNTM+": ORANGE, "CTM": GREY, "BTM": GREEN, "LDA": PURPLE}
 topics = pd.concat([load("cotc_as_topics"), Records().load("topics")], ignore_index=True)
 topics = topics[topics["label"].isin(MODELS) & (topics["settings"].str["n_topics"] == 20)]
 
@@ -375,15 +382,18 @@ for axis, (name, title) in zip(axes, TOPIC_CORPORA.items(), strict=True):
     axis.set(title=title, xlabel="diversity (IRBO)")
 axes[0].set_ylabel("coherence (NPMI)")
 axes[-1].legend(loc="upper left", bbox_to_anchor=(1, 1))
-plt.show()
+show_figure(
+    "Coherence against diversity, for COTC's keywords and four topic models.",
+    "Three scatter plots of NPMI against IRBO, one for each corpus, with a mark for each model and seed.",
+)
 
 scores = topics.pivot_table(["npmi", "irbo"], "label", "corpus")
 scores = scores.reindex(
     index=list(MODELS), columns=pd.MultiIndex.from_product([["npmi", "irbo"], TOPIC_CORPORA])
 )
-lead = (scores.loc["COTC"] - scores.loc["LCSNTM"]).unstack(0).dropna()
+lead = (scores.loc["COTC"] - scores.loc["LCSNTM+"]).unstack(0).dropna()
 say(
-    "Each mark is one seed, and the best place is the top right. COTC's keywords less LCSNTM's: "
+    "Each mark is one seed, and the best place is the top right. COTC's keywords less LCSNTM+'s: "
     + "; ".join(
         f"{row.npmi:+.3f} in NPMI and {row.irbo:+z.3f} in IRBO on {TOPIC_CORPORA[name]}"
         for name, row in lead.iterrows()
@@ -394,7 +404,7 @@ table = scores.map(lambda value: "not run" if np.isnan(value) else f"{value:.3f}
 pd.concat({score.upper(): table[score] for score in ("npmi", "irbo")}).rename(columns=TOPIC_CORPORA)
 
 # %% [markdown]
-# Numbers hide what the lists are like. Here are three of COTC's, each with the topic of LCSNTM that shares most words.
+# Numbers hide what the lists are like. Here are three of COTC's, each with the topic of LCSNTM+ that shares most words.
 
 # %% tags=["hide-input"]
 examples = {}
@@ -402,10 +412,10 @@ for name in sorted(lead.index, key=lambda name: name != corpus_name)[:1]:
     lists = topics[topics["corpus"] == name].groupby("label")["keywords"].first()
     for size, place in {"largest": 0, "middle": len(lists["COTC"]) // 2, "smallest": -1}.items():
         ours = lists["COTC"][place]
-        shared = [len(set(topic.split()) & set(ours.split())) for topic in lists["LCSNTM"]]
+        shared = [len(set(topic.split()) & set(ours.split())) for topic in lists["LCSNTM+"]]
         examples[size] = {
             f"COTC on {TOPIC_CORPORA[name]}": ours,
-            "LCSNTM": lists["LCSNTM"][np.argmax(shared)],
+            "LCSNTM+": lists["LCSNTM+"][np.argmax(shared)],
         }
 pd.DataFrame(examples).T
 
