@@ -613,7 +613,7 @@ show_figure(
 
 # %% tags=["hide-input"]
 departures = Records().load("departures").query("label != 'COTC'")
-default = recorded.groupby("corpus").agg(acc=("acc", "mean"), sd=("acc", "std"), cpu=("cpu_seconds", "mean"))
+default = recorded.groupby("corpus").agg(acc=("acc", "mean"), cpu=("cpu_seconds", "mean"))
 departures["change"] = 100 * (departures["acc"] - departures["corpus"].map(default["acc"]))
 departures["cost"] = departures["cpu_seconds"] / departures["corpus"].map(default["cpu"])
 change = departures.pivot_table("change", "label", "corpus", sort=False, dropna=False)
@@ -631,8 +631,7 @@ show_figure(
 worst = change.mean(axis=1).nsmallest(3)
 cost = departures.groupby("label")["cost"].mean().nlargest(3)
 say(
-    f"The default's own standard deviation over seeds is at most "
-    f"{100 * default['sd'][change.columns].max():.1f} points here, so changes under about twice that may be noise. "
+    "With one seed, a change of under a point or two may be noise. "
     "The largest mean losses come from "
     + "; ".join(f"*{name}* ({value:+.1f})" for name, value in worst.items())
     + ". The dearest, in times the default's CPU time, are "

@@ -306,21 +306,21 @@ seeds = benchmark.groupby("label")["seed"].nunique()
 over_paper = (acc["COTC"] - acc["Paper (quoted)"])[EIGHT]
 lines = [
     f"Over the eight corpora, COTC has a mean ACC of **{acc.loc[MEAN, 'COTC']:.1f}** and a mean NMI of "
-    f"**{nmi.loc[MEAN, 'COTC']:.1f}** ({seeds['COTC']} seeds). The paper reports {paper['acc'].mean():.1f} and "
+    f"**{nmi.loc[MEAN, 'COTC']:.1f}** (seeds recorded: {seeds['COTC']}). The paper reports {paper['acc'].mean():.1f} and "
     f"{paper['nmi'].mean():.1f}; BERTopic gets {acc.loc[MEAN, 'BERTopic']:.1f} and {nmi.loc[MEAN, 'BERTopic']:.1f} "
     f"({seeds['BERTopic']} seeds).",
     f"Corpora where its ACC is below the paper's: {listed(over_paper[over_paper < 0])}.",
 ]
 for peer in ("BERTopic", "Smoothed K-Means"):
     lead = (acc["COTC"] - acc[peer]).drop(MEAN)
-    narrow = lead[(lead >= 0) & (lead < np.hypot(acc_sd["COTC"], acc_sd[peer]).drop(MEAN))]
+    narrow = lead[(lead >= 0) & (lead < np.hypot(acc_sd["COTC"].fillna(0), acc_sd[peer]).drop(MEAN))]
     lines.append(
         f"Corpora where it is below {peer}: {listed(lead[lead < 0])}. "
         f"Ahead by less than the spread over seeds: {listed(narrow)}."
     )
-lines.append(
-    f"Its largest standard deviation over seeds is {acc_sd['COTC'].max():.1f}, on `{acc_sd['COTC'].idxmax()}`."
-)
+if acc_sd["COTC"].notna().any():
+    widest = acc_sd["COTC"].idxmax()
+    lines.append(f"Its largest standard deviation over seeds is {acc_sd['COTC'][widest]:.1f}, on `{widest}`.")
 say("\n".join(f"- {line}" for line in lines))
 
 # %% [markdown]
@@ -380,7 +380,8 @@ say(
     f"{field_acc['K-Means'].mean():.1f} for K-Means. Its lead over BERTopic runs from {field_lead.min():+.1f} on "
     f"`{field_lead.idxmin()}` to {field_lead.max():+.1f} on `{field_lead.idxmax()}`. In NMI, which cares less about "
     f"a large class being cut in pieces, it is {(field_nmi['COTC'] - field_nmi['BERTopic']).mean():+.1f}. "
-    f"Co-training changes the ACC of the initial partition by {(field_acc['COTC'] - field_start).mean():+.1f} points."
+    f"Co-training changes the ACC of the initial partition by {(field_acc['COTC'] - field_start).mean():+.1f} points. "
+    f"A long whisker, as on `{field_sd['COTC'].idxmax()}`, is a corpus so near the threshold below that seeds fall on both sides."
 )
 pd.concat(
     {"ACC": with_spread(with_mean(field_acc), field_sd), "NMI": with_mean(field_nmi).map("{:.1f}".format)},
@@ -650,7 +651,7 @@ say(
     "Cells where another method is ahead: "
     + (", ".join(f"{name} on `{corpus}` ({gap:+.1f})" for (name, corpus), gap in ahead.items()) or "none")
     + f". Smoothed linkage, which trains nothing, is above the *published* COTC on "
-    f"{names(paper.index[ours.loc['Smoothed linkage'] > paper['acc']])}. Every cell has {fewest_seeds} seeds or more."
+    f"{names(paper.index[ours.loc['Smoothed linkage'] > paper['acc']])}. The fewest seeds in a cell is {fewest_seeds}."
 )
 
 # %% [markdown]
@@ -984,7 +985,7 @@ panels = [
     ("λ1", "change", r"Weight of the ELBO, $\lambda_1$"),
     ("τg", "change", r"Gumbel temperature, $\tau_g$"),
 ]
-reach = 1.1 * varied["change"].abs().max()
+reach = max(1, 1.1 * varied["change"].abs().max())
 for ax, (setting, column, xlabel) in zip(axes.flat, panels, strict=True):
     rows = varied[varied["setting"] == setting]
     for (name, runs), colour in zip(rows.groupby("corpus"), (BLUE, ORANGE, GREEN), strict=False):
@@ -1007,7 +1008,7 @@ largest = varied.groupby("setting")["change"].agg(lambda changes: changes.abs().
 say(
     f"The three panels of ACC share one scale. The largest change is {largest['L']:.1f} points for $L$, "
     f"{largest['λ1']:.1f} for $\\lambda_1$ and {largest['τg']:.1f} for $\\tau_g$, where zero is the exact sum. "
-    f"For comparison, the default's standard deviation over seeds is up to {acc_sd['COTC'][default.index].max():.1f} here."
+    f"The corpora recorded are {names(default.index)}."
 )
 
 # %% tags=["hide-input", "hide-output"]
@@ -1170,7 +1171,7 @@ ax.plot(TABLE_6["acc"], "D--", color=ORANGE, label="published (quoted)")
 ax.set(xlabel="Biomedical titles added, as a share of StackOverflow", ylabel="ACC (%), one seed")
 ax.legend()
 show_figure(
-    "ACC on StackOverflow as titles from another corpus are added.",
+    "ACC on StackOverflow as titles from another corpus are added. A missing point was not run.",
     "Three lines of accuracy against a share of added titles from 0 to 4%.",
 )
 cells = noisy[["acc", "nmi"]].map("{:.1f}".format).replace("nan", "not run") + TABLE_6.map(
@@ -1270,7 +1271,10 @@ auto = load("auto_k").set_index("corpus")
 given = cotc.query("seed == 0").set_index("corpus")
 true_k, chosen_k = (runs["choices"].str["n_clusters"] for runs in (given, auto))
 
-fig, axes = plt.subplots(2, 5, figsize=(9, 4), sharex=True)
+n_rows = 1 + (len(auto) > 5)
+fig, axes = plt.subplots(
+    n_rows, -(-len(auto) // n_rows), figsize=(8, 1 + 1.6 * n_rows), sharex=True, squeeze=False
+)
 for ax, (name, curve) in zip(axes.flat, auto["k_criterion"].items(), strict=False):
     ax.plot(curve["n_clusters"], curve["score"], color=BLUE, label="score")
     ax.axvline(chosen_k[name], color=ORANGE, linestyle="--", label="chosen K")
@@ -1297,15 +1301,16 @@ table = table.reindex(CORPORA)
 loss = table["NMI, K chosen"] - table["NMI, K given"]
 say(
     f"Without the true $K$, mean NMI on these {loss.count()} corpora changes by **{loss.mean():+.1f}** points "
-    f"(one seed). The worst case is `{loss.idxmin()}` ({loss.min():+.1f})."
+    f"(one seed). The worst case is `{loss.idxmin()}` ({loss.min():+.1f}). The others were not run."
 )
-table.round(1)
+table.dropna().round(1)
 
 # %% [markdown]
 # ### Time and memory
 #
 # Each run here is a fresh process with an empty embedding cache, timed from its first import to its labels. The model's
-# files are already on disk. BERTopic runs unseeded, because a seed would hold its UMAP to one core.
+# files are already on disk. BERTopic runs unseeded, because a seed would hold its UMAP to one core. The machine was not idle:
+# other work took up to one of its two cores, and most during BERTopic's run on StackOverflow, so the ratios are rough.
 
 # %% tags=["hide-input"]
 speed = load("speed")
@@ -1330,7 +1335,7 @@ else:
 
 # %% [markdown]
 # COTC encodes in 8-bit integers here, and BERTopic in 32-bit floats. A fresh process also makes BERTopic compile UMAP, which a second fit in the same
-# process does not repeat. The benchmark's records show what is left once that is done and the embeddings are at hand:
+# process does not repeat. The benchmark's records show roughly what is left once that is done and the embeddings are at hand:
 
 # %% tags=["hide-input"]
 warm = benchmark.query("corpus in ['tweet', 'stackoverflow']").pivot_table(
@@ -1339,8 +1344,6 @@ warm = benchmark.query("corpus in ['tweet', 'stackoverflow']").pivot_table(
 warm[PEERS].map("{:.0f} s".format).rename_axis(index=None, columns="CPU time, one thread")
 
 # %% [markdown]
-# These times were taken beside other work, so read them as rough.
-#
 # ### What does a larger encoder buy?
 #
 # all-MiniLM-L12-v2 has twice the layers of the default. all-mpnet-base-v2 has twice the layers and twice the width. The

@@ -346,7 +346,9 @@ say(
     f"Of the {len(outcomes)} comparisons with plain COTC, {(outcomes[1] > 0).sum()} lie above its seeds and "
     f"{(outcomes[1] < 0).sum()} below; the mean change is {outcomes[0].mean():+.1f} points."
 )
-if not (outcomes[1] > 0).any():
+if runs.groupby(["label", "corpus"]).size().min() < 3:
+    say("**Some cells have fewer than three seeds, so a small change above or below may be chance.**")
+elif not (outcomes[1] > 0).any():
     say("**No way of imagining clearly beats plain COTC, on any of the corpora.**")
 elif outcomes[0].mean() <= 0:
     say("**Imagination does not help COTC on average.** With so few seeds, a lone gain can be chance.")
@@ -426,7 +428,7 @@ pd.DataFrame(examples).T
 # ## Summary
 #
 # - Imagined text can enter COTC as a second embedding, as the judge of who is whose neighbour, or as extra words. Each is
-#   a few lines around `fit(texts, embeddings=...)`. With our small generator, none of them helps.
+#   a few lines around `fit(texts, embeddings=...)`. The runs recorded so far, with a small generator, are too few to show a gain.
 # - A change must be judged against the spread over seeds, and against a control that does the same with no imagination.
 # - Imagining costs many times what the clustering does, and must be repeated for every new text. Try plain COTC first.
 # - COTC's keywords can be scored as topics, and need no generator.

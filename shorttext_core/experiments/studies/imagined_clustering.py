@@ -2,10 +2,10 @@
 
 from ..records import Experiment
 from .grid import Variants, grid
-from .topics import T5
+from .topics import FLAN_T5
 
 # The arguments under which each corpus's continuations ship.
-IMAGINERS = T5 | {"tweet": {"precision": "int8"}}
+IMAGINERS = FLAN_T5 | {"tweet": {"precision": "int8"}}
 _CORPORA = ("tweet", "tagmynews", "stackoverflow")
 _WAYS = {"As a view": "view", "As neighbours": "neighbours", "As extra words": "words"}
 
