@@ -152,7 +152,8 @@ class CoTraining:
             with torch.no_grad():
                 posterior = vae.encode(sparse_tensor(self.tfidf[self.has_words], self.network.device))
             vae.prior.start_from(posterior, self._tensor(self.pseudo_labels[self.has_words]))
-        self.network.heads.standardise_to(self._tensor(features.corpus()))
+        if self.settings.standardised:
+            self.network.heads.standardise_to(self._tensor(features.corpus()))
         self.network.train()
         descent, n_steps = Descent(self.network, self.settings), self.settings.head_steps
         if self.settings.head_epochs:
@@ -162,7 +163,8 @@ class CoTraining:
         for step in progress(range(n_steps), "Learning the start", self.verbose):
             self._set_head_rate(descent, self.settings.start_rate, step / n_steps)
             terms = self._encoder_terms(features, self._next_batch())[0]
-            descent.step(self.total_loss(terms), descent.optimisers[:1])
+            loss = self.total_loss(terms) if self.settings.pretrain_projection else terms["cross_entropy"]
+            descent.step(loss, descent.optimisers[:1])
 
     def _refresh_graphs(self, outputs: Outputs) -> None:
         """Eq 3 and 11. When anchored, the TF-IDF graph has its say as far as it agrees with the clusters."""

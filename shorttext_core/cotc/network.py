@@ -26,7 +26,7 @@ def sparse_tensor(matrix: sparse.csr_matrix, device: torch.device) -> Tensor:
 
 
 class Heads(nn.Module):
-    """The projection head f and the cluster head g, on standardised embeddings."""
+    """The projection head f and the cluster head g."""
 
     centre: Tensor
     scale: Tensor
@@ -34,7 +34,8 @@ class Heads(nn.Module):
     def __init__(self, size: int, n_clusters: int, architecture: str) -> None:
         super().__init__()
         self.register_buffer("centre", torch.zeros(size))
-        self.register_buffer("scale", torch.ones(()))
+        # Until standardised, a unit vector gets entries of about 1, as a transformer's own states have.
+        self.register_buffer("scale", torch.tensor(size**-0.5))
         if architecture == "paper":
             self.adapter = nn.Sequential()
             self.projection = nn.Sequential(

@@ -28,6 +28,7 @@ class Settings:
     max_tokens: int = 128
     encoder_precision: str = "auto"  # int8 for 2,000 texts or more on an x86 CPU, otherwise float32
     max_words: int = 2048
+    sublinear_tf: bool = True
     n_neighbours: int = 10
     tfidf_weight_in_graph: float = 0.5
     trusted_word_coverage: float = 0.55  # under this share of known words, TF-IDF counts for less
@@ -53,6 +54,7 @@ class Settings:
     # The networks. "paper" is Tables 10 and 11; "small" has one shared layer on each side.
     architecture: str = "small"
     embedding_dropout: float = 0.2
+    standardised: bool = True  # the heads read embeddings less the corpus's mean, and over its spread
 
     # The objective.
     objective: str = "unified"  # eq 22; or "joint" (eq 19), or "alternating" (eq 10 and 18)
@@ -73,6 +75,7 @@ class Settings:
     head_steps: int = 300
     head_epochs: int | None = 6  # a small corpus needs fewer steps; None sets no limit
     start_rate: float = 8e-3
+    pretrain_projection: bool = True  # False: only the cluster head learns, by cross-entropy alone
 
     # Co-training: first with the encoder frozen, then fine-tuning it. Each stage stops early once
     # fewer than `tolerance` of the texts change cluster in an epoch.
@@ -88,9 +91,7 @@ class Settings:
     head_rate: float = 2e-3
     vae_rate: float = 6e-3
     mixture_rate: float = 1e-3
-    falling_rates: bool = (
-        True  # the heads' rate falls to zero over a stage, which quiets the noise of small batches
-    )
+    falling_rates: bool = True  # the heads' rate falls to zero over a stage, to quiet small batches
 
     # Take neighbours from the starting graph as far as the TF-IDF graph proves less reliable.
     anchored: bool = True
@@ -127,7 +128,9 @@ PRESETS = {
     "full": Settings(fine_tune_epochs=10),
     "paper": Settings(
         max_tokens=32,
+        sublinear_tf=False,
         architecture="paper",
+        standardised=False,
         embedding_dropout=0.0,
         gumbel_temperature=0.5,
         vae_epochs=50,
@@ -135,6 +138,7 @@ PRESETS = {
         head_steps=100,
         head_epochs=None,
         start_rate=5e-4,
+        pretrain_projection=False,
         frozen_epochs=0,
         fine_tune_epochs=25,
         min_steps_per_epoch=1,

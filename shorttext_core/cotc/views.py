@@ -1,5 +1,6 @@
 """The corpus as the start sees it: each view, smoothed over a graph of neighbours. Untrained (chapter 5)."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -34,7 +35,9 @@ class Views:
     ) -> None:
         self.texts, self.settings = texts, settings
         self.seed, self.n_texts, self.verbose, self.device = seed, len(texts), verbose, device
-        self.vocabulary = vocabulary or Vocabulary.from_texts(texts, max_words=MAX_WORDS)
+        self.vocabulary = vocabulary or replace(
+            Vocabulary.from_texts(texts, max_words=MAX_WORDS), sublinear=settings.sublinear_tf
+        )
         self.tfidf = self.vocabulary.tfidf(texts)
         known = set(self.vocabulary.words)
         is_known = [token in known for text in texts[:: 1 + len(texts) // 5000] for token in tokenize(text)]

@@ -22,6 +22,7 @@ class Vocabulary:
     words: list[str]
     idf: np.ndarray
     tokens_version: int = field(default=VERSION, kw_only=True)
+    sublinear: bool = field(default=True, kw_only=True)
 
     @classmethod
     def from_texts(
@@ -49,13 +50,14 @@ class Vocabulary:
         return CountVectorizer(analyzer=analyzer, vocabulary=self.words, dtype=np.float32).transform(texts)
 
     def tfidf(self, texts: Sequence[str]) -> sparse.csr_matrix:
-        """(1 + log count) × idf, in rows of unit length. A text with no known word gets a zero row."""
+        """The count, or if ``sublinear`` 1 + its log, times idf. Rows have unit length, or are zero."""
         weights = self.counts(texts)
-        weights.data = ((1 + np.log(weights.data)) * self.idf[weights.indices]).astype(np.float32)
+        frequencies = 1 + np.log(weights.data) if self.sublinear else weights.data
+        weights.data = (frequencies * self.idf[weights.indices]).astype(np.float32)
         return normalize(weights) if min(weights.shape) else weights
 
     def to_json(self) -> dict[str, Any]:
-        return {"words": self.words, "idf": self.idf.tolist(), "tokens_version": self.tokens_version}
+        return {**vars(self), "idf": self.idf.tolist()}
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Vocabulary":
@@ -63,4 +65,5 @@ class Vocabulary:
             list(content["words"]),
             np.array(content["idf"], dtype=float),
             tokens_version=content.get("tokens_version", 1),
+            sublinear=content.get("sublinear", True),
         )

@@ -48,6 +48,16 @@ def test_gradient_reaches_the_encoder_from_the_unified_elbo_only(texts, tiny_enc
     assert (gradient is not None and bool(gradient.abs().sum() > 0)) == reaches
 
 
+@pytest.mark.parametrize(("preset", "is_ours"), [("fast", True), ("paper", False)])
+def test_the_papers_start_trains_the_cluster_head_alone_and_uses_no_statistics(
+    texts, frozen, preset, is_ours
+):
+    early, late = (started(texts, frozen, preset, head_steps=n).network.heads for n in (1, 3))
+    assert not torch.equal(early.cluster[-1].weight, late.cluster[-1].weight)
+    assert torch.equal(early.projection[-1].weight, late.projection[-1].weight) != is_ours
+    assert bool(late.centre.any()) == is_ours
+
+
 @pytest.mark.parametrize("preset", ["paper", "full"])
 def test_fine_tuning_moves_the_encoder_and_is_saved(texts, tiny_encoder, preset, tmp_path):
     brief = {"vae_epochs": 1, "head_steps": 3, "fine_tune_epochs": 2, "min_steps_per_epoch": 1}

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -99,3 +101,10 @@ def test_a_mixed_file_is_multilingual_once_a_fifth_is_foreign(support):
 )
 def test_terse_english_and_emoji_keep_the_english_encoder(texts):
     assert choose_encoder("auto", texts) == DEFAULT_ENCODER
+
+
+def test_plain_counts_match_scikit_learn_and_survive_saving(support):
+    made = replace(Vocabulary.from_texts(support.texts), sublinear=False)
+    expected = TfidfVectorizer(analyzer=tokenize, vocabulary=made.words).fit_transform(support.texts)
+    found = Vocabulary.from_json(made.to_json()).tfidf(support.texts)
+    np.testing.assert_allclose(found.toarray(), expected.toarray(), atol=1e-6)

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.cluster import KMeans
+from sklearn.cluster import AgglomerativeClustering, KMeans
 
-from ..._checks import optional_import
+from ..._checks import check_choice, optional_import
 from ...text.encoders import DEFAULT_ENCODER, embed
 from ...text.pretrained import full_name
 
@@ -23,7 +23,7 @@ def usual_umap(seed: int | None) -> Any:
 
 @dataclass(eq=False, repr=False)
 class BERTopicKMeans(ClusterMixin, BaseEstimator):
-    """The real package, with its usual UMAP and with K-Means in place of HDBSCAN.
+    """The real package, with its usual UMAP and with K-Means or average linkage in place of HDBSCAN.
 
     With ``random_state=None`` it runs as its users run it: it encodes the texts itself, and UMAP uses every
     core. A seed limits UMAP to one core, and the embeddings then come from this package's cache.
@@ -32,6 +32,7 @@ class BERTopicKMeans(ClusterMixin, BaseEstimator):
     n_clusters: int = 8
     _: KW_ONLY
     encoder: str = DEFAULT_ENCODER
+    clusterer: str = "kmeans"  # or "linkage"
     random_state: int | None = None
 
     def fit(self, X: Sequence[str], y: Any = None) -> Self:
@@ -39,10 +40,15 @@ class BERTopicKMeans(ClusterMixin, BaseEstimator):
             from bertopic import BERTopic
 
         texts, seed = list(X), self.random_state
+        clusterers = {
+            "kmeans": KMeans(self.n_clusters, n_init=3, random_state=seed),
+            "linkage": AgglomerativeClustering(self.n_clusters, linkage="average"),
+        }
+        check_choice("clusterer", self.clusterer, clusterers)
         model = BERTopic(
             embedding_model=full_name(self.encoder) if seed is None else None,
             umap_model=usual_umap(seed),
-            hdbscan_model=KMeans(self.n_clusters, n_init=3, random_state=seed),
+            hdbscan_model=clusterers[self.clusterer],
         )
         self.labels_ = np.array(
             model.fit_transform(texts, None if seed is None else embed(texts, self.encoder))[0]

@@ -20,7 +20,7 @@ from ...text.encoders import DEFAULT_ENCODER, embed
 from .autoencoder import trained_encoder
 from .contrastive import dropout_views
 from .inputs import Texts, checked_texts, remembered, tfidf_of
-from .rstc import FROZEN_RATE, HeadsOnTable, SelfLabelling
+from .rstc import FROZEN_RATE, HeadsOnTable, SelfLabelling, k_means_start
 
 FUSIONS = ("linear", "concat-1", "concat-2")
 _AUTOENCODER_STEPS = 300
@@ -103,6 +103,8 @@ class FusedRSTC(ClusterMixin, BaseEstimator):
         check_integer("frozen_steps", self.frozen_steps, 0)
         texts, seed = checked_texts(X, self.n_clusters), resolve_seed(self.random_state)
         with seeded(seed):
-            training = SelfLabelling(*self._network_and_start(texts, seed), FROZEN_RATE, self.epsilon2, seed)
+            network, vectors = self._network_and_start(texts, seed)
+            start = k_means_start(vectors, self.n_clusters, seed)
+            training = SelfLabelling(network, start, FROZEN_RATE, self.epsilon2, seed)
             self.labels_ = training.train_frozen(self.frozen_steps)
         return self

@@ -18,6 +18,8 @@ from ...cotc.loop import refresh_steps
 from ...cotc.losses import cross_entropy_loss
 from ...cotc.network import Heads
 from ...cotc.settings import Settings
+from ...cotc.start import choose_start
+from ...cotc.views import Views
 from ...text.encoders import DEFAULT_ENCODER, embed
 from ...transport import adaptive_transport
 from .contrastive import TunedEncoder, dropout_views, instance_contrast, until_settled
@@ -35,6 +37,10 @@ def rstc_loss(projections: Tensor, logits: Tensor, pseudo_labels: Tensor) -> Ten
     """Class-wise contrast, in which both views predict the pseudo-label, plus ten times the instance-wise."""
     instance_wise = instance_contrast(projections[0], projections[1], _TEMPERATURE)
     return cross_entropy_loss(list(logits), pseudo_labels) + _INSTANCE_WEIGHT * instance_wise
+
+
+def k_means_start(vectors: np.ndarray, n_clusters: int, seed: int) -> np.ndarray:
+    return KMeans(n_clusters, n_init=1, random_state=seed).fit_predict(vectors)
 
 
 class HeadsOnTable(nn.Module):
@@ -60,13 +66,12 @@ class HeadsOnTable(nn.Module):
 
 
 class SelfLabelling:
-    """The state of one fit. It begins by teaching the heads a K-Means partition of the vectors ``start``."""
+    """The state of one fit. It begins by teaching the heads the partition ``labels``."""
 
     def __init__(
-        self, network: HeadsOnTable, start: np.ndarray, rate: float, epsilon2: float, seed: int
+        self, network: HeadsOnTable, labels: np.ndarray, rate: float, epsilon2: float, seed: int
     ) -> None:
         self.network, self.epsilon2 = network, epsilon2
-        labels = KMeans(network.n_clusters, n_init=1, random_state=seed).fit_predict(start)
         self.pseudo_labels = torch.from_numpy(labels).long().to(network.table.device)
         self.potentials = None
         self.optimiser = torch.optim.Adam(network.parameters(), lr=rate, fused=True)
@@ -90,8 +95,8 @@ class SelfLabelling:
     def labels(self) -> np.ndarray:
         return self.network.logits().argmax(dim=1).cpu().numpy()
 
-    def train_frozen(self, n_steps: int) -> np.ndarray:
-        for stretch in np.diff([*sorted(refresh_steps(n_steps, _FROZEN_REFRESHES)), n_steps]):
+    def train_frozen(self, n_steps: int, n_refreshes: int = _FROZEN_REFRESHES) -> np.ndarray:
+        for stretch in np.diff([*sorted(refresh_steps(n_steps, n_refreshes)), n_steps]):
             self.relabel()
             self.learn(stretch)
         return self.labels()
@@ -117,15 +122,18 @@ class RSTC(ClusterMixin, BaseEstimator):
 
     With ``fine_tune``, the encoder and the published heads learn from two contextual views, with new
     pseudo-labels every epoch, until under 1% of the texts change cluster in one. Without it, the heads share one
-    small layer and dropout makes the views, as in COTC's fast preset, for ``frozen_steps`` batches with six
-    sets of pseudo-labels: a short schedule, to save time.
+    small layer and dropout makes the views, as in COTC's fast preset, for ``frozen_steps`` batches with
+    ``n_refreshes`` sets of pseudo-labels: a short schedule, to save time. ``init="cotc"`` is our variant, which
+    begins from COTC's initial partition.
     """
 
     n_clusters: int = 8
     _: KW_ONLY
     encoder: str = DEFAULT_ENCODER
     epsilon2: float = 0.01
+    init: str = "kmeans"
     frozen_steps: int = 150
+    n_refreshes: int = _FROZEN_REFRESHES
     fine_tune: bool = False
     max_epochs: int = 25
     augmenter: str = Settings.augmenter
@@ -135,19 +143,25 @@ class RSTC(ClusterMixin, BaseEstimator):
     def fit(self, X: Sequence[str], y: Any = None) -> Self:
         check_number("epsilon2", self.epsilon2)
         check_integer("frozen_steps", self.frozen_steps, 0)
+        check_integer("n_refreshes", self.n_refreshes, 1)
+        check_choice("init", self.init, ("kmeans", "cotc"))
         check_choice("fine_tune", self.fine_tune, (True, False))
         check_integer("max_epochs", self.max_epochs, 1)
         texts, seed = checked_texts(X, self.n_clusters), resolve_seed(self.random_state)
         device = resolve_device(self.device)
         embeddings = embed(texts, self.encoder, device=device)
         architecture, rate = ("paper", _HEAD_RATE) if self.fine_tune else ("small", FROZEN_RATE)
+        if self.init == "cotc":
+            start = choose_start(Views(list(texts), embeddings, Settings(), seed), self.n_clusters).labels
+        else:
+            start = k_means_start(embeddings, self.n_clusters, seed)
         with seeded(seed):
             network = HeadsOnTable(embeddings, self.n_clusters, architecture).to(device)
-            training = SelfLabelling(network, embeddings, rate, self.epsilon2, seed)
+            training = SelfLabelling(network, start, rate, self.epsilon2, seed)
             if self.fine_tune:
                 tuned = TunedEncoder(texts, self.encoder, self.augmenter, device)
                 self.labels_, changed = training.fine_tune(tuned, self.max_epochs)
                 self.choices_ = {"epochs": len(changed), "changed": changed}
             else:
-                self.labels_, self.choices_ = training.train_frozen(self.frozen_steps), {}
+                self.labels_, self.choices_ = training.train_frozen(self.frozen_steps, self.n_refreshes), {}
         return self

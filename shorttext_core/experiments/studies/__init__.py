@@ -5,7 +5,7 @@ from typing import Any
 
 from ..._checks import check_choice
 from ..records import Experiment
-from . import baselines, cotc, field, guided, imagined_clustering, topics
+from . import baselines, cotc, field, guided, imagined_clustering, paper_encoder, topics
 from .field import FIELD_CORPORA
 from .grid import CORPORA, PAPER_CORPORA, SMALL_CORPORA
 
@@ -15,6 +15,7 @@ STUDIES = (
     cotc.STUDIES
     | field.STUDIES
     | baselines.STUDIES
+    | paper_encoder.STUDIES
     | topics.STUDIES
     | imagined_clustering.STUDIES
     | guided.STUDIES

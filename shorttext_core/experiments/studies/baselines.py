@@ -69,6 +69,16 @@ def _fine_tuned(corpus: str) -> Variants:
     }
 
 
+def _fairer(corpus: str) -> Variants:
+    """What the strongest baselines make of a better start, more pseudo-labels or free cluster sizes."""
+    transport = {"epsilon2": PUBLISHED_EPSILON2[corpus]}
+    return {
+        "RSTC, 50 refreshes": ("rstc", {"n_refreshes": 50, "frozen_steps": 600, **transport}),
+        "RSTC from our start": ("rstc", {"init": "cotc", **transport}),
+        "BERTopic, linkage": ("bertopic", {"clusterer": "linkage"}),
+    }
+
+
 def _other_encoders(corpus: str) -> Variants:
     return {
         name.partition("/")[2]: ("rstc", {"encoder": name, "epsilon2": PUBLISHED_EPSILON2[corpus]})
@@ -82,6 +92,7 @@ def _three_seeds(variants: Callable[[str], Variants], corpora: Sequence[str]) ->
 
 STUDIES = {
     "baselines": _three_seeds(_table_1, PAPER_CORPORA),
+    "fairer_baselines": _three_seeds(_fairer, PAPER_CORPORA),
     "equal_budget": _equal_budget("search_snippets", 1) + _equal_budget("tweet", 3),
     "zero_shot": grid({"flan-t5-base": ("zero_shot", _ZERO_SHOT)}, ["agnews"], 1),
     "baselines_fine_tuned": _three_seeds(_fine_tuned, PAPER_CORPORA[::-1]),

@@ -59,6 +59,12 @@ def test_recovers_planted_clusters(name, planted):
     assert clustering_accuracy(labels, found[:-2]) >= 0.95
 
 
+def test_rstc_can_begin_from_the_initial_partition_of_cotc(planted, monkeypatch):
+    monkeypatch.delattr(rstc, "k_means_start")
+    found = quick("rstc", init="cotc", n_refreshes=2).fit(planted[0]).labels_
+    assert clustering_accuracy(planted[1], found[:-2]) >= 0.95
+
+
 @pytest.mark.parametrize("name", [name for name in QUICK if not name.endswith(("agglomerative", "concat-1"))])
 def test_the_seed_alone_decides_the_result(name, planted):
     # With more clusters than topics, the cut inside each topic is down to chance.

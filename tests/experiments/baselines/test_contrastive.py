@@ -8,7 +8,7 @@ from scipy.special import log_softmax
 
 from shorttext_core.experiments.baselines.contrastive import until_settled
 from shorttext_core.experiments.baselines.fusion import HeadsOnTableAndWords
-from shorttext_core.experiments.baselines.rstc import HeadsOnTable, SelfLabelling, rstc_loss
+from shorttext_core.experiments.baselines.rstc import HeadsOnTable, SelfLabelling, k_means_start, rstc_loss
 from shorttext_core.experiments.baselines.sccl import sccl_loss
 
 
@@ -48,7 +48,7 @@ def test_rstc_loss():
 def test_rstc_keeps_or_evens_the_sizes_as_epsilon2_says(epsilon2, sizes):
     torch.manual_seed(0)
     vectors = (torch.randn(60, 8) + 4 * (torch.arange(60) < 10)[:, None]).numpy()
-    training = SelfLabelling(HeadsOnTable(vectors, 2), vectors, 1e-3, epsilon2, 0)
+    training = SelfLabelling(HeadsOnTable(vectors, 2), k_means_start(vectors, 2, 0), 1e-3, epsilon2, 0)
     training.relabel()
     assert sorted(training.pseudo_labels.bincount().tolist()) == pytest.approx(sizes, abs=2)
 
