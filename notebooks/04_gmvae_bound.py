@@ -1195,7 +1195,7 @@ pd.DataFrame({"accuracy": found}, list(partitions)).map("{:.1%}".format)
 
 # %% [markdown]
 # On StackOverflow, most of the gain over K-Means is there before any training. The page and the package need not end
-# at the same partition. They draw other random numbers, and the package does more: it has a second initial partition
+# at the same partition. They draw other random numbers, and the package does more: it smooths a third time, it has a second initial partition
 # for classes of very uneven size, it weighs the words less where TF-IDF keeps few of them, it chooses $\epsilon_2$,
 # and it trusts the TF-IDF module's graph only as far as that proves reliable. But on one batch, with the same weights
 # and noise, the page's objective must be exactly that of the package's losses.

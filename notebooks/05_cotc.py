@@ -130,8 +130,8 @@ say(
 # First *centre* the embeddings: subtract their mean, which all texts share, and scale each to unit length. Think of what
 # is left as the text's topic plus noise, the noise being all that is peculiar to the text. If $n$ texts share a topic
 # and their noise is independent, their mean is the same topic plus noise of $1 / n$ the variance. We do not know which
-# texts share a topic, but a text's nearest neighbours are a good
-# guess ([chapter 1](01_short_texts.ipynb)).
+# texts share a topic, but a text's nearest neighbours mostly
+# do ([chapter 1](01_short_texts.ipynb)).
 #
 # We find 15 neighbours with both views: the cosine of the embeddings plus half the cosine of the TF-IDF vectors. A near
 # neighbour is likelier to share the topic than a far one, so let $R_{ij} = 1 / r$ if text $j$ is the $r$-th neighbour of
@@ -289,7 +289,6 @@ assert np.isclose(unevenness(by_ward), sizes.std() / sizes.mean() / np.log(len(s
 
 # %% tags=["hide-input"]
 from shorttext_core.chapters.records import Records
-from shorttext_core.experiments.studies import STUDIES
 
 recorded = pd.concat([Records().load(name) for name in ("benchmark", "field")]).query("method == 'cotc'")
 found = recorded["choices"].str["evidence"].str["unevenness"]
@@ -316,7 +315,8 @@ show_figure(
 #
 # For even clusters, the danger is a poor optimum of K-Means, and like classes that their shared words run together. So
 # two more partitions are made without the context, one of them after shrinking the strongest directions. The package writes
-# down each text's cluster in all three, and clusters those votes. This *consensus* keeps what they agree on.
+# down each text's cluster in all three, and clusters those votes. This *consensus* keeps what they agree on;
+# [chapter 4](04_gmvae_bound.ipynb) builds it in code.
 #
 # In those two, and in the *starting graph* that training begins with, the words count only as far as they can be trusted.
 # TF-IDF drops small words and word order. A title loses little by that. A request loses
@@ -448,15 +448,13 @@ conclude(
 # keywords.
 
 # %%
-vae, words = (
-    model._state.network.vae,
-    np.array(model._state.vocabulary.words),
-)  # private parts, opened to teach
+state = model._state  # private, and opened here to teach
+vae, words = state.network.vae, np.array(state.vocabulary.words)
 E, mu = vae.decoder.weight.detach().cpu().numpy(), vae.prior.means.detach().cpu().numpy()
 relevance = mu @ E.T
 np.testing.assert_allclose(relevance, vae.word_relevance().detach().cpu(), atol=1e-3)
 
-raw = dict(zip(model._state.clusters.id_of_component, words[np.argsort(-relevance)[:, :5]], strict=True))
+raw = dict(zip(state.clusters.id_of_component, words[np.argsort(-relevance)[:, :5]], strict=True))
 summary = model.summary().set_index("cluster").head(10)
 pd.DataFrame(
     {
@@ -593,7 +591,7 @@ show_figure(
 #
 # | The paper | `fast` | Why |
 # |---|---|---|
-# | distilbert-base-nli-stsb-mean-tokens | all-MiniLM-L6-v2 | Newer and smaller; the two were not compared |
+# | distilbert-base-nli-stsb-mean-tokens | all-MiniLM-L6-v2 | Smaller, and more accurate ([chapter 6](06_cotc_benchmarks.ipynb)) |
 # | Fine-tunes the encoder | Freezes it and trains a small adapter, one layer that feeds both heads | Texts are encoded once, not four times an epoch |
 # | Two augmentations by word substitution | Dropout on the embedding | New words would need new encodings |
 # | K-Means or linkage on the VAE's means, picked for each corpus | The initial partition above | The pick needs the true class sizes |
@@ -605,18 +603,27 @@ show_figure(
 # | 50 epochs of pre-training, up to 25 of training | 2 and up to 4, higher rates, fewer refreshes | Speed |
 # | 32-bit arithmetic | The encoder in 8 bits, for 2,000 texts or more on an x86 CPU | Speed |
 # | 32 tokens (the paper does not say; this is our `paper` preset) | 128 | Tickets are longer than tweets |
+# | The heads read raw embeddings, and only the cluster head is pre-trained | Standardised embeddings, and both heads | So short a training leaves no time to learn a scale or a projection |
+# | Word counts in TF-IDF | One plus their logarithm | A repeated word is weak evidence |
 #
-# To see what each is worth, we undo them one at a time, on small corpora. (The paper's initial partitions come with its long
-# pre-training, which they need. $\epsilon_2 = 0.1$ is the value that
-# Zheng et al. use for even corpora, and without dropout a frozen encoder's two augmentations are the same.) The figure is read
-# from the records of those runs. Each cell is one seed, less the mean of the default's seeds.
+# To see what each is worth, we undo them one at a time, on small corpora. Where the publications choose for each corpus, as they do
+# the initial partition and $\epsilon_2$, the figure shows the *best* of their choices on that corpus, which a user could not know.
+# The paper's initial partitions come with its long pre-training, which they need. Without dropout, a frozen encoder's two
+# augmentations are the same. Each cell is one seed, less the default with the same seed.
 
 # %% tags=["hide-input"]
-departures = Records().load("departures").query("label != 'COTC'")
-default = recorded.groupby("corpus").agg(acc=("acc", "mean"), cpu=("cpu_seconds", "mean"))
+departures = Records().load("departures")
+default = departures.query("label == 'COTC'").set_index("corpus")
+departures = departures.query("label != 'COTC'").copy()
 departures["change"] = 100 * (departures["acc"] - departures["corpus"].map(default["acc"]))
-departures["cost"] = departures["cpu_seconds"] / departures["corpus"].map(default["cpu"])
-change = departures.pivot_table("change", "label", "corpus", sort=False, dropna=False)
+departures["label"] = departures["label"].replace(
+    {
+        ".* on the VAE means": "The better of the paper's two partitions",
+        "ε2 = .*": "The best of three fixed ε2",
+    },
+    regex=True,
+)
+change = departures.pivot_table("change", "label", "corpus", "max", sort=False, dropna=False)
 
 ax = plt.subplots(figsize=(7, 4.2))[1]
 sns.heatmap(change, annot=True, fmt="+z.1f", cmap="RdBu", vmin=-10, vmax=10, linewidths=1, ax=ax)
@@ -629,24 +636,38 @@ show_figure(
 )
 
 worst = change.mean(axis=1).nsmallest(3)
-cost = departures.groupby("label")["cost"].mean().nlargest(3)
 say(
-    "With one seed, a change of under a point or two may be noise. "
-    "The largest mean losses come from "
+    "With one seed, a change of under a point or two may be noise. The largest mean losses come from "
     + "; ".join(f"*{name}* ({value:+.1f})" for name, value in worst.items())
-    + ". The dearest, in times the default's CPU time, are "
-    + "; ".join(f"*{name}* ({value:.0f})" for name, value in cost.items())
-    + f". {len(departures)} of these {sum(run.label != 'COTC' for run in STUDIES['departures'])} runs are recorded."
+    + f". The largest mean gain comes from *{change.mean(axis=1).idxmax()}* ({change.mean(axis=1).max():+.1f})."
 )
 
 # %% [markdown]
-# The encoder is missing from the figure, and **the worth of fine-tuning, and with it of the contextual augmentations, is not
-# measured here**. To fill in the runs that are missing, run `python -m shorttext_core.experiments run departures`.
+# **The worth of fine-tuning, and with it of the contextual augmentations, is not measured here.**
+#
+# ### The `paper` preset
+#
+# `preset="full"` runs `fast` and then fine-tunes. `preset="paper"` restores the left column of the table, but for what
+# COTC's own arguments choose. The published method on Tweet is
+#
+# ```python
+# COTC(89, preset="paper", init="agglomerative", epsilon2=0.001, clean=False,
+#      encoder="sentence-transformers/distilbert-base-nli-stsb-mean-tokens")
+# ```
+#
+# Where the paper is silent, the preset has to choose:
+#
+# | The paper does not give | `paper` takes | Why |
+# |---|---|---|
+# | Which words TF-IDF leaves out | Stop words, and words of one text alone | Its own keywords (Tables 3 and 8) hold no stop word |
+# | The loss of the VAE's pre-training | Words and graph, plus 0.1 of the KL to a standard Gaussian | At full weight, the KL can outweigh a short text's few words and erase the means that are then clustered |
+# | The length of an embedding | $\sqrt{768}$, so that its entries are about 1 | The package keeps only an embedding's direction; this is the scale of a layer norm |
+# | How equation 13 is computed in a batch | One sampled neighbour against the batch | The whole corpus does not fit in a step |
+# | The limit on tokens, the dropout rate, the number of refreshes and the limit on epochs | 32, 0.1, 100 and 25 | Usual values for short texts |
+# | What becomes of exact copies | They count once | Else a text's neighbours are its own copies |
 #
 # ### Every setting
 #
-# `preset="full"` runs `fast` and then fine-tunes. `preset="paper"` restores the left column of the table, except for
-# the three arguments `encoder`, `init` and `epsilon2`; the paper's own initial partition is `init="kmeans"` or `init="agglomerative"`.
 # Any value below can be replaced, as in `COTC(settings={"n_neighbours": 5})`.
 
 # %% tags=["hide-input"]
@@ -656,6 +677,7 @@ meanings = {
     "max_tokens": "Tokens of a text that the encoder reads",
     "encoder_precision": "auto, float32 or int8",
     "max_words": "Size of the VAE's vocabulary",
+    "sublinear_tf": "Whether TF-IDF takes one plus the logarithm of a count",
     "n_neighbours": "L; fewer in a corpus of under 400 texts",
     "tfidf_weight_in_graph": "Weight of the TF-IDF cosine in finding neighbours",
     "trusted_word_coverage": "Under this word coverage, words count for less",
@@ -675,6 +697,7 @@ meanings = {
     "k_scale_ratio": "Ratio of K to the scales that it is compared with",
     "architecture": "small, or paper (its Tables 10 and 11)",
     "embedding_dropout": "Dropout that makes an augmentation of an embedding",
+    "standardised": "Whether the heads read embeddings less their mean, over their spread",
     "objective": "unified, joint or alternating",
     "elbo_weight": "λ1",
     "alignment_weight": "λ2, in the joint and alternating objectives",
@@ -690,6 +713,7 @@ meanings = {
     "head_steps": "Steps in which the heads learn the initial partition",
     "head_epochs": "A limit on those, in epochs",
     "start_rate": "Their learning rate meanwhile",
+    "pretrain_projection": "Whether the projection head learns meanwhile too",
     "frozen_epochs": "Most epochs with the encoder frozen",
     "fine_tune_epochs": "Most epochs of fine-tuning, after those",
     "min_steps_per_epoch": "A small corpus is repeated to fill them",
@@ -772,3 +796,11 @@ pd.DataFrame({**values, "meaning": meanings})
 # expect the joined classes to stay joined.
 #
 # </details>
+#
+# ## History and further reading
+#
+# Co-training is from Blum and Mitchell (1998), who let two classifiers of web pages label examples for each other. That
+# self-training needs a good start is a lesson of SCAN (Van Gansbeke et al., 2020), which first clusters each image with its nearest
+# neighbours. Ward's (1963) merging is far older, and the silhouette is from Rousseeuw (1987). Clustering the votes of several
+# partitions is a *cluster ensemble* (Strehl and Ghosh, 2002). Gap linkage and the score for $K$ are our own. The
+# [bibliography](../bibliography.md) has the full references.

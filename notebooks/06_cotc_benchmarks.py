@@ -15,21 +15,20 @@
 # %% [markdown]
 # # Does COTC reproduce?
 #
-# *Run time: about 40 seconds on one CPU core.*
+# *Run time: about 30 seconds on one CPU core.*
 #
-# Li et al. (2024) compare COTC with figures taken from other papers, made with other code and other budgets. Here every
-# method runs on the same corpora and, if it has an encoder, on the same one. We then go through the paper's other tables
-# and figures, with its number beside ours, and end with a verdict on each claim. Benchmarks are tidier than real files, so
-# we also run COTC and its peers on eight *field corpora*.
+# **Its scores can be reached, and on a CPU, but not for the reason that its paper gives.** Li et al. (2024) credit two modules
+# that teach each other. We run COTC and its baselines on the same corpora with the same frozen encoder, and find:
 #
-# The runs take hours, so each left a record, and every table here is read from those. Read them with three cautions:
+# - Our default is level with the published mean, and well ahead of BERTopic, also on real tickets and survey answers.
+# - Nearly all of that is there before any training, in the initial partition of [chapter 5](05_cotc.ipynb). A newer encoder
+#   gives some of it too.
+# - With the encoder frozen, the paper's three ways of sharing between the modules add far less than it reports.
+# - The paper fine-tunes its encoder. Its claims as they stand are **not tested** here, and a frozen run does not refute them.
 #
-# - **The default was developed on these corpora**: the paper's eight, the two others, and the field corpora too. No fit sees a label and no
-#   setting differs between corpora, but we chose the rules while looking at these scores. Expect less on new data.
-# - **Our encoder is not the paper's.** We use all-MiniLM-L6-v2, frozen; the paper fine-tunes
-#   distilbert-base-nli-stsb-mean-tokens. Ours is newer, and its training data included StackExchange and scientific
-#   titles. A lead over the paper is not all the method's. The peers share our encoder, so they are the fair comparison.
-# - **A frozen encoder neither confirms nor refutes a claim about fine-tuning.**
+# **The default was developed on these corpora**, the real ones too. No fit sees a label and no setting differs between corpora,
+# but we chose the rules while looking at these scores. Expect less on new data. [An appendix](../clustering_baselines.md)
+# describes the baselines.
 
 # %% tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -63,10 +62,10 @@ records_dir = "output/records"  # where the new records go
 
 # %% tags=["hide-cell"]
 from shorttext_core.chapters.parameters import check_parameters, flag, integer, one_of, string
-from shorttext_core.experiments.studies import CORPORA, FIELD_CORPORA, baselines, field
+from shorttext_core.experiments.studies import CORPORA, FIELD_CORPORA, baselines, field, paper_encoder
 from shorttext_core.experiments.studies import cotc as cotc_studies
 
-OWN_STUDIES = cotc_studies.STUDIES | field.STUDIES | baselines.STUDIES
+OWN_STUDIES = cotc_studies.STUDIES | field.STUDIES | baselines.STUDIES | paper_encoder.STUDIES
 del OWN_STUDIES["departures"]  # chapter 5's
 check_parameters(
     globals(),
@@ -78,250 +77,207 @@ check_parameters(
     records_dir=string,
 )
 
+# %% [markdown]
+# ## The verdicts
+#
+# The runs take hours, so each left a small record, and all our figures are read from those. **A figure in square brackets is
+# quoted from the paper.** Unless a section says otherwise, every method is given the true number of classes and a frozen
+# all-MiniLM-L6-v2.
+
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from IPython.display import display
 
+from shorttext_core.chapters.cluster_tables import (
+    beside_paper,
+    grid_of,
+    in_percent,
+    listed,
+    names,
+    plot_methods,
+    show,
+    with_mean,
+    with_spread,
+)
 from shorttext_core.chapters.figures import show_figure
 from shorttext_core.chapters.notices import say
 from shorttext_core.chapters.records import Records
-from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, use_style
+from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, use_style
 from shorttext_core.chapters.verdicts import difference, verdict
+from shorttext_core.experiments.cotc_quoted import quoted
 from shorttext_core.experiments.studies import PAPER_CORPORA
 
 use_style()
 records = Records(records_dir, retrain, study, corpus_name, method, seed)
-EIGHT, MEAN = list(PAPER_CORPORA), "mean of eight"
+runs = {name: in_percent(records.load(name)) for name in OWN_STUDIES}  # one row for each recorded run
+
+EIGHT, FIELD = list(PAPER_CORPORA), list(FIELD_CORPORA)
+table_1 = pd.concat([runs[name] for name in ("benchmark", "baselines", "fairer_baselines")])
+cotc = runs["benchmark"].query("method == 'cotc'")
 
 
-def load(name):
-    """One row for each recorded run, with ACC and NMI in percent."""
-    runs = records.load(name)
-    if runs.empty:
-        return runs.assign(acc=np.nan, nmi=np.nan)
-    return runs.assign(**{score: 100 * runs[score] for score in runs.filter(regex="acc$|nmi$")})
+def gain(table, label, baseline, corpus, score="acc"):
+    """One method's score less another's, with Welch's 95% interval over the seeds."""
+    own = table[table["corpus"] == corpus]
+    return difference(*(own.loc[own["label"] == name, score] for name in (label, baseline)))
 
 
-benchmark = load("benchmark")
-cotc = benchmark.query("method == 'cotc'")
+say(
+    f"On Tweet, for example, COTC less BERTopic is {gain(table_1, 'COTC', 'BERTopic', 'tweet'):.1f} points of ACC."
+)
 
 # %% [markdown]
-# The next cell holds every figure that we quote from the paper, and the helpers that lay out the tables.
+# A difference is always the method's score less its baseline's, so a positive one favours the method. A claim is
+# **reproduced** if we ran the same comparison on three seeds or more, and the 95% interval of the difference lies wholly
+# on the claimed side of zero, on every corpus that the claim covers. It is **not reproduced** if we ran that comparison and
+# an interval reaches zero or lies on the other side. Otherwise it is **not tested**. Where one run takes hours, one seed counts.
+#
+# The same comparison means the same two methods, each from its published initial partition. So COTC here begins as in its paper,
+# from a pre-trained VAE. A run from *our* initial partition (†) would credit co-training with work that is not its own: it shows a
+# figure, and earns no verdict.
 
 # %% tags=["hide-input"]
-SHORT = dict(zip(EIGHT, ["AN", "SS", "SO", "Bio", "GN-TS", "GN-T", "GN-S", "Tw"], strict=True))
+from_theirs = runs["ablation_paper_start"]
+as_published = pd.concat([runs["baselines"], from_theirs.query("label == 'Joint'").assign(label="COTC")])
+tuned = runs["as_published"].replace({"label": {"paper": "COTC"}})
+based = pd.concat(
+    runs[name].assign(label=f"{method} on " + runs[name]["label"])
+    for method, name in (("RSTC", "rstc_encoders"), ("COTC", "base_models"))
+)
+asked = pd.concat([cotc, runs["zero_shot"].assign(label="Zero-shot")])
 
 
-def quoted(rows, columns=EIGHT):
-    return pd.DataFrame(rows, index=columns, dtype=float).T
+def claim(text, table, pair, number, score="acc", corpora=None, **options):
+    theirs = quoted(number, score).loc[list(pair)].diff(-1).iloc[0] if number else None
+    each = [gain(table, *pair, corpus, score) for corpus in corpora or theirs.index]
+    ran = {corpus: one.mean for corpus, one in zip(corpora or theirs.index, each, strict=True) if one.n_seeds}
+    figure = f"{np.mean(list(ran.values())):+z.1f}" if ran else "not run"
+    figure += f" [{theirs[list(ran) or theirs.index].mean():+.1f}]" if number else ""
+    clear = sum(one.sign == options.get("claimed", +1) for one in each)
+    call = verdict(*each, same_comparison="†" not in text, **options)
+    seen = f"{clear} of {len(each)}" if all(one.n_seeds >= 3 for one in each) else "–"
+    return text, f"**{call}**", figure.replace("-", "−"), seen
 
 
-# All quoted from Li et al. (2024).
+def best_of(labels):
+    return grid_of(as_published, "acc", labels).mean(axis=1).idxmax()
+
+
+best, fused = best_of(["SCCL", "RSTC", "GMVAE"]), best_of(["RSTC Linear", "RSTC Concat-1", "RSTC Concat-2"])
 # fmt: off
-TABLE_1 = {
-    "acc": quoted({
-        "TF-IDF K-Means": [34.39, 30.85, 58.52, 29.13, 69.00, 58.36, 62.30, 54.34],
-        "K-Means": [65.95, 55.83, 60.55, 39.50, 65.71, 55.53, 56.62, 53.44],
-        "K-Means_IC": [66.30, 63.84, 74.96, 40.44, 79.81, 68.88, 74.48, 66.54],
-        "STC²-LPI": [None, 76.98, 51.14, 43.37, None, None, None, None],
-        "Self-Train": [None, 72.69, 59.38, 40.06, None, None, None, None],
-        "SCCL": [83.10, 79.90, 70.83, 42.49, 82.51, 69.01, 73.44, 73.10],
-        "RSTC": [84.24, 80.10, 83.30, 48.40, 83.27, 72.27, 79.32, 75.20],
-        "GMVAE": [82.62, 80.11, 82.90, 48.17, 83.37, 79.98, 80.65, 73.23],
-        "RSTC Linear": [84.45, 83.21, 78.79, 50.17, 83.72, 74.29, 81.57, 78.20],
-        "RSTC Concat-1": [85.79, 80.90, 82.41, 49.34, 83.74, 79.31, 82.91, 75.61],
-        "RSTC Concat-2": [85.80, 82.54, 78.55, 49.24, 84.03, 74.46, 81.23, 83.62],
-        "COTC": [87.56, 90.32, 87.78, 53.20, 90.50, 83.53, 86.10, 91.33],
-    }),
-    "nmi": quoted({
-        "TF-IDF K-Means": [12.19, 18.67, 59.02, 25.12, 87.78, 79.14, 83.00, 78.47],
-        "K-Means": [31.55, 32.07, 51.79, 32.63, 86.60, 78.38, 80.50, 78.99],
-        "K-Means_IC": [42.03, 42.77, 70.27, 32.16, 92.91, 83.55, 88.53, 84.84],
-        "STC²-LPI": [None, 62.56, 49.10, 38.02, None, None, None, None],
-        "Self-Train": [None, 56.74, 52.81, 34.46, None, None, None, None],
-        "SCCL": [61.96, 63.78, 69.21, 39.16, 93.01, 85.10, 87.98, 86.66],
-        "RSTC": [62.45, 69.74, 74.11, 40.12, 93.15, 87.39, 89.40, 87.35],
-        "GMVAE": [55.76, 58.96, 71.44, 40.57, 93.48, 90.25, 90.04, 88.86],
-        "RSTC Linear": [60.86, 71.17, 76.14, 45.18, 93.26, 88.67, 91.17, 89.42],
-        "RSTC Concat-1": [63.26, 69.99, 78.45, 45.00, 93.79, 91.06, 91.55, 88.50],
-        "RSTC Concat-2": [63.11, 70.74, 73.95, 43.15, 93.55, 87.70, 90.60, 90.30],
-        "COTC": [67.09, 77.09, 79.19, 46.09, 96.33, 92.07, 93.49, 95.09],
-    }),
-}
-ABLATION = {
-    "acc": quoted({  # Table 2
-        "Basis": [85.55, 80.78, 83.23, 50.97, 83.25, 74.79, 79.98, 83.32],
-        "Graph": [86.06, 88.30, 86.35, 52.16, 87.08, 81.76, 82.13, 87.27],
-        "Align": [86.56, 89.03, 87.22, 52.55, 89.85, 82.73, 85.23, 90.64],
-        "Joint": [87.56, 90.32, 87.78, 53.20, 90.50, 83.53, 86.10, 91.33],
-    }),
-    "nmi": quoted({  # Table 12
-        "Basis": [62.97, 68.95, 76.12, 43.23, 93.28, 87.65, 90.18, 89.94],
-        "Graph": [63.88, 73.57, 78.89, 45.64, 95.22, 91.42, 92.04, 92.89],
-        "Align": [66.13, 75.68, 78.33, 44.90, 96.22, 91.62, 93.14, 94.27],
-        "Joint": [67.09, 77.09, 79.19, 46.09, 96.33, 92.07, 93.49, 95.09],
-    }),
-    "tfidf_acc": quoted({  # Table 13
-        "Basis": [82.62, 80.11, 82.90, 48.17, 83.37, 79.98, 80.65, 73.23],
-        "Graph": [84.89, 87.41, 84.12, 49.68, 85.07, 80.82, 82.11, 74.99],
-        "Align": [85.83, 88.95, 85.04, 51.55, 87.86, 81.68, 84.40, 87.65],
-        "Joint": [87.26, 90.00, 86.87, 52.41, 90.35, 83.36, 86.03, 91.05],
-    }),
-    "tfidf_nmi": quoted({  # Table 14
-        "Basis": [55.76, 58.96, 71.44, 40.57, 93.48, 90.25, 90.04, 88.86],
-        "Graph": [60.57, 71.91, 78.77, 44.25, 94.44, 91.13, 91.17, 89.70],
-        "Align": [63.94, 74.80, 75.07, 43.39, 94.33, 90.83, 92.29, 92.85],
-        "Joint": [66.16, 76.53, 78.97, 45.69, 96.19, 91.91, 93.41, 94.72],
-    }),
-}
-TABLE_4 = quoted(
-    {
-        "TF-IDF": [87.56, 87.78, 53.20, 90.50, 91.33],
-        "Bag of words": [87.41, 84.91, 52.68, 89.15, 88.43],
-        "Word2Vec": [34.24, 28.06, 27.50, 74.06, 14.36],
-    },
-    ["agnews", "stackoverflow", "biomedical", "googlenews_ts", "tweet"],
-)
-TABLE_5_TWEET = quoted(
-    {"bert-base-uncased": [73.87, 89.81], "roberta-base": [71.08, 90.45], "xlnet-base-cased": [10.07, 71.97]},
-    ["RSTC", "COTC"],
-)
-TABLE_6 = quoted(
-    {"acc": [87.78, 87.13, 84.32, 83.59, 81.72], "nmi": [79.19, 78.54, 77.29, 77.20, 76.60]},
-    ["0%", "1%", "2%", "3%", "4%"],
-).T
-TABLE_9 = {"acc": 75.28, "nmi": 48.27}
+claims = [
+    claim("Fine-tuned as published, COTC beats RSTC", tuned, ("COTC", "RSTC"), 1, takes_hours=True),
+    claim("And it beats SCCL", tuned, ("COTC", "SCCL"), 1, takes_hours=True),
+    claim(f"Frozen, as in all rows below, COTC beats its best baseline ({best})", as_published, ("COTC", best), 1),
+    claim(f"It beats fusing the features ({fused})", as_published, ("COTC", fused), 1),
+    claim("TF-IDF does better in a GMVAE than in K-Means", as_published, ("GMVAE", "TF-IDF K-Means"), 1),
+    claim("Exchanging graphs helps the encoder module", from_theirs, ("Graph", "Basis"), 2),
+    claim("Aligning probabilities helps it further", from_theirs, ("Align", "Graph"), 2),
+    claim("The unified objective beats the joint one", from_theirs, ("Joint", "Align"), 2),
+    claim("The three together help the encoder module", from_theirs, ("Joint", "Basis"), 2),
+    claim("And the TF-IDF module", from_theirs, ("Joint", "Basis"), 2, "tfidf_acc"),
+    claim("Gumbel-Softmax beats the exact sum", from_theirs, ("Gumbel", "Joint"), None, corpora=EIGHT),
+    claim("TF-IDF beats a bag of words †", runs["word_features"], ("TF-IDF", "Bag of words"), 4),
+    claim("TF-IDF beats Word2Vec †", runs["word_features"], ("TF-IDF", "Word2Vec"), 4),
+    claim("On plain BERT, COTC beats RSTC †", based, ("COTC on bert-base-uncased", "RSTC on bert-base-uncased"), 5),
+    claim("Noise of 4% costs a few points †", runs["noise"], ("4%", "0%"), 6, claimed=-1),
+    claim("COTC beats a language model that is told the classes †", asked, ("COTC", "Zero-shot"), 9),
+]
 # fmt: on
-paper = pd.DataFrame({score: table.loc["COTC"] for score, table in TABLE_1.items()})
-
-
-def grid_of(runs, score, rows, columns=EIGHT, statistic="mean"):
-    """A statistic over seeds, for each label and corpus. It is NaN where nothing was run."""
-    if runs.empty:
-        return pd.DataFrame(np.nan, rows, columns)
-    return (
-        runs.groupby(["label", "corpus"])[score].agg(statistic).unstack().reindex(index=rows, columns=columns)
-    )
-
-
-def with_spread(means, spreads, missing="not run"):
-    cells = means.map("{:.1f}".format) + spreads.reindex_like(means).map(" ± {:.1f}".format)
-    return cells.replace(" ± nan", "", regex=True).replace("nan", missing)
-
-
-def beside_paper(runs, score, theirs, rows, columns=EIGHT):
-    """Our mean and standard deviation, with the paper's figure in brackets."""
-    ours = with_spread(*(grid_of(runs, score, rows, columns, how) for how in ("mean", "std")))
-    cells = ours.replace(" ± ", "±", regex=True) + theirs.reindex_like(ours).map("\n[{:.1f}]".format).replace(
-        "\n[nan]", ""
-    )
-    return cells.rename(columns=SHORT).rename_axis(index=None, columns=None)
-
-
-def show(table):
-    """A wide table, with the paper's figure under ours."""
-    style = [{"selector": "td, th", "props": "padding: 0.3em 0.4em; vertical-align: top"}]
-    style += [{"selector": "td", "props": "white-space: pre"}]
-    display(table.style.set_table_styles(style))
-
-
-def names(corpora):
-    return ", ".join(f"`{name}`" for name in corpora) or "no corpus"
-
+say(
+    "| Claim | Verdict | ACC | Clear on |\n|---|---|---|---|\n"
+    + "".join(f"| {' | '.join(row)} |\n" for row in claims)
+)
 
 # %% [markdown]
+# The third column is the mean difference over the corpora. The last counts the corpora on which the whole interval lies on the
+# claimed side. With three seeds the intervals are wide, so "not reproduced" often means a gain that is small or uneven, and not
+# one that is absent.
+#
 # ## The default against today's tools
 #
 # First the question that a user has: is `COTC(n_clusters=K).fit(texts)`, with nothing else set, better than what you
-# would otherwise use? Every method is given the true number of classes and the same embeddings. The peers are K-Means,
-# K-Means after a plain form of the smoothing of [chapter 5](05_cotc.ipynb), and BERTopic's UMAP followed by K-Means. We describe
-# them with the other baselines below.
+# would otherwise use? The peers are K-Means, K-Means after a plain form of chapter 5's smoothing, and BERTopic's UMAP followed by
+# K-Means. The last two corpora are not the paper's.
 
-# %% tags=["hide-input"]
-ORDER, PEERS = [*EIGHT, MEAN, *CORPORA[8:]], ["K-Means", "Smoothed K-Means", "BERTopic", "COTC"]
-
-
-def by_seed(runs, score):
-    """A row for each corpus and for the mean of the eight, and a column for each seed."""
-    table = runs.pivot_table(score, "corpus", "seed").reindex(ORDER)
-    table.loc[MEAN] = table.loc[EIGHT].mean(skipna=False)
-    return table
+# %%
+LOOKS = {
+    "K-Means": (GREY, "v"),
+    "Smoothed K-Means": (GREEN, "^"),
+    "BERTopic": (ORANGE, "s"),
+    "COTC": (BLUE, "o"),
+}
+MEAN, PAPER = "mean of eight", "Paper (quoted)"
 
 
 def summarise(score):
-    tables = {name: by_seed(benchmark[benchmark["label"] == name], score) for name in PEERS}
-    means = pd.DataFrame({name: table.mean(axis=1) for name, table in tables.items()})
-    means["Paper (quoted)"] = pd.concat([paper[score], pd.Series({MEAN: paper[score].mean()})])
-    return means, pd.DataFrame({name: table.std(axis=1) for name, table in tables.items()})
+    means = grid_of(table_1, score, list(LOOKS), CORPORA).T.assign(**{PAPER: quoted(1, score).loc["COTC"]})
+    means.loc[MEAN] = means.loc[EIGHT].mean(skipna=False)
+    return means.loc[[*EIGHT, MEAN, *CORPORA[8:]]]
 
 
-(acc, acc_sd), (nmi, nmi_sd) = summarise("acc"), summarise("nmi")
-
-fig, ax = plt.subplots(figsize=(7.5, 5))
-styles = zip(acc, [GREY, GREEN, ORANGE, BLUE, "black"], "v^so|", [-0.24, -0.12, 0.12, 0, 0], strict=True)
-for name, colour, marker, shift in styles:
-    size = (
-        {"markersize": 14, "markeredgewidth": 2}
-        if marker == "|"
-        else {"markersize": 7 if name == "COTC" else 5}
-    )
-    ax.errorbar(
-        acc[name],
-        np.arange(len(acc)) + shift,
-        xerr=acc_sd.get(name),
-        fmt=marker,
-        color=colour,
-        label=name,
-        **size,
-    )
-ax.set(
-    yticks=range(len(acc)), yticklabels=acc.index, xlabel="ACC (%), with one standard deviation over seeds"
-)
-ax.invert_yaxis()
-ax.grid(axis="y", alpha=0.3)
-fig.legend(loc="outside upper center", ncols=5, columnspacing=1, handletextpad=0.3)
+acc, nmi = summarise("acc"), summarise("nmi")
+acc_sd = grid_of(table_1, "acc", list(LOOKS), CORPORA, "std").T
+plot_methods(acc, acc_sd, LOOKS | {PAPER: ("black", "x")})
 show_figure(
-    "COTC, its peers and the paper's figure on each benchmark.",
+    "COTC, its peers and the paper's figure on each benchmark. Compare the blue dot with the black cross, and then with the peers.",
     "A dot plot of accuracy for ten corpora and the mean of the paper's eight, with a mark for each "
     "of four methods and the published result.",
 )
 
-# %% [markdown]
-# In each row, compare the blue dot with the black bar, and then with the peers. The last two corpora are not the paper's.
-# Here are the same figures, as a mean and a standard deviation over seeds:
-
 # %% tags=["hide-input"]
-with_spread(acc, acc_sd, missing="–")
-
-
-# %% tags=["hide-input"]
-def listed(differences):
-    return ", ".join(f"`{name}` ({value:+.1f})" for name, value in differences.items()) or "none"
-
-
-seeds = benchmark.groupby("label")["seed"].nunique()
-over_paper = (acc["COTC"] - acc["Paper (quoted)"])[EIGHT]
+n_seeds = table_1.groupby("label")["seed"].nunique()
+over_paper = (acc["COTC"] - acc[PAPER])[EIGHT]
 lines = [
     f"Over the eight corpora, COTC has a mean ACC of **{acc.loc[MEAN, 'COTC']:.1f}** and a mean NMI of "
-    f"**{nmi.loc[MEAN, 'COTC']:.1f}** (seeds recorded: {seeds['COTC']}). The paper reports {paper['acc'].mean():.1f} and "
-    f"{paper['nmi'].mean():.1f}; BERTopic gets {acc.loc[MEAN, 'BERTopic']:.1f} and {nmi.loc[MEAN, 'BERTopic']:.1f} "
-    f"({seeds['BERTopic']} seeds).",
+    f"**{nmi.loc[MEAN, 'COTC']:.1f}** ({n_seeds['COTC']} seeds). The paper reports {acc.loc[MEAN, PAPER]:.1f} and "
+    f"{nmi.loc[MEAN, PAPER]:.1f}; BERTopic gets {acc.loc[MEAN, 'BERTopic']:.1f} and {nmi.loc[MEAN, 'BERTopic']:.1f} "
+    f"({n_seeds['BERTopic']} seeds).",
     f"Corpora where its ACC is below the paper's: {listed(over_paper[over_paper < 0])}.",
 ]
 for peer in ("BERTopic", "Smoothed K-Means"):
     lead = (acc["COTC"] - acc[peer]).drop(MEAN)
-    narrow = lead[(lead >= 0) & (lead < np.hypot(acc_sd["COTC"].fillna(0), acc_sd[peer]).drop(MEAN))]
+    unclear = [name for name in lead.index[lead >= 0] if gain(table_1, "COTC", peer, name).sign == 0]
     lines.append(
         f"Corpora where it is below {peer}: {listed(lead[lead < 0])}. "
-        f"Ahead by less than the spread over seeds: {listed(narrow)}."
+        f"Ahead, but within the interval: {listed(lead[unclear])}."
     )
-if acc_sd["COTC"].notna().any():
-    widest = acc_sd["COTC"].idxmax()
-    lines.append(f"Its largest standard deviation over seeds is {acc_sd['COTC'][widest]:.1f}, on `{widest}`.")
 say("\n".join(f"- {line}" for line in lines))
+with_spread(acc, acc_sd, missing="–")
+
+# %% [markdown]
+# ### How much of that is the encoder's?
+#
+# The paper's encoder is distilbert-base-nli-stsb-mean-tokens, from 2019. MiniLM is newer, and its training data included
+# StackExchange and scientific titles, so a lead over the paper is not all the method's. To part the two, we run three methods on the
+# paper's encoder, frozen. K-Means trains nothing, so it also checks our corpora and our scoring against the paper's.
+
+# %%
+THREE = ["K-Means", "RSTC", "COTC"]
+on_theirs = grid_of(runs["paper_encoder"], "acc", THREE).dropna(axis=1)
+by_encoder = {
+    "MiniLM, frozen": grid_of(table_1, "acc", THREE),
+    "The paper's encoder, frozen": on_theirs,
+    "Published, with RSTC and COTC fine-tuned (quoted)": quoted(1).loc[THREE],
+}
+encoder_means = pd.DataFrame(
+    {name: one[on_theirs.columns].mean(axis=1) for name, one in by_encoder.items()}
+).T
+encoder_means.round(1).rename_axis(columns="Mean ACC")
+
+# %% tags=["hide-input"]
+minilm, older, published = by_encoder.values()
+owed, check = (minilm - older).loc["COTC"].dropna(), (older - published).loc["K-Means"].dropna()
+say(
+    f"These are means over {len(owed)} of the eight corpora. K-Means differs from its published row by {check.mean():+.1f} "
+    f"points on average, and by {check.abs().max():.1f} at most. **Of our default's score, {owed.mean():.1f} points are MiniLM's**, "
+    f"and most on `{owed.idxmax()}` ({owed.max():.1f}). On the paper's own encoder, with no fine-tuning, the default is "
+    f"{(older.loc['COTC'] - older.loc['K-Means']).mean():+.1f} points from K-Means and "
+    f"{(older - published).loc['COTC'].mean():+.1f} from the published COTC."
+)
+show(beside_paper(runs["paper_encoder"], "acc", published, THREE).rename_axis(columns="ACC"))
 
 # %% [markdown]
 # ## On texts as people write them
@@ -343,36 +299,22 @@ say("\n".join(f"- {line}" for line in lines))
 #
 # Every method again has the true $K$ and the same encoder, which for the last two is the multilingual MiniLM.
 
-# %% tags=["hide-input"]
-FIELD, FIELD_PEERS = list(FIELD_CORPORA), ["K-Means", "BERTopic", "COTC"]
-in_field = load("field")
-
-
-def field_table(runs, score, labels, statistic="mean", corpora=FIELD):
-    return grid_of(runs, score, labels, corpora, statistic).T.rename_axis(index=None, columns=None)
-
-
-def with_mean(table):
-    return pd.concat([table, table.mean(skipna=False).to_frame("mean").T])
-
-
-field_acc, field_sd = (field_table(in_field, "acc", FIELD_PEERS, how) for how in ("mean", "std"))
-ax = plt.subplots(figsize=(7.5, 3.8))[1]
-for name, colour, marker, shift in zip(
-    FIELD_PEERS, (GREY, ORANGE, BLUE), "vso", (-0.15, 0.15, 0), strict=True
-):
-    ax.errorbar(
-        field_acc[name], np.arange(8) + shift, xerr=field_sd[name], fmt=marker, color=colour, label=name
-    )
-ax.set(yticks=range(8), yticklabels=FIELD, xlabel="ACC (%), with one standard deviation over seeds")
-ax.invert_yaxis()
-ax.grid(axis="y", alpha=0.3)
-ax.figure.legend(loc="outside upper center", ncols=3)
+# %%
+FIELD_PEERS = ["K-Means", "BERTopic", "COTC"]
+field_acc, field_sd = (grid_of(runs["field"], "acc", FIELD_PEERS, FIELD, how).T for how in ("mean", "std"))
+plot_methods(field_acc, field_sd, {name: LOOKS[name] for name in FIELD_PEERS})
 show_figure(
     "COTC and its peers on the field corpora, given the true number of classes.",
     "A dot plot of accuracy for eight field corpora, with marks for K-Means, BERTopic and COTC.",
 )
 
+
+# %% tags=["hide-input"]
+def field_table(table, score, labels, statistic="mean", corpora=FIELD):
+    return grid_of(table, score, labels, corpora, statistic).T
+
+
+in_field = runs["field"]
 field_lead, field_nmi = field_acc["COTC"] - field_acc["BERTopic"], field_table(in_field, "nmi", FIELD_PEERS)
 field_start = field_table(in_field, "start_acc", ["COTC"])["COTC"]
 say(
@@ -395,8 +337,8 @@ pd.concat(
 # we force it each way, with one seed. We also test its threshold on corpora that had no say in it: for each corpus in turn, we
 # take the threshold that is best on all the others.
 
-# %% tags=["hide-input"]
-forced = load("field_sizes")
+# %%
+forced = runs["field_sizes"]
 tried = list(forced["corpus"].unique())
 sizes = field_table(forced, "acc", ["Even", "Uneven"], corpora=tried)
 unevenness = forced["choices"].str["evidence"].str["unevenness"].groupby(forced["corpus"]).first()[tried]
@@ -425,182 +367,28 @@ say(
 with_mean(sizes).round(1)
 
 # %% [markdown]
-# ## The baselines
-#
-# Each baseline is a small estimator in `shorttext_core.experiments.baselines`. All are given the true $K$.
-# Those that read words
-# read COTC's TF-IDF vectors $t_i$, and those that need an encoder read its embeddings $b_i$. Throughout, $c_i$ is the
-# cluster of text $i$, $\mu_k$ the centre of cluster $k$, and $p_i[k]$ the probability that a method gives to $c_i = k$.
-# Where a schedule is shorter than the publication's, it is so that the whole table runs on one core; the lengths are
-# arguments.
-#
-# ### Methods that train no network
-#
-# **TF-IDF K-Means** and **K-Means** (the paper's BERT-K-Means) put the vectors $z_i = t_i$ or $z_i = b_i$, each of unit
-# length, as near as they can to their cluster's centre:
-#
-# $$
-# \min_{c,\, \mu} \sum_{i=1}^N \lVert z_i - \mu_{c_i} \rVert^2 .
-# $$
-#
-# We keep the best of three starts by this same objective. It favours clusters of even size, so it tends to split a large
-# class and to merge small ones.
-#
-# **Smoothed K-Means** and **Smoothed linkage** are not in the paper. They ask how far its idea of sharing neighbours
-# between the views goes with no training at all. Centre the embeddings, and link each text to the ten with the largest
-# $\cos(b_i, b_j) + \tfrac12 \cos(t_i, t_j)$. Let $\mathcal{N}_i$ hold text $i$ and every text linked to it in either
-# direction. Starting from the centred embeddings, apply
-#
-# $$
-# z_i \leftarrow \frac{\sum_{j \in \mathcal{N}_i} z_j}{\big\lVert \sum_{j \in \mathcal{N}_i} z_j \big\rVert}
-# $$
-#
-# twice. The first method then runs K-Means. The second starts with each text alone and merges the two clusters $A$ and
-# $A'$ with the largest mean cosine, $\sum_{i \in A} \sum_{j \in A'} z_i^\top z_j / (|A|\,|A'|)$, until $K$ remain. That
-# is *average linkage*, which leaves the sizes free. In a large corpus it starts from small groups of nearest texts.
-#
-# **BERTopic** (Grootendorst, 2022) is what many would pick today, and we run the real package. UMAP (McInnes et al.,
-# 2018) gives each pair of texts a strength $w_{ij}$ between 0 and 1 from their 15 nearest embeddings. It then places
-# the texts in five dimensions, where a strength $v_{ij}$ falls with distance, so as to minimise
-#
-# $$
-# -\sum_{i \ne j} \big[ w_{ij} \log v_{ij} + (1 - w_{ij}) \log (1 - v_{ij}) \big] .
-# $$
-#
-# We cluster those points by K-Means, because the package's default, HDBSCAN, takes no $K$ and leaves texts unassigned.
-#
-# **K-Means_IC** (Rakib et al., 2020) starts from TF-IDF K-Means and lets the typical texts of each cluster outvote the
-# odd ones. In each round an isolation forest (Liu et al., 2008) sets aside the tenth of each cluster that random cuts
-# separate soonest. A cluster still larger than $\rho N / K$ is cut to that size at random, with $\rho$ drawn between
-# 0.7 and 0.85. On the set $S$ of texts that remain, logistic regression with a weight matrix $W$ and biases $w$ solves
-#
-# $$
-# \min_{W,\, w} \; \tfrac12 \lVert W \rVert^2 - \sum_{i \in S} \log \operatorname{softmax}(W t_i + w)[c_i]
-# $$
-#
-# and reassigns the texts outside $S$. We run 10 rounds with 5 trees, where the authors' code has 50 with 100, and we
-# stop the classifier's solver early.
-#
-# ### Methods on word vectors
-#
-# Both of these read 48-dimensional skip-gram vectors (Mikolov et al., 2013), which gensim trains once on the corpus
-# itself. For StackOverflow and Biomedical their authors trained the vectors on much larger collections.
-#
-# **STC²-LPI** (Xu et al., 2017) lets TF-IDF teach a convolutional network. Let $A_{ij} = \exp(-\lVert t_i - t_j
-# \rVert^2 / 2)$ if either text is among the other's 15 nearest, and 0 otherwise. *Locality-preserving indexing* (He et
-# al., 2004) finds the $M$ directions $a$ in word space along which neighbours differ least,
-#
-# $$
-# \min_a \; \frac{\sum_{i,j} A_{ij} \, (a^\top t_i - a^\top t_j)^2}{\sum_{i,j} A_{ij} \, (a^\top t_i)^2} ,
-# $$
-#
-# each uncorrelated with those before it. Bit $y_{im}$ is 1 if text $i$ is above the median along direction $m$. Two
-# layers of convolution and pooling over the text's word vectors (Kalchbrenner et al., 2014) give features $h_i$, and a
-# logistic layer on them gives each bit a probability $\hat y_{im}$. The network minimises
-#
-# $$
-# -\sum_{i,m} \big[ y_{im} \log \hat y_{im} + (1 - y_{im}) \log (1 - \hat y_{im}) \big] ,
-# $$
-#
-# and K-Means clusters the $h_i$. The authors chose $M$ for each corpus; we take $2K$, and 20 at least. We train for 150
-# batches, not for 10 to 15 epochs.
-#
-# **Self-Train** (Hadifar et al., 2019) averages a text's word vectors with the weights $0.1 / (0.1 + f)$, where $f$ is
-# the word's share of all tokens, and removes the direction that all texts have in common (Arora et al., 2017). An autoencoder
-# compresses the result to 20 numbers $z_i$, and K-Means gives the first centres. The encoding network and the centres
-# then learn from their own sharpened guesses, as in *deep embedded clustering* (Xie et al., 2016):
-#
-# $$
-# p_i[k] \propto \frac{1}{1 + \lVert z_i - \mu_k \rVert^2}, \quad
-# q_i[k] \propto \frac{p_i[k]^2}{\sum_j p_j[k]},
-# $$
-#
-# $$
-# \mathcal{L}_\text{DEC} = \frac1N \sum_i \mathrm{KL}(q_i \,\Vert\, p_i) ,
-# $$
-#
-# where $p_i$ and the target $q_i$ each sum to 1 over $k$, and no gradient passes through $q_i$. Our autoencoder is about
-# a quarter as wide as the authors', and trains for a fixed number of steps.
-#
-# ### Methods on the encoder
-#
-# **SCCL** (Zhang et al., 2021) applies $\mathcal{L}_\text{DEC}$ to the embeddings themselves, and adds a contrast. A
-# projection head maps two augmentations of each of a batch's $B$ texts to $2B$ vectors $h_u$, and each must pick out
-# its twin $h_{u'}$:
-#
-# $$
-# \mathcal{L}_\text{Inst} = -\frac{1}{2B} \sum_{u} \log \frac{\exp(\cos(h_u, h_{u'}) / \tau)}{\sum_{v \ne u} \exp(\cos(h_u, h_v) / \tau)} .
-# $$
-#
-# The loss is $\mathcal{L}_\text{DEC} + 10\, \mathcal{L}_\text{Inst}$ with $\tau = 0.5$, as in the authors' code, and a
-# text goes to the nearest centre. We standardise the embeddings, since at unit length $p_i$ would be nearly flat. With
-# the encoder frozen, a small residual layer learns in its place for 150 steps, and dropout makes the augmentations.
-#
-# **RSTC** (Zheng et al., 2023) is the method that COTC builds on. A cluster head first learns the K-Means partition.
-# From then on, the adaptive transport of [chapter 3](03_optimal_transport.ipynb) turns the head's own predictions into
-# one-hot pseudo-labels $q_i$. Both augmentations must predict the pseudo-label, which the authors call class-wise contrast:
-#
-# $$
-# \mathcal{L} = -\frac1B \sum_i q_i^\top \big( \log p_i^{(1)} + \log p_i^{(2)} \big) + 10\, \mathcal{L}_\text{Inst} ,
-# $$
-#
-# where $p_i^{(m)}$ is the prediction for augmentation $m$, and $\tau = 1$. We pass the publication's $\epsilon_2$ for each
-# corpus, which reflects how even its true classes are: a hint that our COTC does not get. We use chapter 3's solver, and
-# leave out the steps of contrast alone with which the authors' code begins on some corpora. With the encoder frozen,
-# the heads and the dropout are those of COTC's fast preset, trained for 250 steps.
-#
-# ### TF-IDF taken seriously
-#
-# **GMVAE** (Jiang et al., 2017) is COTC's TF-IDF module alone, with its neighbours fixed by raw TF-IDF. It minimises
-# the negative ELBO of [chapter 4](04_gmvae_bound.ipynb),
-#
-# $$
-# \begin{aligned}
-# \mathbb{E}_{q(h \mid t_i)} \Big[ & R_i + \log q(h \mid t_i) \\
-# & - \log \sum_k \pi_k \, \mathcal{N}(h;\, \mu_k, \operatorname{diag} \sigma_k^2) \Big] ,
-# \end{aligned}
-# $$
-#
-# where $q(h \mid t_i)$ is the variational posterior of the text's hidden representation $h$, $R_i$ is the loss of
-# reconstructing its words and neighbours from $h$, and $\pi_k$, $\mu_k$ and $\sigma_k^2$ are the weight, mean and
-# variances of component $k$. A text goes to the most responsible component. As in Li et al. (2024), the components
-# start from K-Means on the first four corpora and from linkage on GoogleNews and Tweet, which is again a hint about the
-# class sizes. The network is the fast preset's, trained for 360 steps in all, where the paper's pre-training alone takes 50
-# epochs.
-#
-# **RSTC Linear**, **Concat-1** and **Concat-2** (Li et al., 2024) are the obvious ways to give RSTC both views. An
-# autoencoder compresses $t_i$ to a code $\hat t_i$ of the same size as $b_i$, and RSTC minimises its own loss on,
-# respectively,
-#
-# $$
-# \tfrac12 (b_i + \hat t_i), \qquad [b_i;\, \hat t_i], \qquad [b_i;\, t_i] ,
-# $$
-#
-# where the semicolon joins two vectors end to end. The paper gives neither the autoencoder nor the scales. Ours has one
-# linear layer each way, and each part has unit length.
-#
 # ## Table 1, with one frozen encoder
 #
-# Every encoder here is frozen, and is MiniLM. The published figures of SCCL, RSTC and COTC come from fine-tuning another
-# encoder, so this table neither confirms nor refutes them. It asks which *method* makes most of the same features.
-# A method includes its initial partition: SCCL and RSTC begin from K-Means, as published, and COTC from the partition of chapter 5. A
-# baseline trains for a few hundred steps here, and COTC takes longer. Below the table, we give the baselines
-# COTC's time too.
+# The paper compares COTC with figures taken from other papers, made with other code and other budgets. Here we ask which
+# *method* makes most of the same features. A method includes its initial partition: SCCL and RSTC begin from K-Means, as
+# published. Since ours is most of COTC's lead, we also hand it to RSTC, and let BERTopic have clusters of uneven size.
 
 # %% tags=["hide-input"]
-table_1 = pd.concat([benchmark, load("baselines")]).query("corpus in @EIGHT")
-ROWS = [*TABLE_1["acc"].index[:-1], "Smoothed K-Means", "Smoothed linkage", "BERTopic", "COTC"]
-ours, theirs = grid_of(table_1, "acc", ROWS), TABLE_1["acc"].reindex(ROWS)
-mean_acc = ours.mean(axis=1, skipna=False).sort_values()
-mean_by_seed = table_1.groupby(["label", "seed"])["acc"].agg(
-    lambda one: one.mean() if len(one) == 8 else np.nan
-)
-
-ax = plt.subplots(figsize=(7, 4.8))[1]
-colours = [
-    BLUE if name == "COTC" else GREY if name in TABLE_1["acc"].index else GREEN for name in mean_acc.index
+ADDED = [
+    "Smoothed K-Means",
+    "Smoothed linkage",
+    "BERTopic",
+    "BERTopic, linkage",
+    "RSTC, 50 refreshes",
+    "RSTC from our start",
 ]
-ax.barh(mean_acc.index, mean_acc, xerr=mean_by_seed.groupby("label").std()[mean_acc.index], color=colours)
+ROWS = [*quoted(1).index.drop("COTC"), *ADDED, "COTC"]
+ours, theirs = grid_of(table_1, "acc", ROWS), quoted(1).reindex(ROWS)
+mean_acc = ours.mean(axis=1, skipna=False).sort_values(na_position="first")
+
+ax = plt.subplots(figsize=(7, 5.4))[1]
+colours = [BLUE if name == "COTC" else GREEN if name in ADDED else GREY for name in mean_acc.index]
+ax.barh(mean_acc.index, mean_acc.fillna(0), color=colours)
 for place, value in enumerate(mean_acc):
     ax.text(
         1,
@@ -620,59 +408,41 @@ ax.figure.legend(
     loc="outside upper center",
     ncols=3,
 )
-ax.set(xlabel="Mean ACC over the eight corpora (%), with one standard deviation over seeds", xlim=(0, 90))
+ax.set(xlabel="Mean ACC over the eight corpora (%)", xlim=(0, 90))
 show_figure(
     "Every method with the same frozen encoder (bars), beside its published mean (diamonds).",
-    "Horizontal bars of mean accuracy for fifteen methods in order, with diamonds for the published figures.",
+    "Horizontal bars of mean accuracy for eighteen methods in order, with diamonds for the published figures.",
 )
 
-# %% [markdown]
-# A bar is our run, and a diamond the published mean, which STC²-LPI and Self-Train have for three corpora only. A mean
-# hides where a method wins, so the next figure gives each method's distance from COTC on each corpus.
-
-# %% tags=["hide-input"]
-behind = (ours - ours.loc["COTC"]).loc[mean_acc.index[::-1]].drop("COTC")
-ax = plt.subplots(figsize=(7.5, 4.8))[1]
-sns.heatmap(
-    behind, annot=True, fmt="+.1f", cmap="RdBu", vmin=-30, vmax=30, linewidths=1, annot_kws={"size": 9}, ax=ax
-)
-ax.collections[0].colorbar.set_label("ACC less COTC's (points)")
-ax.set_xticklabels(EIGHT, rotation=30, ha="right")
-ax.set(xlabel="", ylabel="")
-show_figure(
-    "Each method's ACC less COTC's. Red is behind COTC, and blue ahead.",
-    "A heat map of differences in accuracy, with a row for each baseline and a column for each corpus.",
-)
-
-fewest_seeds = int(grid_of(table_1, "acc", ROWS, statistic="count").fillna(0).min().min())
-runner_up, ahead = mean_acc.drop("COTC").idxmax(), behind.stack()[lambda gap: gap > 0]
+runner_up = mean_acc.drop("COTC").idxmax()
+ahead = (ours - ours.loc["COTC"]).stack()[lambda gap: gap > 1]
+short = (ours - theirs).drop("COTC").stack()[lambda gap: gap < -5]
 say(
     f"The best mean after COTC's {mean_acc['COTC']:.1f} is that of {runner_up}, {mean_acc[runner_up]:.1f}. "
-    "Cells where another method is ahead: "
+    "Cells where another method is more than a point ahead: "
     + (", ".join(f"{name} on `{corpus}` ({gap:+.1f})" for (name, corpus), gap in ahead.items()) or "none")
     + f". Smoothed linkage, which trains nothing, is above the *published* COTC on "
-    f"{names(paper.index[ours.loc['Smoothed linkage'] > paper['acc']])}. The fewest seeds in a cell is {fewest_seeds}."
+    f"{names(ours.columns[ours.loc['Smoothed linkage'] > theirs.loc['COTC', EIGHT]])}.\n\n"
+    f"A weak baseline flatters the method that it is compared with. {len(short)} of our cells are more than 5 points under "
+    f"their published figure, in the rows {', '.join(short.index.unique(0))}. The appendix gives the reasons that we know. "
+    "The full tables give our mean ± standard deviation, for the corpora in the order above."
 )
 
-# %% [markdown]
-# The full tables give our mean ± standard deviation and, in brackets, the figure quoted from the paper's Table 1. The
-# columns are the corpora in the order above. First ACC, then NMI.
-
-# %% tags=["hide-input"]
+# %% tags=["hide-input", "hide-output"]
 for score in ("acc", "nmi"):
-    show(beside_paper(table_1, score, TABLE_1[score], ROWS).rename_axis(columns=score.upper()))
+    show(beside_paper(table_1, score, quoted(1, score), ROWS).rename_axis(columns=score.upper()))
 
 # %% [markdown]
 # ### With the same budget
 #
-# Would the baselines catch up if they had COTC's time? On two corpora we lengthen the schedule of every baseline that has
+# Would the baselines catch up with more time? They train for a few hundred steps above. On two corpora we lengthen the schedule of every baseline that has
 # one until it takes as long as COTC, or longer. The seed is the same throughout.
 
 # %% tags=["hide-input"]
-longer = load("equal_budget")
+longer = runs["equal_budget"]
 first_seed = table_1.query("seed == 0")
 budgeted, LONGER = list(longer["corpus"].unique()), list(longer["label"].unique())
-usual_acc, long_acc = (grid_of(runs, "acc", LONGER, budgeted) for runs in (first_seed, longer))
+usual_acc, long_acc = (grid_of(one, "acc", LONGER, budgeted) for one in (first_seed, longer))
 cotc_acc = grid_of(first_seed, "acc", ["COTC"], budgeted).iloc[0]
 
 fig, axes = plt.subplots(1, len(budgeted), figsize=(7.5, 3.4), sharey=True, squeeze=False)
@@ -692,85 +462,8 @@ show_figure(
 moved = (long_acc - usual_acc).stack()
 say(
     f"The longer schedules change ACC by {moved.mean():+z.1f} points on average, from {moved.min():+.1f} to "
-    f"{moved.max():+.1f}. COTC less the best of them: {listed(cotc_acc - long_acc.max())}. The table gives ACC "
-    "and CPU seconds, with Table 1's schedule and then with the longer one."
+    f"{moved.max():+.1f}. COTC less the best of them: {listed(cotc_acc - long_acc.max())}."
 )
-cells = {}
-for name in budgeted:
-    for heading, score, form in (("ACC", "acc", "{:.1f}"), ("seconds", "cpu_seconds", "{:.0f}")):
-        before, after = (
-            grid_of(runs, score, [*LONGER, "COTC"], [name])[name].map(form.format)
-            for runs in (first_seed, longer)
-        )
-        cells[name, heading] = (before + " → " + after).str.removesuffix(" → nan")
-show(pd.DataFrame(cells).rename_axis(None))
-
-# %% [markdown]
-# ### Where a baseline falls short of its publication
-#
-# A weak baseline flatters the method that it is compared with. These cells are more than 5 points of ACC under the
-# published figure:
-
-# %% tags=["hide-input"]
-short = (ours - theirs).drop("COTC")
-say(
-    "\n".join(f"- {name}: {listed(row[row < -5])}" for name, row in short.iterrows() if (row < -5).any())
-    or "None."
-)
-
-# %% [markdown]
-# We looked into each, with these findings.
-#
-# - **SCCL, RSTC and the three fusions** end close to the K-Means partition that they start from. On GoogleNews and
-#   Tweet that partition cuts the large classes into pieces, and a frozen encoder cannot move the pieces together. The
-#   short schedule is not the cause, as the longer runs above show. On GoogleNews-T, RSTC started from smoothed linkage
-#   kept nearly all of that start's higher score. The published gains come with a
-#   fine-tuned encoder, which this table does not test. A start that is this decisive also makes the scores vary with
-#   the seed.
-# - **K-Means_IC** mends the edges of its clusters and is slow to change the partition: the longer run above closes
-#   only part of the gap. TF-IDF K-Means leaves one huge cluster of texts
-#   that have no strong word, and the classifier learns to put them back there. On StackOverflow, neither the authors' 50
-#   rounds nor a larger forest with a converged classifier changed that, while a start from word vectors gained several
-#   points. We follow Li et al. (2024) in starting from TF-IDF, but the authors' code mentions a start from K-Means on GloVe
-#   vectors, so the quoted figures may rest on another start. That code also prints purity under the name of accuracy. We
-#   could not confirm how the quoted figures were made.
-# - **STC²-LPI** has a small part of its published training, and no number of bits chosen for the corpus. The longer
-#   run above does not close the gap. We did not try other numbers of bits.
-#
-# ### Asking a language model
-#
-# The paper's Table 9 gives a language model the four class names of AgNews and asks it to pick one. That is no longer
-# clustering, since the names are most of the answer, but it is what many would try first.
-#
-# **Zero-shot** classification shows a language model the text, the question "What is the topic?" and a list of the
-# class names $n_1, \dots, n_K$. It takes
-#
-# $$
-# c_i = \arg\max_k \; \log P(n_k \mid \text{the prompt for } x_i) ,
-# $$
-#
-# where $P$ is the model's probability of beginning its reply with that name, up to the first token that tells it from
-# the others. Li et al. (2024) let Qwen2-7B-Instruct write its reply after one example. We score the names with
-# flan-t5-base (Chung et al., 2022), with no example, on a sample. One caution: AG News is among the tasks on which
-# FLAN models were tuned (Wei et al., 2022), so for this model the test is not truly zero-shot.
-
-# %% tags=["hide-input"]
-asked, on_agnews = load("zero_shot"), cotc.query("corpus == 'agnews'")
-zero_shot = pd.DataFrame(
-    {
-        **{
-            f"{run.label}, on {run.arguments['corpus_sample']:,} texts": [run.acc, run.nmi]
-            for run in asked.itertuples()
-        },
-        "COTC": [on_agnews["acc"].mean(), on_agnews["nmi"].mean()],
-        "Qwen2-7B-Instruct (quoted)": list(TABLE_9.values()),
-        "COTC (quoted)": list(paper.loc["agnews"]),
-    },
-    index=["ACC", "NMI"],
-).T
-display(zero_shot.round(1))
-if asked.empty:
-    say("*Our language model was not run.*")
 
 # %% [markdown]
 # ## What does co-training add?
@@ -778,19 +471,15 @@ if asked.empty:
 # COTC begins from a partition that needs no training. Each record holds the score of that partition too, so we can take
 # the difference seed by seed.
 
-# %% tags=["hide-input"]
-gains = {score: by_seed(cotc, score) - by_seed(cotc, f"start_{score}") for score in ("acc", "nmi")}
+# %%
+added = cotc.assign(ACC=cotc["acc"] - cotc["start_acc"], NMI=cotc["nmi"] - cotc["start_nmi"])
+gains = added.groupby("corpus")[["ACC", "NMI"]].agg(["mean", "std"]).loc[list(CORPORA)]
 
-fig, axes = plt.subplots(1, 2, figsize=(7.5, 4), sharey=True, sharex=True)
-for ax, (score, gain) in zip(axes, gains.items(), strict=True):
-    ax.barh(
-        gain.index,
-        gain.mean(axis=1),
-        xerr=gain.std(axis=1),
-        color=[PURPLE if name == MEAN else BLUE for name in gain.index],
-    )
+fig, axes = plt.subplots(1, 2, figsize=(7.5, 3.6), sharey=True, sharex=True)
+for ax, score in zip(axes, ("ACC", "NMI"), strict=True):
+    ax.barh(gains.index, gains[score, "mean"], xerr=gains[score, "std"], color=BLUE)
     ax.axvline(0, color="black", linewidth=0.8)
-    ax.set_xlabel(f"Gain in {score.upper()} (points)")
+    ax.set_xlabel(f"Gain in {score} (points)")
 axes[0].invert_yaxis()
 show_figure(
     "What co-training adds to the initial partition, with one standard deviation over seeds.",
@@ -798,27 +487,20 @@ show_figure(
 )
 
 # %% tags=["hide-input"]
+trained = gains.loc[EIGHT].xs("mean", axis=1, level=1).mean()
+start_lead = acc.loc[MEAN, "COTC"] - trained["ACC"] - acc.loc[MEAN, "BERTopic"]
+say(
+    f"On the paper's eight, co-training adds **{trained['ACC']:.1f}** points of ACC and {trained['NMI']:.1f} of NMI. The "
+    f"initial partition alone is {start_lead:.1f} points ahead of BERTopic. The table shows what each fit chose."
+)
 choices = pd.json_normalize(list(cotc["choices"])).set_index(cotc["corpus"].to_numpy()).groupby(level=0)
 pd.DataFrame(
     {
         "sizes": choices["init"].agg(lambda names: " or ".join(names.unique())),
         "ε2": choices["epsilon2"].agg(lambda values: " or ".join(map(str, values.unique()))),
         "TF-IDF weight": choices["view_weights.tfidf"].mean().round(2),
-        "ACC before": by_seed(cotc, "start_acc").mean(axis=1).round(1),
-        "ACC after": acc["COTC"].round(1),
-        "CPU seconds": cotc.groupby("corpus")["cpu_seconds"].mean().map("{:.0f}".format),
     }
-).reindex(ORDER).astype(object).fillna("")
-
-# %% tags=["hide-input"]
-gain = gains["acc"].mean(axis=1)
-start_lead = by_seed(cotc, "start_acc").mean(axis=1)[MEAN] - acc.loc[MEAN, "BERTopic"]
-say(
-    f"Co-training adds **{gain[MEAN]:.1f}** points of ACC and {gains['nmi'].mean(axis=1)[MEAN]:.1f} of NMI on average, "
-    f"and most on `{gain.idxmax()}` ({gain.max():+.1f}). The initial partition alone is {start_lead:.1f} points ahead of BERTopic. "
-    + ("So most of the lead is not the training's. " if start_lead > gain[MEAN] else "")
-    + "The times are for one thread, with the embeddings already cached."
-)
+).loc[list(CORPORA)]
 
 # %% [markdown]
 # ## Which part does the work?
@@ -836,13 +518,12 @@ say(
 # the paper's start: a VAE pre-trained for 50 epochs on TF-IDF alone, the TF-IDF graph at full weight, and the paper's own
 # choice, for each corpus, of K-Means or linkage and of $\epsilon_2$. Within a corpus and seed, all variants begin from the
 # very same weights and partition, so their differences are far less noisy than the scores themselves. The runs from the paper's
-# start have a longer schedule than the default's, and cover all eight corpora. Those from ours cover fewer, and the figures keep to
-# the corpora that have both.
+# start have a longer schedule than the default's.
 
 # %% tags=["hide-input"]
 STEPS = ["Basis", "Graph", "Align", "Joint"]
-ablations = {"our start": load("ablation"), "the paper's start": load("ablation_paper_start")}
-is_complete = [grid_of(runs, "acc", STEPS).notna().all() for runs in ablations.values()]
+ablations = {"our start": runs["ablation"], "the paper's start": runs["ablation_paper_start"]}
+is_complete = [grid_of(one, "acc", STEPS).notna().all() for one in ablations.values()]
 ablated = [name for name in EIGHT if all(complete[name] for complete in is_complete)]
 MODULES = {"acc": "Encoder module", "tfidf_acc": "TF-IDF module"}
 
@@ -850,7 +531,7 @@ SOURCES = {"our start": BLUE, "the paper's start": GREEN, "published (quoted)": 
 stairs = {
     (module, source): grid_of(ablations[source], score, STEPS, ablated)
     if source in ablations
-    else ABLATION[score].loc[STEPS, ablated]
+    else quoted(2, score).loc[STEPS, ablated]
     for score, module in MODULES.items()
     for source in SOURCES
 }
@@ -868,37 +549,13 @@ show_figure(
     "Two line charts of mean accuracy over the variants Basis, Graph, Align and Joint, one for each module.",
 )
 
-n_runs = (ablations["our start"]["label"] == "Joint").sum()
+ours_n, theirs_n = (one.groupby(["corpus", "label"]).size().min() for one in ablations.values())
 say(
-    f"Each of our points is a mean over {names(ablated)} ({n_runs} runs). "
-    "The points of ACC that each step adds:"
+    f"Each point is a mean over {len(ablated)} corpora. The fewest seeds in a cell are {ours_n} from our start and {theirs_n} from "
+    "the paper's. These are the points of ACC that each step adds:"
 )
 climb = pd.DataFrame({key: table.mean(axis=1).diff().iloc[1:] for key, table in stairs.items()}).T
 display(climb.assign(**{"All three": climb.sum(axis=1)}).map("{:+z.1f}".format))
-
-say("The three parts together, corpus by corpus:")
-total = pd.DataFrame(
-    {", ".join(key): table.loc["Joint"] - table.loc["Basis"] for key, table in stairs.items()}
-)
-fig, ax = plt.subplots(figsize=(7.5, 2.8))
-sns.heatmap(
-    total.T,
-    annot=True,
-    fmt="+z.1f",
-    cmap="RdBu",
-    vmin=-15,
-    vmax=15,
-    linewidths=1,
-    cbar=False,
-    annot_kws={"size": 9},
-    ax=ax,
-)
-ax.set_xticklabels([SHORT[name] for name in ablated], rotation=0)
-ax.set(xlabel="ACC of Joint less that of Basis (points)", ylabel="")
-show_figure(
-    "What the three parts add together, on each corpus.",
-    "A heat map of the accuracy of Joint less that of Basis, by corpus, module and start.",
-)
 
 # %% [markdown]
 # With a frozen encoder, Basis keeps nearly all that its start gave it, and the three parts add far less than in the paper.
@@ -917,9 +574,7 @@ for score, title in {
     "tfidf_acc": "TF-IDF module, ACC",
     "tfidf_nmi": "TF-IDF module, NMI",
 }.items():
-    tables = {
-        start: beside_paper(runs, score, ABLATION[score], VARIANTS) for start, runs in ablations.items()
-    }
+    tables = {start: beside_paper(one, score, quoted(2, score), VARIANTS) for start, one in ablations.items()}
     show(pd.concat(tables).rename_axis(columns=title))
 
 # %% [markdown]
@@ -940,7 +595,7 @@ objectives = pd.concat(
     {
         f"From {start}": pd.DataFrame(
             {
-                heading: grid_of(runs, score, list(OBJECTIVES), ablated)
+                heading: grid_of(one, score, list(OBJECTIVES), ablated)
                 .mean(axis=1, skipna=False)
                 .map(form.format)
                 for heading, score, form in [
@@ -950,12 +605,12 @@ objectives = pd.concat(
                 ]
             }
         )
-        for start, runs in ablations.items()
+        for start, one in ablations.items()
     },
     axis=1,
 )
 display(objectives.rename(OBJECTIVES).rename_axis(None).replace("nan", "not run"))
-spans = [np.ptp(grid_of(runs, "acc", list(OBJECTIVES), ablated).mean(axis=1)) for runs in ablations.values()]
+spans = [np.ptp(grid_of(one, "acc", list(OBJECTIVES), ablated).mean(axis=1)) for one in ablations.values()]
 say(
     f"These are means over the same corpora. The four lie within {spans[0]:.1f} points of ACC from our start, and within "
     f"{spans[1]:.1f} from the paper's. The last column of each half is the mean of each text's largest probability: "
@@ -971,7 +626,7 @@ say(
 # The *precision* of the neighbours is the share of the TF-IDF module's links that join two texts of one class.
 
 # %% tags=["hide-input"]
-varied = load("sensitivity")
+varied = runs["sensitivity"].copy()
 varied[["setting", "value"]] = varied["label"].str.split(" = ", expand=True)
 varied = varied.astype({"value": float}).sort_values("value")
 default = varied.query("label == 'L = 10'").set_index("corpus")["acc"]
@@ -988,10 +643,10 @@ panels = [
 reach = max(1, 1.1 * varied["change"].abs().max())
 for ax, (setting, column, xlabel) in zip(axes.flat, panels, strict=True):
     rows = varied[varied["setting"] == setting]
-    for (name, runs), colour in zip(rows.groupby("corpus"), (BLUE, ORANGE, GREEN), strict=False):
-        is_none = runs["value"] == 0
-        ax.plot(runs["value"][~is_none], runs[column][~is_none], "o-", color=colour, label=name)
-        ax.plot(runs["value"][is_none], runs[column][is_none], "*", color=colour, markersize=10)
+    for (name, own), colour in zip(rows.groupby("corpus"), (BLUE, ORANGE, GREEN), strict=False):
+        is_none = own["value"] == 0
+        ax.plot(own["value"][~is_none], own[column][~is_none], "o-", color=colour, label=name)
+        ax.plot(own["value"][is_none], own[column][is_none], "*", color=colour, markersize=10)
     ax.set(xlabel=xlabel, xscale="linear" if setting == "L" else "log", ylabel="Neighbour precision (%)")
     ax.set_xticks(rows["value"].unique(), [f"{value:g}" for value in rows["value"].unique()])
     ax.minorticks_off()
@@ -1029,7 +684,7 @@ varied.pivot_table(["acc", "nmi", "precision"], ["setting", "value"], "corpus").
 # %% tags=["hide-input"]
 from shorttext_core.chapters.plots import plot_map
 
-cases = load("case_study").set_index("corpus")
+cases = runs["case_study"].set_index("corpus")
 if cases.empty:
     say("*Not run.*")
 else:
@@ -1081,7 +736,7 @@ say(
 # And the five best keywords of each cluster. They come from the fit alone; the last two columns say which true class is
 # commonest in the cluster, and how common.
 
-# %% tags=["hide-input"]
+# %% tags=["hide-input", "hide-output"]
 for name, case in cases.iterrows():
     found = pd.DataFrame(case["clusters"])
     found = found.assign(
@@ -1100,133 +755,65 @@ for name, case in cases.iterrows():
         display(found.rename(columns={"main_class": "main class", "purity": "its share"}))
 
 # %% [markdown]
-# ## Other words, other encoders, and noise
+# ## The paper's smaller tables
 #
-# ### In place of TF-IDF
+# All of these run our default, so they show how *it* behaves, and test no claim.
 #
-# The paper's Table 4 gives the VAE raw counts, and then Word2Vec. We replace TF-IDF everywhere, in the initial partition too. The word
-# vectors are trained on the corpus, and a text is the mean of its words' vectors. Eq 46 decodes the *set* of non-zero
-# entries, which for a dense vector is all of them, so for Word2Vec our decoder is Gaussian. The paper does not say what its
-# decoder is there.
+# **In place of TF-IDF** (Table 4). We give the VAE and the initial partition raw counts, and then the mean of word vectors that
+# were trained on the corpus. Eq 46 decodes the *set* of non-zero entries, which for a dense vector is all of them, so for Word2Vec
+# our decoder is Gaussian. The paper does not say what its decoder is there.
 
-# %% tags=["hide-input"]
-featured, FEATURES = load("word_features"), list(TABLE_4.index)
-by_feature = grid_of(featured, "acc", FEATURES, list(TABLE_4)).dropna(axis=1)
-fig, axes = plt.subplots(1, 2, figsize=(7.5, 3), sharey=True)
-for ax, table, title in zip(
-    axes, (by_feature, TABLE_4[list(by_feature)]), ("Ours", "Published (quoted)"), strict=True
-):
-    table.rename(columns=SHORT).T.plot.bar(ax=ax, color=[BLUE, GREEN, ORANGE], rot=0, width=0.8, legend=False)
-    ax.set(title=title, xlabel="", ylabel="ACC (%)", ylim=(0, 100))
-fig.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
-show_figure(
-    "ACC with three kinds of word features, here and in the paper.",
-    "Two grouped bar charts of accuracy for TF-IDF, bag of words and Word2Vec.",
-)
-show(beside_paper(featured, "acc", TABLE_4, FEATURES, list(TABLE_4)).rename_axis(columns="ACC, one seed"))
+# %%
+theirs_4 = quoted(4)
+show(beside_paper(runs["word_features"], "acc", theirs_4, theirs_4.index, theirs_4.columns))
 
 # %% [markdown]
-# ### Encoders that were not trained for sentences
-#
-# The paper's Table 5 says that RSTC depends on a good encoder, while COTC can lean on its words. We repeat it on Tweet,
-# with the mean of each model's last layer, frozen. That is a harder test than the paper's, in which fine-tuning can mend a
-# poor encoder. XLNet's weights could not be fetched when the records were made, so its row is not run.
+# **Encoders that were not trained for sentences** (Table 5). The paper says that RSTC depends on a good encoder, while COTC can lean
+# on its words. We repeat it on Tweet, with the mean of each model's last layer, frozen. That is a harder test than the paper's,
+# in which fine-tuning can mend a poor encoder.
 
-# %% tags=["hide-input"]
-on_tweet = table_1.query("corpus == 'tweet' and label in ['RSTC', 'COTC']")
-based = pd.concat(
-    [
-        on_tweet.assign(corpus=on_tweet["label"], label="all-MiniLM-L6-v2"),
-        load("rstc_encoders").assign(corpus="RSTC"),
-        load("base_models").assign(corpus="COTC"),
-    ]
-)
-BASES = ["all-MiniLM-L6-v2", *TABLE_5_TWEET.index]
-by_base, base_sd = (grid_of(based, "acc", BASES, ["RSTC", "COTC"], how) for how in ("mean", "std"))
-ax = by_base.dropna().plot.barh(xerr=base_sd, color=[GREY, BLUE], width=0.75, figsize=(7, 2.6))
-ax.set(xlabel="ACC on Tweet (%), with one standard deviation over seeds", ylabel="", xlim=(0, 100))
-ax.invert_yaxis()
-ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-show_figure(
-    "RSTC and COTC on Tweet, with encoders that were not trained for sentences.",
-    "Pairs of horizontal bars of accuracy, one pair for each encoder.",
-)
-show(beside_paper(based, "acc", TABLE_5_TWEET, BASES, ["RSTC", "COTC"]).rename_axis(columns="ACC on Tweet"))
+# %%
+show(beside_paper(based, "acc", quoted(5), quoted(5).index, ["tweet"]).replace("\n", " ", regex=True))
 
 # %% [markdown]
-# ### Texts that do not belong
-#
-# The paper's Table 6 adds titles from Biomedical to StackOverflow, and keeps $K = 20$. We fit on all the texts and score the
-# original ones. The paper does not say whether it counts the intruders as errors, so the dotted line shows our figure if
-# they are.
+# **Texts that do not belong** (Table 6). Titles from Biomedical are added to StackOverflow, and $K$ stays 20. We fit on all the texts
+# and score the original ones; the paper does not say whether it counts the intruders as errors. Once there are enough of them,
+# they can take a cluster of their own and leave two tags to share one, which costs a twentieth at a stroke. For your own data,
+# allow a few more clusters than the topics that you expect.
 
-# %% tags=["hide-input"]
-noisy = load("noise").set_index("label").reindex(TABLE_6.index).rename_axis("label")
-ax = plt.subplots(figsize=(7, 3))[1]
-ax.plot(noisy["acc"], "o-", color=BLUE, label="ours")
-ax.plot(
-    noisy["acc"] / (1 + np.arange(5) / 100), "o:", color=BLUE, mfc="white", label="ours, intruders as errors"
-)
-ax.plot(TABLE_6["acc"], "D--", color=ORANGE, label="published (quoted)")
-ax.set(xlabel="Biomedical titles added, as a share of StackOverflow", ylabel="ACC (%), one seed")
-ax.legend()
-show_figure(
-    "ACC on StackOverflow as titles from another corpus are added. A missing point was not run.",
-    "Three lines of accuracy against a share of added titles from 0 to 4%.",
-)
-cells = noisy[["acc", "nmi"]].map("{:.1f}".format).replace("nan", "not run") + TABLE_6.map(
-    "\n[{:.1f}]".format
-)
-show(cells.rename(columns=str.upper).T)
+# %%
+show(beside_paper(runs["noise"], "acc", quoted(6), quoted(6).index, ["stackoverflow"]).T)
 
 # %% [markdown]
-# Once there are enough intruders, they can take a cluster of their own and leave two tags to share one, which would cost a
-# twentieth at a stroke. For your own data, allow a few more clusters than the topics that you expect.
-#
+# **Asking a language model** (Table 9). It is given the four class names of AgNews and picks one. That is no longer clustering,
+# since the names are most of the answer. Ours is flan-t5-base on 1,000 texts, and AG News is among the tasks that it was tuned
+# on; the paper's is Qwen2-7B-Instruct.
+
+# %%
+show(beside_paper(asked, "acc", quoted(9), quoted(9).index, ["agnews"]).T)
+
+# %% [markdown]
 # ## Fine-tuning
 #
-# All of the above froze the encoder. Four methods can really fine-tune MiniLM, on contextual augmentations, each until fewer than
-# 1% of the texts change cluster in an epoch (0.5% for `full`). COTC's `full` preset fine-tunes after the default's frozen
-# training. Its `paper` preset has the paper's networks, rates and schedule, but our encoder and our label-free initial partition, so it
-# is no exact replication. A step takes seconds on a CPU; the cells that show as not run wait for a GPU.
-#
-# SCCL and RSTC have their authors' heads, rates and batch sizes, but COTC's stopping rule. SCCL's authors instead run a
-# fixed 3,000 steps, and RSTC's test for change every 50 steps, which on Tweet is about four epochs.
+# All of the above froze the encoder. The study `as_published` fine-tunes the paper's own: COTC's `paper` preset, with the paper's
+# initial partition for each corpus, beside RSTC and SCCL. The studies `fine_tuned` and `baselines_fine_tuned` do the like with MiniLM
+# and our initial partition, and add the `full` preset. One run takes a CPU hours on all but the smallest corpus.
 
 # %% tags=["hide-input"]
-tuned = pd.concat([load("fine_tuned"), load("baselines_fine_tuned")])
-FROZEN_TWIN = {"SCCL": "SCCL", "RSTC": "RSTC", "paper": "COTC", "full": "COTC"}
-published = TABLE_1["acc"].loc[list(FROZEN_TWIN.values())].set_axis(list(FROZEN_TWIN))
-show(beside_paper(tuned, "acc", published, list(FROZEN_TWIN)).rename_axis(columns="ACC, fine-tuned"))
-
-frozen = table_1.set_index(["label", "corpus", "seed"])["acc"]
-tuned["frozen"] = [
-    frozen.get((FROZEN_TWIN[run.label], run.corpus, run.seed), np.nan) for run in tuned.itertuples()
-]
-side_by_side = (
-    tuned.assign(
-        epochs=tuned["choices"].str["epochs"],
-        minutes=tuned["cpu_seconds"] / 60,
-        device=tuned["hardware"].str["gpu"].fillna("CPU"),
-    )
-    .groupby(["corpus", "label", "device"])
-    .agg(
-        **{
-            "seeds": ("seed", "count"),
-            "ACC frozen": ("frozen", "mean"),
-            "ACC fine-tuned": ("acc", "mean"),
-            "epochs in all": ("epochs", "mean"),
-            "CPU minutes": ("minutes", "mean"),
-        }
-    )
-)
-say("The runs that exist, each beside the frozen run of the same seed:")
-display(side_by_side.round(1).rename_axis([None] * 3))
-
-# %% [markdown]
-# A few runs on one corpus show that the code runs to its stopping rule, and little more. **COTC's two fine-tuning presets have
-# no recorded run**, so whether fine-tuning closes the distance to the paper on AgNews and SearchSnippets
-# is not measured. Neither is the time on a GPU, since the code written for one has only been run on a CPU.
+PUBLISHED_ROW = {"SCCL": "SCCL", "RSTC": "RSTC", "paper": "COTC", "full": "COTC"}
+published = quoted(1).loc[list(PUBLISHED_ROW.values())].set_axis(list(PUBLISHED_ROW))
+for title, table, labels in [
+    ("The paper's encoder", runs["as_published"], list(PUBLISHED_ROW)[:3]),
+    ("MiniLM", pd.concat([runs["fine_tuned"], runs["baselines_fine_tuned"]]), list(PUBLISHED_ROW)),
+]:
+    if table.empty:
+        say(f"*{title}, fine-tuned: not run.*")
+        continue
+    done = [name for name in EIGHT if name in set(table["corpus"])]
+    cells = beside_paper(table, "acc", published, labels, done)
+    cells["CPU minutes"] = (table.groupby("label")["cpu_seconds"].mean() / 60).map("{:.0f}".format)
+    say(f"**{title}, fine-tuned.** The other {8 - len(done)} corpora are not run.")
+    show(cells.fillna("–"))
 
 # %% [markdown]
 # ## In practice
@@ -1242,8 +829,8 @@ display(side_by_side.round(1).rename_axis([None] * 3))
 # %% tags=["hide-input"]
 CHOOSERS = ["COTC, K chosen", "BERTopic's default", "EVoC"]
 unknown, dropped, given_k = (
-    runs.assign(k=runs["choices"].str["n_clusters"])
-    for runs in (load("field_auto"), load("field_stability"), in_field.query("method == 'cotc'"))
+    one.assign(k=one["choices"].str["n_clusters"])
+    for one in (runs["field_auto"], runs["field_stability"], in_field.query("method == 'cotc'"))
 )
 field_k, found_k = field_table(given_k, "k", ["COTC"])["COTC"], field_table(unknown, "k", CHOOSERS, "median")
 auto_acc, placed = field_table(unknown, "acc", CHOOSERS), field_table(unknown, "placed_acc", CHOOSERS[1:])
@@ -1264,12 +851,12 @@ cells.reindex([*FIELD, "mean"]).fillna("")
 
 # %% [markdown]
 # The prior does much of this work: in a thousand texts the evidence is often flat, and the prior's $0.45 \sqrt N$ was set with
-# these corpora in view. The benchmarks are larger, so there the evidence decides. We compare by NMI, with the same seed.
+# these corpora in view. The benchmarks are larger, so there the evidence decides. We compare runs with the same seed.
 
 # %% tags=["hide-input"]
-auto = load("auto_k").set_index("corpus")
+auto = runs["auto_k"].set_index("corpus")
 given = cotc.query("seed == 0").set_index("corpus")
-true_k, chosen_k = (runs["choices"].str["n_clusters"] for runs in (given, auto))
+true_k, chosen_k = (one["choices"].str["n_clusters"] for one in (given, auto))
 
 n_rows = 1 + (len(auto) > 5)
 fig, axes = plt.subplots(
@@ -1294,26 +881,25 @@ show_figure(
 # just one of the good answers: news can be sorted by section, or by story.
 
 # %% tags=["hide-input"]
-table = pd.DataFrame(
-    {"true K": true_k, "chosen K": chosen_k, "NMI, K given": given["nmi"], "NMI, K chosen": auto["nmi"]}
-)
-table = table.reindex(CORPORA)
-loss = table["NMI, K chosen"] - table["NMI, K given"]
+table = pd.DataFrame({"true K": true_k, "chosen K": chosen_k}).reindex(auto.index)
+for score in ("acc", "nmi"):
+    table[f"change in {score.upper()}"] = auto[score] - given[score]
+worst = table["change in ACC"].idxmin()
 say(
-    f"Without the true $K$, mean NMI on these {loss.count()} corpora changes by **{loss.mean():+.1f}** points "
-    f"(one seed). The worst case is `{loss.idxmin()}` ({loss.min():+.1f}). The others were not run."
+    f"Without the true $K$, mean ACC on these {len(table)} corpora changes by **{table['change in ACC'].mean():+.1f}** points and "
+    f"NMI by {table['change in NMI'].mean():+.1f} (one seed). ACC is the harsher score, since it counts all but one piece of a "
+    f"divided class as wrong. The worst case is `{worst}`, with {chosen_k[worst]} clusters for {true_k[worst]} classes."
 )
-table.dropna().round(1)
+table.round(1)
 
 # %% [markdown]
 # ### Time and memory
 #
 # Each run here is a fresh process with an empty embedding cache, timed from its first import to its labels. The model's
-# files are already on disk. BERTopic runs unseeded, because a seed would hold its UMAP to one core. The machine was not idle:
-# other work took up to one of its two cores, and most during BERTopic's run on StackOverflow, so the ratios are rough.
+# files are already on disk. BERTopic runs unseeded, because a seed would hold its UMAP to one core.
 
 # %% tags=["hide-input"]
-speed = load("speed")
+speed = runs["speed"]
 if speed.empty:
     say("*Not run.*")
 else:
@@ -1335,13 +921,16 @@ else:
 
 # %% [markdown]
 # COTC encodes in 8-bit integers here, and BERTopic in 32-bit floats. A fresh process also makes BERTopic compile UMAP, which a second fit in the same
-# process does not repeat. The benchmark's records show roughly what is left once that is done and the embeddings are at hand:
+# process does not repeat.
 
 # %% tags=["hide-input"]
-warm = benchmark.query("corpus in ['tweet', 'stackoverflow']").pivot_table(
-    "cpu_seconds", "corpus", "label", "median"
-)
-warm[PEERS].map("{:.0f} s".format).rename_axis(index=None, columns="CPU time, one thread")
+from shorttext_core.experiments.scale import read_measurements
+
+for n_texts, warm in read_measurements().get("warm", {}).items():
+    say(
+        f"Once that is done, and with the embeddings at hand, {int(n_texts):,} texts of Banking77 take COTC {warm['COTC']:.1f} "
+        f"seconds and BERTopic {warm['BERTopic']:.1f}. [Large corpora](../scale.md) goes up to a million texts."
+    )
 
 # %% [markdown]
 # ### What does a larger encoder buy?
@@ -1353,7 +942,7 @@ warm[PEERS].map("{:.0f} s".format).rename_axis(index=None, columns="CPU time, on
 # %% tags=["hide-input"]
 LARGE, ENCODERS = "all-mpnet-base-v2", ["all-MiniLM-L6-v2", "all-MiniLM-L12-v2", "all-mpnet-base-v2"]
 encoded = pd.concat(
-    [in_field.query("method == 'cotc'").assign(label=ENCODERS[0]), load("field_encoder"), load("encoders")]
+    [in_field.query("method == 'cotc'").assign(label=ENCODERS[0]), runs["field_encoder"], runs["encoders"]]
 )
 compared = list(encoded.loc[encoded["label"] == LARGE, "corpus"].unique())
 means, spreads = (field_table(encoded, "acc", ENCODERS, how, compared) for how in ("mean", "std"))
@@ -1364,7 +953,7 @@ if compared:
         f"{change.min():+.1f} on `{change.idxmin()}` to {change.max():+.1f} on `{change.idxmax()}`. It is ahead on "
         f"{(change > 0).sum()} of these {len(change)} corpora."
     )
-    display(with_spread(means, spreads))
+    display(with_spread(means.dropna(axis=1, how="all"), spreads))
 else:
     say("*Not run.* The studies are `field_encoder` and `encoders`.")
 
@@ -1374,87 +963,14 @@ else:
 # differ in fine shades of meaning and you have a GPU or few texts, pass `encoder="all-mpnet-base-v2"` and compare the clusters.
 
 # %% [markdown]
-# ## Verdicts
+# ## Limitations
 #
-# A difference is always the method's score less its baseline's, so a positive one favours the method. A claim is
-# **reproduced** if we ran the same comparison on three seeds or more, and the 95% interval of the difference lies wholly
-# on the claimed side of zero, on every corpus that the claim covers. It is **not reproduced** if we ran that comparison and
-# an interval reaches zero or lies on the other side. Otherwise it is **not tested**.
+# The paper's authors name three. COTC must be told the number of clusters. Its two modules need different learning rates, which take
+# some tuning. And the TF-IDF module costs time and memory that an encoder alone does not. The `fast` preset eases the first and the
+# last, and has one set of rates for every corpus.
 #
-# The paper's claims are about a fine-tuned encoder, and the last row is the only one that would test them as they stand. Every
-# other verdict is about the same comparison *with our frozen encoder*, and does not refute a result that was got by fine-tuning.
-
-
-# %% tags=["hide-input"]
-def judge(runs, method, baseline, corpora, published, score="acc", claimed=+1):
-    """One row of the table. ``published`` holds the paper's scores by label and corpus, if it gives numbers."""
-
-    def seeds_of(label, corpus):
-        return runs.loc[(runs["label"] == label) & (runs["corpus"] == corpus), score]
-
-    each = [difference(seeds_of(method, corpus), seeds_of(baseline, corpus)) for corpus in corpora]
-    ran = [one.mean for one in each if one.n_seeds]
-    quoted = None if published is None else (published.loc[method] - published.loc[baseline])[corpora].mean()
-    return {
-        "ours": f"{np.mean(ran):+z.1f}" if ran else "not run",
-        "published (quoted)": "–" if quoted is None else f"{quoted:+z.1f}",
-        "clear on": f"{sum(one.sign == claimed for one in each)} of {len(each)}",
-        "verdict": verdict(*each, claimed=claimed),
-    }
-
-
-best_published = mean_acc[theirs.dropna().index.drop("COTC")].idxmax()
-best_fused = mean_acc[["RSTC Linear", "RSTC Concat-1", "RSTC Concat-2"]].idxmax()
-from_theirs, poor = ablations["the paper's start"], ["bert-base-uncased", "roberta-base"]
-by_encoder = based.assign(label=based["corpus"], corpus=based["label"])
-on_one = pd.concat([on_agnews, asked.assign(label="Zero-shot")])
-table_9 = quoted({"COTC": [paper.loc["agnews", "acc"]], "Zero-shot": [TABLE_9["acc"]]}, ["agnews"])
-claims = {
-    f"COTC beats the best of its baselines ({best_published})": judge(
-        table_1, "COTC", best_published, EIGHT, theirs
-    ),
-    f"Co-training beats fusing the features ({best_fused})": judge(
-        table_1, "COTC", best_fused, EIGHT, theirs
-    ),
-    "TF-IDF does better in a GMVAE than in K-Means": judge(table_1, "GMVAE", "TF-IDF K-Means", EIGHT, theirs),
-    "Exchanging graphs helps the encoder module †": judge(
-        from_theirs, "Graph", "Basis", EIGHT, ABLATION["acc"]
-    ),
-    "Aligning probabilities helps it further †": judge(from_theirs, "Align", "Graph", EIGHT, ABLATION["acc"]),
-    "The unified objective beats the joint one †": judge(
-        from_theirs, "Joint", "Align", EIGHT, ABLATION["acc"]
-    ),
-    "The three together help the TF-IDF module †": judge(
-        from_theirs, "Joint", "Basis", EIGHT, ABLATION["tfidf_acc"], "tfidf_acc"
-    ),
-    "Gumbel-Softmax beats the exact sum †": judge(from_theirs, "Gumbel", "Joint", EIGHT, None),
-    "Ten neighbours beat none": judge(varied, "L = 10", "L = 0", list(default.index), None),
-    "TF-IDF beats a bag of words": judge(featured, "TF-IDF", "Bag of words", list(by_feature), TABLE_4),
-    "TF-IDF beats Word2Vec": judge(featured, "TF-IDF", "Word2Vec", list(by_feature), TABLE_4),
-    "On plain BERT and RoBERTa, COTC beats RSTC": judge(by_encoder, "COTC", "RSTC", poor, TABLE_5_TWEET.T),
-    "Noise of 4% costs a few points": judge(
-        noisy.reset_index(),
-        "4%",
-        "0%",
-        ["stackoverflow"],
-        TABLE_6[["acc"]].set_axis(["stackoverflow"], axis=1),
-        claimed=-1,
-    ),
-    "COTC beats a language model that is told the classes": judge(
-        on_one, "COTC", "Zero-shot", ["agnews"], table_9
-    ),
-    "Fine-tuned, COTC beats RSTC": judge(tuned, "paper", "RSTC", EIGHT, published),
-}
-verdicts = pd.DataFrame(claims).T
-calls = verdicts["verdict"]
-verdicts
-
-# %% [markdown]
-# † From the paper's start. The first two columns are mean differences in ACC, and a dash stands where the paper shows a curve and
-# gives no number. The third counts the corpora on which the whole interval lies on the claimed side.
-#
-# The leads over RSTC, its fusions and SCCL are not the work of co-training. Those methods start from K-Means and COTC from a
-# far better partition, and the ablation shows how little training adds to either start of COTC's.
+# This chapter has its own. The encoder is frozen, the baselines' schedules are short, and the side studies have one seed. ACC assumes
+# that the collectors' classes are the one right grouping, which [chapter 12](12_guiding_the_clusters.ipynb) gives up.
 #
 # ## Remaking a cell
 #
@@ -1469,38 +985,51 @@ verdicts
 # give the same command again. If a record was made with other settings than today's defaults, its table opens with a notice
 # that it is stale. These are the studies:
 
-# %% tags=["hide-input"]
+# %% tags=["hide-input", "hide-output"]
 from shorttext_core.experiments.records import results
 
-inventory = {name: results(runs) for name, runs in OWN_STUDIES.items()}
+inventory = {name: results(planned) for name, planned in OWN_STUDIES.items()}
 pd.DataFrame(
     [
         (
             name,
-            runs["ran"].sum(),
-            len(runs),
-            round(runs.get("cpu_seconds", runs.get("seconds", runs["ran"])).sum() / 60),
+            one["ran"].sum(),
+            len(one),
+            round(one.get("cpu_seconds", one.get("seconds", one["ran"])).sum() / 60),
         )
-        for name, runs in inventory.items()
+        for name, one in inventory.items()
     ],
     columns=["study", "runs stored", "runs defined", "CPU minutes of those stored"],
 ).set_index("study").rename_axis(None)
 
 # %% [markdown]
+# **The prose against the records.** This cell checks what the chapter says in words. With `retrain`, your own runs may differ,
+# and it is skipped.
+
+# %% tags=["hide-cell"]
+if not retrain:
+    assert abs(over_paper.mean()) < 1.5 and acc.loc[MEAN, "COTC"] > acc.loc[MEAN, "BERTopic"] + 5
+    assert field_lead.mean() > 3 and owed.mean() > 0
+    assert start_lead > 5 * trained["ACC"] > 0
+    climbs = climb.sum(axis=1)["Encoder module"]
+    assert (climbs.drop("published (quoted)") < climbs["published (quoted)"] / 2).all()
+    assert all("not tested" in row[1] for row in claims[:2])
+    assert sizes["The default's choice"].mean() > sizes[["Even", "Uneven"]].mean().max()
+
+# %% [markdown]
 # ## Summary
 
 # %% tags=["hide-input"]
+calls = pd.Series([row[1].strip("*") for row in claims]).value_counts()
 say(
     f"- With one default and a frozen encoder, COTC's mean ACC differs from its paper's by "
     f"{over_paper.mean():+.1f} points, from BERTopic's by {(acc['COTC'] - acc['BERTopic'])[MEAN]:+.1f}, and from the "
     f"best other method's, {runner_up}, by {mean_acc['COTC'] - mean_acc[runner_up]:+.1f}.\n"
     f"- On the field corpora it leads BERTopic by {field_lead.mean():.1f} points, mostly by letting large classes stay whole.\n"
-    f"- Measure a method against its own starting point: here co-training adds {gain[MEAN]:.1f} points.\n"
-    f"- Of the {len(calls)} claims, "
-    + "; ".join(
-        f"{count} {'is' if count == 1 else 'are'} {call}"
-        for call, count in pd.Series(calls).value_counts().items()
-    )
+    f"- Measure a method against its own starting point and on its paper's encoder: here co-training adds "
+    f"{trained['ACC']:.1f} points, and the newer encoder {owed.mean():.1f}.\n"
+    f"- Of the {len(claims)} claims, "
+    + "; ".join(f"{count} {'is' if count == 1 else 'are'} {call}" for call, count in calls.items())
     + f".\n- Choosing the number of clusters from the texts costs {auto_loss.mean():.1f} points of ACC on the field corpora."
 )
 
@@ -1531,3 +1060,12 @@ say(
 # \approx \pm 7$ points. A method that varies much between seeds needs many of them.
 #
 # </details>
+#
+# ## History and further reading
+#
+# The first remedy for short texts was to add words to them, from Wikipedia, before K-Means or linkage (Banerjee et al., 2007). Then
+# came learned representations on word vectors: STC² (Xu et al., 2017), and Self-Train (Hadifar et al., 2019), which borrows the
+# self-training of deep embedded clustering (Xie et al., 2016). With pretrained encoders, SCCL (Zhang et al., 2021) added a contrastive
+# loss, and RSTC (Zheng et al., 2023) replaced the sharpened targets, which can collapse to one cluster, by optimal transport. COTC
+# brings the words back. Most of the benchmarks were assembled by Rakib et al. (2020). In practice the commonest tool is BERTopic
+# (Grootendorst, 2022). The [bibliography](../bibliography.md) has the full references.

@@ -428,7 +428,7 @@ pd.DataFrame(examples).T
 # ## Summary
 #
 # - Imagined text can enter COTC as a second embedding, as the judge of who is whose neighbour, or as extra words. Each is
-#   a few lines around `fit(texts, embeddings=...)`. The runs recorded so far, with a small generator, are too few to show a gain.
+#   a few lines around `fit(texts, embeddings=...)`. With a small generator, none helps on average.
 # - A change must be judged against the spread over seeds, and against a control that does the same with no imagination.
 # - Imagining costs many times what the clustering does, and must be repeated for every new text. Try plain COTC first.
 # - COTC's keywords can be scored as topics, and need no generator.
@@ -476,3 +476,11 @@ pd.DataFrame(examples).T
 # that it keeps are those that add least.
 #
 # </details>
+#
+# ## History and further reading
+#
+# Lengthening short texts before clustering them is an old idea: Banerjee et al. (2007) added the titles of related Wikipedia
+# articles, and Phan et al. (2008) topics that were learned on a large outside collection. Both helped a bag of words, which has no
+# other knowledge. Generated text has had more success in search, where doc2query (Nogueira et al., 2019) adds likely questions to a
+# document, and HyDE (Gao et al., 2023) embeds an imagined answer in place of the question. The [bibliography](../bibliography.md) has
+# the full references.

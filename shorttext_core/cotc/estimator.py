@@ -284,7 +284,6 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         self.labels_, self.confidence_ = state.clusters.training_assignments()
         self.cluster_names_ = state.clusters.names()
         self.n_clusters_, self._n_features_out = len(self.cluster_names_), REPRESENTATION_SIZE
-        self._network, self._vocabulary = state.network, state.vocabulary
 
     @property
     def _clusters(self) -> Clusters:

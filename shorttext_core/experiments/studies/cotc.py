@@ -24,11 +24,12 @@ _PAPER_PRETRAINING = _as_in_the_paper("vae_epochs", "vae_graph")[1]
 _DEPARTURES: Variants = {
     "K-Means on the VAE means": ("cotc", {"init": "kmeans", **_PAPER_PRETRAINING}),
     "Linkage on the VAE means": ("cotc", {"init": "agglomerative", **_PAPER_PRETRAINING}),
-    "ε2 = 0.1 everywhere": ("cotc", {"epsilon2": 0.1}),
+    **{f"ε2 = {value} everywhere": ("cotc", {"epsilon2": value}) for value in (0.1, 0.01, 0.001)},
     "TF-IDF graph at full weight": _as_in_the_paper("anchored"),
     "Pre-training on the TF-IDF graph": _as_in_the_paper("vae_graph"),
     "Gumbel-Softmax": _as_in_the_paper("gumbel_temperature"),
     "No embedding dropout": _as_in_the_paper("embedding_dropout"),
+    "Raw counts and embeddings, one head": _as_in_the_paper("sublinear_tf", "standardised", "pretrain_projection"),
     "No int8": ("cotc", {"settings": _FLOAT32}),
     "Five times the training": ("cotc", {"settings": {"vae_epochs": 10, "head_epochs": 30, "frozen_epochs": 20}}),
     "32 tokens": _as_in_the_paper("max_tokens"),
