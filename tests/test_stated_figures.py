@@ -1,14 +1,17 @@
 """A page that cannot run a cell states its figures in its text. Each must be what its record gives."""
 
 import json
+import re
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from shorttext_core.experiments import generation_speed
 from shorttext_core.experiments.records import results
 from shorttext_core.experiments.scale import read_measurements
-from shorttext_core.experiments.studies import PAPER_CORPORA, STUDIES
+from shorttext_core.experiments.studies import FIELD_CORPORA, PAPER_CORPORA, STUDIES
+from shorttext_core.experiments.topic_quoted import quoted_table
 
 
 def page(path):
@@ -25,36 +28,69 @@ def benchmark():
 
 
 def percent(runs, label, score="acc", corpora=PAPER_CORPORA):
-    return 100 * runs[(runs["label"] == label) & runs["corpus"].isin(corpora)][score].mean()
+    by_corpus = runs[runs["label"] == label].groupby("corpus")[score].mean()
+    return 100 * by_corpus[list(corpora)].mean()
 
 
 def test_the_readme_table(benchmark):
+    runs = pd.concat([benchmark, recorded("field")])
     rows = {
+        "tickets and questions": ("acc", FIELD_CORPORA),
         "ACC, the paper's eight corpora": ("acc", PAPER_CORPORA),
         "NMI, the same": ("nmi", PAPER_CORPORA),
         "ACC, Banking77 (test file)": ("acc", ["banking77_test"]),
         "ACC, TagMyNews": ("acc", ["tagmynews"]),
     }
     for heading, choice in rows.items():
-        ours, theirs = (percent(benchmark, label, *choice) for label in ("COTC", "BERTopic"))
-        assert f"| {heading} | {ours:.1f} | {theirs:.1f} |" in page("README.md")
+        ours, theirs = (percent(runs, label, *choice) for label in ("COTC", "BERTopic"))
+        assert f"{heading} | {ours:.1f} | {theirs:.1f} |" in page("README.md")
+
+
+def test_the_readme_on_choosing_k_and_on_guidance():
+    text, field = page("README.md"), {"corpora": FIELD_CORPORA}
+    lost = percent(recorded("field"), "COTC", **field) - percent(
+        recorded("field_auto"), "COTC, K chosen", **field
+    )
+    assert f"costs {lost:.1f} points" in text
+    names, examples = (
+        100 * recorded(study).query("label == 'COTC'")["acc"].mean()
+        for study in ("guided_names", "guided_examples")
+    )
+    assert f"alone give {names:.0f}% accuracy, three examples of each {examples:.0f}%" in text
+    assert f"the default scores {percent(recorded('paper_encoder'), 'COTC'):.1f}" in text
 
 
 def test_the_front_page_on_cotc(benchmark):
     ours, theirs = percent(benchmark, "COTC"), percent(benchmark, "BERTopic")
     assert f"{ours:.1f}% of texts in the right cluster, against {theirs:.1f}%" in page("book/index.md")
+    ours, theirs = (
+        percent(recorded("field"), label, corpora=FIELD_CORPORA) for label in ("COTC", "BERTopic")
+    )
+    assert f"it is {ours:.1f}% against {theirs:.1f}%" in page("book/index.md")
 
 
 @pytest.mark.parametrize("path", ["README.md", "book/index.md"])
-def test_the_gain_of_co_training_and_the_accuracy_of_the_topics(path, benchmark):
-    gain = percent(benchmark, "COTC") - percent(benchmark, "COTC", "start_acc")
-    assert f"adds {gain:.1f} points" in page(path)
-    runs = recorded("topics").query("label == 'LCSNTM'")
-    accuracy = runs[runs["settings"].str["n_topics"] == 20].groupby("corpus")["accuracy"].mean()
-    stated = (
-        "{stackoverflow:.2f} on StackOverflow, {tagmynews:.2f} on TagMyNews and {web_snippets:.2f} on Web"
-    )
-    assert stated.format(**accuracy) in page(path)
+def test_what_the_encoder_the_training_and_the_answers_are_worth(path, benchmark):
+    ours = percent(benchmark, "COTC")
+    assert f"is worth {ours - percent(recorded('paper_encoder'), 'COTC'):.1f} points" in page(path)
+    assert f"adds {ours - percent(benchmark, 'COTC', 'start_acc'):.1f} points" in page(path)
+    asked = percent(recorded("guided_asked"), "COTC", corpora=FIELD_CORPORA)
+    assert re.search(rf"own questions (give )?{asked:.0f}%", page(path))
+
+
+@pytest.mark.parametrize("path", ["README.md", "book/index.md"])
+def test_the_accuracy_of_the_topics(path):
+    runs = recorded("topics")
+    accuracy = runs[runs["settings"].str["n_topics"] == 20].pivot_table("accuracy", "label", "corpus")
+    rows = {
+        "generator and encoder": accuracy.loc["LCSNTM"],
+        "LCSNTM+": accuracy.loc["LCSNTM+"],
+        "(quoted)": quoted_table(4).query("model == 'LCSNTM'").groupby("corpus")["accuracy"].max(),
+    }
+    for heading, row in rows.items():
+        assert heading + " | {stackoverflow:.3f} | {tagmynews:.3f} | {web_snippets:.3f} |".format(
+            **row
+        ) in page(path)
 
 
 @pytest.mark.parametrize("path", ["README.md", "book/index.md"])

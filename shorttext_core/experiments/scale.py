@@ -45,7 +45,7 @@ def pooled_corpora(n_texts: int) -> Data:
     classes = [f"{one.name.partition('_')[0]} {one.label_names[k]}" for one in corpora for k in one.labels]
     rows = np.random.default_rng(0).permutation(len(texts))[:n_texts]
     chosen = [texts[row] for row in rows]
-    return chosen, embed(chosen), np.unique(classes, return_inverse=True)[1][rows]
+    return chosen, embed(chosen, precision="int8"), np.unique(classes, return_inverse=True)[1][rows]
 
 
 def synthetic_corpus(n_texts: int, n_topics: int = 50, size: int = 384) -> Data:
