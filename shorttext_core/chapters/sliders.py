@@ -73,7 +73,9 @@ def slider_html(
     places: dict[str, int] = {}  # a panel that does not change is kept once
     frames: list[dict[str, Any]] = []
     for values in settings:
-        figures = [Figure(_PANEL_INCHES, _DOTS_PER_INCH, layout="none") for _ in alts]
+        figures = [Figure(_PANEL_INCHES, _DOTS_PER_INCH) for _ in alts]
+        for figure in figures:
+            figure.set_layout_engine("none")
         reading = draw([figure.add_axes(_AXES) for figure in figures], *values)
         panels = [places.setdefault(_image_address(figure), len(places)) for figure in figures]
         frames.append({"panels": panels, "reading": reading})

@@ -17,7 +17,8 @@ _ATYPICAL_SHARE = 0.2
 def offsets_that_fill_every_cluster(logits: np.ndarray) -> np.ndarray:
     """Raise each empty cluster's logit just enough to win the text that suits it best."""
     offsets = np.zeros(logits.shape[1], dtype=np.float32)
-    for _ in range(2 * len(offsets)):
+    # With few texts to a cluster, one cluster's gain often empties another, so small corpora get more rounds.
+    for _ in range(len(offsets) * (20 if len(logits) < 10 * len(offsets) else 2)):
         shifted = logits + offsets
         labels = shifted.argmax(axis=1)
         sizes = np.bincount(labels, minlength=len(offsets))

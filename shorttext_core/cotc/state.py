@@ -72,12 +72,11 @@ class State:
         places = self.memory.places(keys_of(texts))
         recalled = self.memory.recall(places, self.readout.directions(embeddings))
         share, is_new = recalled.sum(axis=1, keepdims=True).clip(max=1), places < 0
+        mixed = recalled + (1 - share) * own
         # The nearest remembered texts may be sure of their themes, and yet far from this one.
-        alone = self.readout.tempered(
-            recalled[is_new] / share[is_new].clip(min=1e-9), embeddings[is_new], np.arange(own.shape[1])
-        )
-        recalled[is_new] = share[is_new] * alone
-        return recalled + (1 - share) * own
+        doubted = self.readout.tempered(mixed[is_new], embeddings[is_new], np.arange(own.shape[1]))
+        mixed[is_new] += share[is_new] * (doubted - mixed[is_new])
+        return mixed
 
     def plan(self, texts: list[str], embeddings: np.ndarray) -> np.ndarray:
         """Probabilities with a column for each id."""

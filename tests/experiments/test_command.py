@@ -69,7 +69,8 @@ def test_every_packaged_record_opens_and_belongs_to_a_study():
     assert paths and paths <= expected
     for path in paths:
         scores = read_record(path)["scores"]
-        assert 0 < scores["acc" if "acc" in scores else "irbo"] <= 1, path.name
+        shares = [scores[name] for name in ("acc", "irbo", "held", "found") if name in scores]
+        assert shares and all(0 <= share <= 1 for share in shares), path.name
 
 
 def test_a_damaged_record_is_named(tmp_path):

@@ -113,7 +113,7 @@ def setfit(task: Task, answers: np.ndarray) -> np.ndarray:
             encoder.tokenize(task.texts),
             torch.optim.AdamW(encoder.parameters(), 2e-5, fused=True),
         )
-        for batch in np.array_split(random.permutation(pairs), len(pairs) // 16):
+        for batch in np.array_split(random.permutation(np.array(pairs)), len(pairs) // 16):
             first, second = encoder([tokens[row] for row in batch[:, :2].T.ravel()]).chunk(2)
             descend((((first * second).sum(dim=1) - torch.from_numpy(batch[:, 2])) ** 2).mean(), optimiser)
     return _classify(encoder.encode(task.texts), answers, inverse_penalty=1).argmax(axis=1)

@@ -11,6 +11,7 @@ from shorttext_core.experiments.baselines import contrastive, fusion, rstc
 from shorttext_core.experiments.baselines.clusterers import BASELINES
 from shorttext_core.experiments.studies.baselines import STUDIES
 from shorttext_core.metrics import clustering_accuracy
+from shorttext_core.text.encoders import load_encoder
 
 TOPICS = [
     "bread butter cheese soup pasta salad onion garlic pepper rice oven recipe",
@@ -112,15 +113,15 @@ def test_a_bad_argument_is_named(name, argument, value, planted):
 def test_fine_tuning_moves_the_encoder_and_reports_its_epochs(name, planted, tiny_encoder, monkeypatch):
     made = []
 
-    class Watched(contrastive.SentenceEncoder):
-        def __init__(self, *arguments):
-            super().__init__(*arguments)
-            made.append((self, self.encode(planted[0])))
+    def watched(*arguments):
+        encoder = load_encoder(*arguments)
+        made.append((encoder, encoder.encode(planted[0])))
+        return encoder
 
     def views(texts, *_):
         return [[" ".join(text.split()[cut]) for text in texts] for cut in (slice(1, None), slice(-1))]
 
-    monkeypatch.setattr(contrastive, "SentenceEncoder", Watched)
+    monkeypatch.setattr(contrastive, "load_encoder", watched)
     monkeypatch.setattr(contrastive, "contextual_views", views)
     model = quick(name, encoder=tiny_encoder, fine_tune=True, max_epochs=2).fit(planted[0])
     ((encoder, before),) = made
