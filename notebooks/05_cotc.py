@@ -802,5 +802,4 @@ pd.DataFrame({**values, "meaning": meanings})
 # Co-training is from Blum and Mitchell (1998), who let two classifiers of web pages label examples for each other. That
 # self-training needs a good start is a lesson of SCAN (Van Gansbeke et al., 2020), which first clusters each image with its nearest
 # neighbours. Ward's (1963) merging is far older, and the silhouette is from Rousseeuw (1987). Clustering the votes of several
-# partitions is a *cluster ensemble* (Strehl and Ghosh, 2002). Gap linkage and the score for $K$ are our own. The
-# [bibliography](../bibliography.md) has the full references.
+# partitions is a *cluster ensemble* (Strehl and Ghosh, 2002). Gap linkage and the score for $K$ are our own.

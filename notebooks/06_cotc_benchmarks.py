@@ -27,8 +27,8 @@
 # - The paper fine-tunes its encoder. Its claims as they stand are **not tested** here, and a frozen run does not refute them.
 #
 # **The default was developed on these corpora**, the real ones too. No fit sees a label and no setting differs between corpora,
-# but we chose the rules while looking at these scores. Expect less on new data. [An appendix](../clustering_baselines.md)
-# describes the baselines.
+# but we chose the rules while looking at these scores. Expect less on new data. The appendix
+# *The clustering methods of chapter 6* describes the baselines.
 
 # %% tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -929,7 +929,7 @@ from shorttext_core.experiments.scale import read_measurements
 for n_texts, warm in read_measurements().get("warm", {}).items():
     say(
         f"Once that is done, and with the embeddings at hand, {int(n_texts):,} texts of Banking77 take COTC {warm['COTC']:.1f} "
-        f"seconds and BERTopic {warm['BERTopic']:.1f}. [Large corpora](../scale.md) goes up to a million texts."
+        f"seconds and BERTopic {warm['BERTopic']:.1f}. The manual's page *Large corpora* goes up to a million texts."
     )
 
 # %% [markdown]
@@ -1068,4 +1068,4 @@ say(
 # self-training of deep embedded clustering (Xie et al., 2016). With pretrained encoders, SCCL (Zhang et al., 2021) added a contrastive
 # loss, and RSTC (Zheng et al., 2023) replaced the sharpened targets, which can collapse to one cluster, by optimal transport. COTC
 # brings the words back. Most of the benchmarks were assembled by Rakib et al. (2020). In practice the commonest tool is BERTopic
-# (Grootendorst, 2022). The [bibliography](../bibliography.md) has the full references.
+# (Grootendorst, 2022).

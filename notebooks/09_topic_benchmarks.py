@@ -35,7 +35,7 @@
 # | As published | **CTM** | **LCSNTM** |
 # | With our seven changes | **CTM+** | **LCSNTM+** |
 #
-# "LDA, extended" is LDA run on the extended texts, and so on. [An appendix](../topic_baselines.md) describes the
+# "LDA, extended" is LDA run on the extended texts, and so on. The appendix *The topic models of chapter 9* describes the
 # baselines, and lists every departure from the paper.
 
 # %% tags=["hide-cell"]
@@ -598,4 +598,4 @@ if not retrain:
 # outside the corpus came early, from topics learned on a large external collection (Phan et al., 2008), and later from
 # pretrained encoders, in CTM (Bianchi et al., 2020) and BERTopic (Grootendorst, 2022). Akash et al. (2023) draw it from a
 # generator instead. For the scores, read Lau et al. (2014) on NPMI, Fang et al. (2016) on CWE, and Webber et al. (2010) on
-# rank-biased overlap. The [bibliography](../bibliography.md) has the full references.
+# rank-biased overlap.

@@ -113,7 +113,9 @@ def test_one_huge_text_is_truncated_with_one_warning(texts):
     ("n_texts", "n_clusters"), [(1, 1), (2, 2), (3, "auto"), (12, 3), (12, 12), (129, 4)]
 )
 def test_small_and_awkward_sizes(support, n_texts, n_clusters):
-    model = brief(n_clusters, settings={**BRIEF, "batch_size": 128}).fit(support.texts[:n_texts])
+    # A cluster for each text needs the default's training of the heads.
+    settings = {"vae_epochs": 2, "frozen_epochs": 2, "batch_size": 128}
+    model = brief(n_clusters, settings=settings).fit(support.texts[:n_texts])
     assert set(model.labels_) == set(range(1 if n_clusters == "auto" else n_clusters))
     assert all(words and all(words) for words in model.keywords())
 
