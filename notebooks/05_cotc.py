@@ -635,7 +635,7 @@ show_figure(
     "corpus.",
 )
 
-worst = change.mean(axis=1).nsmallest(3)
+worst = change.mean(axis=1).nsmallest(3)[lambda mean: mean < -0.05]
 say(
     "With one seed, a change of under a point or two may be noise. The largest mean losses come from "
     + "; ".join(f"*{name}* ({value:+.1f})" for name, value in worst.items())
@@ -741,7 +741,7 @@ values = {
     name: {k: str(v).rpartition("/")[2] for k, v in asdict(one).items()} for name, one in PRESETS.items()
 }
 assert meanings.keys() == values["fast"].keys()
-pd.DataFrame({**values, "meaning": meanings})
+pd.DataFrame({**values, "meaning": meanings}).style  # a plain frame would hide its middle rows
 
 # %% [markdown]
 # ## Summary

@@ -22,8 +22,7 @@
 # with several seeds and with controls, and find:
 #
 # - Imagining pays for a model that reads only words, such as LDA. A sentence encoder pays more, and generates nothing.
-# - On TagMyNews the published LCSNTM scores below the paper's figure, and not clearly above CTM, the model that it extends.
-#   The same holds for a close relative of it on all three corpora.
+# - The published LCSNTM scores below the paper's figures, and not clearly above CTM, the model that it extends.
 # - Our variant, LCSNTM+, scores above the paper's figures, but not because it imagines. That adds about a point of
 #   accuracy on StackOverflow, and nothing on the other two corpora.
 # - With the paper's large generators, its claims are **not tested** here. What fails with ours might work with those.
@@ -174,10 +173,9 @@ claims = [
     claim("On TagMyNews they raise LDA's accuracy", ("LDA, extended", "LDA"), "accuracy", [NEWS]),
     claim("On StackOverflow, drift costs CTM accuracy", extended, "accuracy", [SO], claimed=-1),
     claim("There, LCSNTM wins it back", ("LCSNTM", "CTM, extended"), "accuracy", [SO]),
-    claim("On TagMyNews, LCSNTM is more accurate than CTM", published, "accuracy", [NEWS]),
-    claim("The same after 100 epochs", FULL, "accuracy", [NEWS]),
-    claim("On TagMyNews, LCSNTM has a higher NPMI than CTM", published, "npmi", [NEWS]),
-    claim("The same on the other two corpora", published, "npmi", [SO, WEB]),
+    claim("LCSNTM is more accurate than CTM", published, "accuracy", CORPORA),
+    claim("The same on TagMyNews after 100 epochs", FULL, "accuracy", [NEWS]),
+    claim("LCSNTM has a higher NPMI than CTM", published, "npmi", CORPORA),
     claim("On TagMyNews, 100 tokens give a higher NPMI than 20 (DistilGPT-2)", longer, "npmi", [NEWS], **with_length),
     claim("The same, counted in the texts modelled", longer, "npmi_modelled", [NEWS], **with_length),
     claim("The same on the other two corpora", longer, "npmi_modelled", [SO, WEB], **with_length),
@@ -191,10 +189,9 @@ say(
     "Several figures in a cell are in the order StackOverflow, TagMyNews, WebSnippets. The paper does not say in which "
     "texts it counts NPMI, so we give both readings. Its claims for the other baselines are not tested, since those have "
     "one seed here.\n\n"
-    "LCSNTM has one inference network for the mean and another for the variance. On all three corpora we have a close "
-    f"relative with one network for both, whose accuracy on TagMyNews is {gain(ONE, 'LCSNTM', NEWS)} from LCSNTM's. It "
-    f"earns no verdict, but shows what to expect. On StackOverflow it wins back {gain(ONE, 'CTM, extended', SO)}. Against "
-    f"CTM, its NPMI differs by {gain(ONE, 'CTM', SO, 'npmi')} there, and by {gain(ONE, 'CTM', WEB, 'npmi')} on WebSnippets."
+    "LCSNTM has one inference network for the mean and another for the variance. With one network for both, it differs "
+    "from CTM in nothing but the text that is embedded, so we use that form in the controls below. Its accuracy is within "
+    f"{max(abs(gain(ONE, 'LCSNTM', corpus).mean) for corpus in CORPORA):.3f} of LCSNTM's on every corpus."
 )
 
 # %% [markdown]
@@ -207,7 +204,7 @@ PAIRS = {
     "LDA, extended": "LDA",
     "CLNTM, extended": "CLNTM",
     "CTM, extended": "CTM",
-    "LCSNTM, one network": "CTM",
+    "LCSNTM": "CTM",
     "LCSNTM+": "CTM+",
 }
 gains = pd.DataFrame(
@@ -392,12 +389,10 @@ show_table(pd.DataFrame(changes), "The change in accuracy")
 # A generator that follows an instruction helps the model that must reconstruct its words. To LCSNTM+, none of the
 # choices that we ran makes a clear difference, though 200 headlines could show only a large one.
 #
-# The first command below makes LCSNTM's missing runs, in about twenty minutes on one core. The second must generate for
-# hours, since BART-large-CNN at the paper's settings takes about four CPU seconds a headline. Both resume if they are
-# interrupted, and this chapter then shows their records.
+# The rows that are not run must first generate for hours: BART-large-CNN at the paper's settings takes about four CPU seconds
+# a headline. This command resumes if it is interrupted, and the chapter then shows its records.
 #
 # ```bash
-# python -m shorttext_core.experiments run topics topic_controls
 # python -m shorttext_core.experiments run topic_bart topic_smollm topic_lengths_other_corpora
 # ```
 #
