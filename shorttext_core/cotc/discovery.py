@@ -38,11 +38,16 @@ def _most_surprising_ball(smoothed: np.ndarray, n_new: int) -> tuple[float, np.n
     return best
 
 
+def _spread(old: np.ndarray) -> np.ndarray:
+    """The old texts' second moments, shrunk halfway to a sphere because there may be few of them."""
+    moments = old.T @ old / len(old)
+    return moments + np.eye(len(moments)) * np.trace(moments) / len(moments)
+
+
 def _grow(members: np.ndarray, pooled: np.ndarray, n_new: int, local_mean: sparse.csr_matrix) -> np.ndarray:
     """Rank all texts along what sets the group apart from the old ones, and cut where old texts become common."""
     old = pooled[n_new:]
-    spread = old.T @ old / len(old)
-    spread += np.eye(len(spread)) * np.trace(spread) / len(spread)
+    spread = _spread(old)
     gains = np.where(np.arange(len(pooled)) < n_new, 1, -GUIDANCE.old_text_cost * n_new / len(old))
     for _ in range(3):
         scores = pooled @ np.linalg.solve(spread, pooled[members].mean(axis=0))
@@ -54,15 +59,14 @@ def _grow(members: np.ndarray, pooled: np.ndarray, n_new: int, local_mean: spars
     return members
 
 
-def _has_old_twin(group: np.ndarray, old: np.ndarray) -> bool:
-    """Whether as many old texts have the group's very centre. Leaving out each text's own square removes the noise."""
-    nearest = old[np.argsort(-old @ group.sum(axis=0))[: len(group)]]
-    squares = [
-        (np.sum(one.sum(axis=0) ** 2) - np.sum(one**2)) / (len(one) * (len(one) - 1))
-        for one in (group, nearest)
-    ]
-    shared = group.mean(axis=0) @ nearest.mean(axis=0)
-    return bool(shared > GUIDANCE.same_theme_cosine * np.sqrt(max(squares[0] * squares[1], 0)))
+def _was_there_before(group: np.ndarray, old: np.ndarray) -> bool:
+    """Whether old texts are as typical of the group as its median member, each member judged by the others."""
+    inverse = np.linalg.inv(_spread(old))
+    centre = inverse @ group.mean(axis=0)
+    members = (len(group) * group @ centre - np.sum(group @ inverse * group, axis=1)) / (len(group) - 1)
+    # An old text is part of the spread, which shrinks its score. Sherman-Morrison takes it out.
+    scores = old @ centre / (1 - np.sum(old @ inverse * old, axis=1) / len(old))
+    return bool((scores > np.median(members)).sum() > GUIDANCE.stray_old_texts)
 
 
 def new_groups(new: np.ndarray, old: np.ndarray) -> list[np.ndarray]:
@@ -80,5 +84,7 @@ def new_groups(new: np.ndarray, old: np.ndarray) -> list[np.ndarray]:
         groups.append(left[members])
         left = np.delete(left, members)
     return [
-        rows for rows in groups if len(rows) >= GUIDANCE.smallest_theme and not _has_old_twin(new[rows], old)
+        rows
+        for rows in groups
+        if len(rows) >= GUIDANCE.smallest_theme and not _was_there_before(new[rows], old)
     ]
