@@ -350,7 +350,7 @@ corrections[list(columns)].mean().rename(columns).round(1).to_frame("Mean")
 #
 # With `discover=True`, `update` scans the balls around every new text. The best of $N$ balls scores about $\log N$ by chance,
 # so a ball must clearly beat that, and hold next to no old texts. It is then grown along the direction that sets it apart
-# from the old texts. If two old texts lie as far along that direction as the group's median member, it is an old theme that
+# from the old texts. If five old texts lie nearly as far along that direction as the group does, it is an old theme that
 # has grown, and is left alone. Here we hide one class from the first half of the corpus:
 
 # %%

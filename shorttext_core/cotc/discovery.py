@@ -60,13 +60,13 @@ def _grow(members: np.ndarray, pooled: np.ndarray, n_new: int, local_mean: spars
 
 
 def _was_there_before(group: np.ndarray, old: np.ndarray) -> bool:
-    """Whether old texts are as typical of the group as its median member, each member judged by the others."""
+    """Whether a few old texts are nearly as typical of the group as its members, each judged by the others."""
     inverse = np.linalg.inv(_spread(old))
     centre = inverse @ group.mean(axis=0)
     members = (len(group) * group @ centre - np.sum(group @ inverse * group, axis=1)) / (len(group) - 1)
     # An old text is part of the spread, which shrinks its score. Sherman-Morrison takes it out.
     scores = old @ centre / (1 - np.sum(old @ inverse * old, axis=1) / len(old))
-    return bool((scores > np.median(members)).sum() > GUIDANCE.stray_old_texts)
+    return bool(np.sort(scores)[-GUIDANCE.smallest_theme :].mean() > GUIDANCE.as_typical * members.mean())
 
 
 def new_groups(new: np.ndarray, old: np.ndarray) -> list[np.ndarray]:

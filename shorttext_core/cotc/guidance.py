@@ -48,7 +48,7 @@ class Guidance:
     surprise_margin: float = 2.5
     old_text_cost: float = 2.5
     smallest_theme: int = 5
-    stray_old_texts: int = 1  # more than this in a group's core, and it is an old theme that grew
+    as_typical: float = 0.85  # under 1, since the members were picked for being alike
 
 
 GUIDANCE = Guidance()
