@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from shorttext_core.experiments import generation_speed
+from shorttext_core.experiments.cotc_quoted import quoted
 from shorttext_core.experiments.records import results
 from shorttext_core.experiments.scale import read_measurements
 from shorttext_core.experiments.studies import FIELD_CORPORA, PAPER_CORPORA, STUDIES
@@ -25,6 +26,11 @@ def recorded(study):
 @pytest.fixture(scope="module")
 def benchmark():
     return recorded("benchmark")
+
+
+@pytest.fixture(scope="module")
+def older():
+    return recorded("paper_encoder").query("label == 'COTC'")
 
 
 def percent(runs, label, score="acc", corpora=PAPER_CORPORA):
@@ -57,7 +63,12 @@ def test_the_readme_on_choosing_k_and_on_guidance():
         for study in ("guided_names", "guided_examples")
     )
     assert f"alone give {names:.0f}% accuracy, three examples of each {examples:.0f}%" in text
-    assert f"the default scores {percent(recorded('paper_encoder'), 'COTC'):.1f}" in text
+
+
+def test_the_readme_on_the_papers_encoder(older):
+    corpora = older["corpus"].unique()
+    ours, theirs = percent(older, "COTC", corpora=corpora), quoted(1).loc["COTC", corpora].mean()
+    assert f"scores {ours:.1f}; the paper, which fine-tunes, reports {theirs:.1f}" in page("README.md")
 
 
 def test_the_front_page_on_cotc(benchmark):
@@ -70,9 +81,10 @@ def test_the_front_page_on_cotc(benchmark):
 
 
 @pytest.mark.parametrize("path", ["README.md", "book/index.md"])
-def test_what_the_encoder_the_training_and_the_answers_are_worth(path, benchmark):
-    ours = percent(benchmark, "COTC")
-    assert f"is worth {ours - percent(recorded('paper_encoder'), 'COTC'):.1f} points" in page(path)
+def test_what_the_encoder_the_training_and_the_answers_are_worth(path, benchmark, older):
+    ours, corpora = percent(benchmark, "COTC"), older["corpus"].unique()
+    owed = percent(benchmark, "COTC", corpora=corpora) - percent(older, "COTC", corpora=corpora)
+    assert re.search(rf"On the {len(corpora)} [^.]* is worth {owed:.1f} points", page(path))
     assert f"adds {ours - percent(benchmark, 'COTC', 'start_acc'):.1f} points" in page(path)
     asked = percent(recorded("guided_asked"), "COTC", corpora=FIELD_CORPORA)
     assert re.search(rf"own questions (give )?{asked:.0f}%", page(path))
