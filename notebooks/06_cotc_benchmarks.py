@@ -551,7 +551,7 @@ show_figure(
 
 ours_n, theirs_n = (one.groupby(["corpus", "label"]).size().min() for one in ablations.values())
 say(
-    f"Each point is a mean over {len(ablated)} corpora. The fewest seeds in a cell are {ours_n} from our start and {theirs_n} from "
+    f"Each point is a mean over {len(ablated)} of the eight corpora. The fewest seeds in a cell are {ours_n} from our start and {theirs_n} from "
     "the paper's. These are the points of ACC that each step adds:"
 )
 climb = pd.DataFrame({key: table.mean(axis=1).diff().iloc[1:] for key, table in stairs.items()}).T
@@ -851,7 +851,8 @@ cells.reindex([*FIELD, "mean"]).fillna("")
 
 # %% [markdown]
 # The prior does much of this work: in a thousand texts the evidence is often flat, and the prior's $0.45 \sqrt N$ was set with
-# these corpora in view. The benchmarks are larger, so there the evidence decides. We compare runs with the same seed.
+# these corpora in view. It does harm where a few thousand texts hold very many classes, as in Tweet and Banking77: if you expect
+# that, give $K$. In the larger benchmarks the evidence counts for more. We compare runs with the same seed.
 
 # %% tags=["hide-input"]
 auto = runs["auto_k"].set_index("corpus")

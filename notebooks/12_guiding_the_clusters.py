@@ -15,7 +15,7 @@
 # %% [markdown]
 # # Guiding the clusters
 #
-# *Run time: under a minute on one CPU core.*
+# *Run time: about a minute on one CPU core.*
 #
 # A set of texts can be grouped in many right ways. Patients' comments fall into groups by ward, by mood and by
 # complaint, and nothing in the texts says which of these the team wants. The team has to say so, and a little is enough:
@@ -48,7 +48,7 @@ if "google.colab" in sys.modules and not importlib.util.find_spec("shorttext_cor
     subprocess.run([sys.executable, "-m", "pip", "install", "-q", wheel], check=True)
 
 # %% tags=["parameters"]
-corpus_name = "support"  # of the live examples; the measurements come from stored runs
+corpus_name = "hint3_curekart"  # of the live examples; the measurements come from stored runs
 seed = 0
 
 # %% tags=["hide-cell"]
@@ -79,7 +79,8 @@ records = Records()
 # ## The loop
 #
 # The corpus's true classes play the analyst: they answer the rows that the model asks about, and no others. The default
-# corpus is model-written, so it shows the code at work; the measurements further down are on real ones.
+# corpus holds real messages to a shop's chatbot (Arora et al., 2020). It is one on which guidance does well; the
+# measurements further down cover eight.
 
 # %%
 from shorttext_core import COTC
@@ -379,8 +380,8 @@ columns = {
 say(
     f"In {len(months)} stored runs, a random class makes 8% of the month. Seven tenths of it or more are found in "
     f"{(months['found'] >= 0.7).sum()} runs, and none of it in {(months['found'] == 0).sum()}: a small class whose texts lie "
-    f"among the old ones leaves no ball of its own. A month with no new class moves at most {months['quiet_month'].max():.1%} of "
-    f"its rows. With no discovery, `fits_no_theme` marks {months['misfits_new'].mean():.0%} of the new class and "
+    f"among the old ones leaves no ball of its own. A month with no new class moves no row in {(months['quiet_month'] == 0).sum()} "
+    f"runs, and {months['quiet_month'].max():.1%} of its rows in the worst. With no discovery, `fits_no_theme` marks {months['misfits_new'].mean():.0%} of the new class and "
     f"{months['misfits_usual'].mean():.0%} of the other rows."
 )
 months.groupby("corpus", sort=False)[list(columns)].mean().rename(columns=columns).rename_axis(
