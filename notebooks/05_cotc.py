@@ -643,6 +643,10 @@ say(
 )
 
 # %% [markdown]
+# A large change need not be the departure's own. The initial partition decides once whether the clusters are even in size,
+# and on a corpus near that threshold, as Banking77 is, a slight change to the embeddings can tip the decision. That is why
+# 32-bit arithmetic can cost points there, though 8 bits know nothing that 32 do not.
+#
 # **The worth of fine-tuning, and with it of the contextual augmentations, is not measured here.**
 #
 # ### The `paper` preset
