@@ -428,7 +428,7 @@ pd.DataFrame(examples).T
 # ## Summary
 #
 # - Imagined text can enter COTC as a second embedding, as the judge of who is whose neighbour, or as extra words. Each is
-#   a few lines around `fit(texts, embeddings=...)`. With a small generator, none helps on average.
+#   a few lines around `fit(texts, embeddings=...)`. In the runs made, none clearly helps.
 # - A change must be judged against the spread over seeds, and against a control that does the same with no imagination.
 # - Imagining costs many times what the clustering does, and must be repeated for every new text. Try plain COTC first.
 # - COTC's keywords can be scored as topics, and need no generator.
