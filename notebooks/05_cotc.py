@@ -642,6 +642,17 @@ say(
     + f". The largest mean gain comes from *{change.mean(axis=1).idxmax()}* ({change.mean(axis=1).max():+.1f})."
 )
 
+# Gumbel-Softmax changes only the training, so any gap between the initial partitions is no departure's doing.
+same_start = departures.query("label == 'Gumbel-Softmax'").set_index("corpus")
+offset = (100 * (same_start["start_acc"] - default["start_acc"])).dropna()
+if offset.any():
+    say(
+        "**Read each column against its offset, not against zero.** The runs were not all made on one kind of CPU, "
+        "and a run that changes only the training already starts from another ACC than the default: "
+        + ", ".join(f"{value:+z.1f} on `{name}`" for name, value in offset.items())
+        + ". A cell near its column's offset shows no effect."
+    )
+
 # %% [markdown]
 # A large change need not be the departure's own. The initial partition decides once whether the clusters are even in size,
 # and on a corpus near that threshold, as Banking77 is, a slight change to the embeddings can tip the decision. That is why
