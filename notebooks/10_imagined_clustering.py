@@ -479,7 +479,7 @@ pd.DataFrame(examples).T
 #
 # ## History and further reading
 #
-# Lengthening short texts before clustering them is an old idea: Banerjee et al. (2007) added the titles of related Wikipedia
-# articles, and Phan et al. (2008) topics that were learned on a large outside collection. Both helped a bag of words, which has no
+# Lengthening short texts is an old idea. To cluster them, Banerjee et al. (2007) added the titles of related Wikipedia articles. To
+# classify them, Phan et al. (2008) added topics that were learned on a large outside collection. Both helped a bag of words, which has no
 # other knowledge. Generated text has had more success in search, where doc2query (Nogueira et al., 2019) adds likely questions to a
 # document, and HyDE (Gao et al., 2023) embeds an imagined answer in place of the question.

@@ -411,9 +411,9 @@ levels.sort_values("parent").set_index(["parent", "cluster"])[["name"]].head(12)
 #
 # ## History and further reading
 #
-# Spreading a few labels over a graph of neighbours goes back to Zhu, Ghahramani and Lafferty (2003), and equation 1 is the
+# Zhu, Ghahramani and Lafferty (2003) spread a few labels over a graph of neighbours, and equation 1 is the
 # subject of Rasmussen and Williams's *Gaussian Processes for Machine Learning* (2006). Settles's *Active Learning Literature
-# Survey* (2009) covers asking by doubt and by density. Equation 4 is the spatial scan statistic, with which Kulldorff (1997)
+# Survey* (2009) covers asking by doubt and by density. Equation 4 is a simpler form of the spatial scan statistic, with which Kulldorff (1997)
 # found clusters of disease. SetFit is from Tunstall et al. (2022).
 #
 # ## Exercises
