@@ -27,6 +27,8 @@ SHORT_TRAINING = PAPER | {
 _ONE_NETWORK = SHORT_TRAINING | {"separate_networks": False}
 _NEWS = ["tagmynews"]
 _SAMPLE, _SMALL_SAMPLE = {"n_texts": 1000, "min_texts": 2}, {"n_texts": 200, "min_texts": 2, "n_topics": 10}
+# As many texts as TagMyNews has, and its rule for the vocabulary, so that the three corpora can be compared.
+_LIKE_NEWS = {"n_texts": 5000, "min_texts": 5}
 _OWN: Variants = {"CTM+": ("ctm", {}), "CTM": ("ctm", SHORT_TRAINING)}
 
 
@@ -103,7 +105,7 @@ SHIPPED: dict[str, list[Experiment]] = {
 GENERATING: dict[str, list[Experiment]] = {
     "topic_bart": grid(_AS_PUBLISHED, _NEWS, 3),
     "topic_smollm": grid(_with(_OWN | _reading(SMOLLM), _SAMPLE), _NEWS, 3),
-    "topic_lengths_other_corpora": grid(_LENGTHS, ["stackoverflow", "web_snippets"], 3),
+    "topic_lengths_other_corpora": grid(_with(_LENGTHS, _LIKE_NEWS), ["stackoverflow", "web_snippets"], 3),
 }
 STUDIES = SHIPPED | GENERATING
 
