@@ -64,13 +64,17 @@ def _read(path: Path) -> dict[str, str]:
     return continuations
 
 
+def _completed(stored: dict[str, str], texts: Sequence[str], imaginer: Imaginer) -> dict[str, str]:
+    missing = [text for text in texts if text_hash(text) not in stored]
+    return stored | dict(zip(map(text_hash, missing), imaginer._continuations(missing), strict=True))
+
+
 def load_continuations(corpus: Corpus, imaginer: Imaginer | None = None, folder: Path = FOLDER) -> list[str]:
     """One continuation for each text: the stored one, or else one imagined now with the same settings."""
     imaginer = imaginer or Imaginer(verbose=False)
-    stored = _read(_path(folder, corpus, imagination_settings(imaginer)))
+    path = _path(folder, corpus, imagination_settings(imaginer))
     distinct = distinct_texts(corpus.texts, warn=False)
-    missing = [text for text in distinct.texts if text_hash(text) not in stored]
-    stored.update(zip(map(text_hash, missing), imaginer._continuations(missing), strict=True))
+    stored = _completed(_read(path), distinct.texts, imaginer)
     return [stored[text_hash(distinct.texts[place])] if place >= 0 else "" for place in distinct.positions]
 
 
@@ -96,20 +100,20 @@ def sample_of(corpus: Corpus, n_texts: int) -> Corpus:
     return subset(corpus, np.random.default_rng(0).permutation(first_rows)[:n_texts])
 
 
-def store_continuations(corpus: Corpus, imaginer: Imaginer, folder: Path = FOLDER) -> Path:
-    """Imagine a whole corpus, resuming from the cache, and write its file."""
-    settings, texts = imagination_settings(imaginer), distinct_texts(corpus.texts, warn=False).texts
+def store_continuations(corpus: Corpus, imaginer: Imaginer, folder: Path = FOLDER, add: bool = False) -> Path:
+    """Imagine a whole corpus, resuming from the cache, and write its file. ``add`` keeps what the file holds."""
+    settings = imagination_settings(imaginer)
+    path = _path(folder, corpus, settings)
+    stored = _completed(_read(path) if add else {}, distinct_texts(corpus.texts, warn=False).texts, imaginer)
     content = {
         "format_version": FORMAT_VERSION,
         "notice": _NOTICE,
         "corpus": corpus.name,
         "engine": ENGINES[imaginer.precision],
         "settings": settings,
-        "continuations": dict(
-            sorted(zip(map(text_hash, texts), imaginer._continuations(texts), strict=True))
-        ),
+        "continuations": dict(sorted(stored.items())),
     }
-    with atomic_file(path := _path(folder, corpus, settings)) as draft:
+    with atomic_file(path) as draft:
         draft.write_bytes(lzma.compress(json.dumps(content, ensure_ascii=False, indent=0).encode()))
     return path
 
@@ -122,6 +126,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     )
     parser.add_argument("--folder", type=Path, default=FOLDER, help="where to write; by default, the package")
     parser.add_argument("--sample", type=int, help="imagine only this many texts of each corpus")
+    parser.add_argument("--add", action="store_true", help="keep what the file holds, and imagine the rest")
     parser.add_argument(
         "--prefixes", type=int, nargs="+", default=[], help="also store these shorter lengths, at no cost"
     )
@@ -134,11 +139,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
         parser.error(f"--prefixes needs num_beams=1 and lengths from 1 to {decoding.max_new_tokens - 1}")
     for name in options.corpora:
         corpus = sample_of(load_benchmark(name), options.sample) if options.sample else load_benchmark(name)
-        imaginer._generate(distinct_texts(corpus.texts, warn=False).texts, prefixes=options.prefixes)
+        if options.prefixes:
+            imaginer._generate(distinct_texts(corpus.texts, warn=False).texts, prefixes=options.prefixes)
         for cut in _with_prefixes(decoding, options.prefixes):
             lengths = {"min_new_tokens": cut.min_new_tokens, "max_new_tokens": cut.max_new_tokens}
             writer = clone(imaginer).set_params(random_state=imaginer.seed_, **lengths)
-            print(store_continuations(corpus, writer, options.folder))
+            print(store_continuations(corpus, writer, options.folder, options.add))
 
 
 if __name__ == "__main__":

@@ -65,3 +65,16 @@ def test_a_file_holds_no_short_text_and_only_new_texts_are_imagined(support, scr
         path.write_bytes(fault)
         with pytest.raises(ValueError, match=message):
             imagined.load_extended(corpus, Imaginer(top_k=5), tmp_path)
+
+
+def test_a_growing_sample_goes_on_from_the_file_where_there_is_no_cache(
+    support, scripted, tmp_path, monkeypatch
+):
+    command = ["support", "--folder", str(tmp_path), "--settings", '{"top_k": 5}', "--sample"]
+    imagined.main([*command, "3"])
+    monkeypatch.setenv("SHORTTEXT_CACHE", str(tmp_path / "another cache"))
+    imagined.main([*command, "5", "--add"])
+    assert len(scripted) == len(set(scripted)) == 5
+    assert imagined.is_stored(imagined.sample_of(support, 5), Imaginer(top_k=5), tmp_path)
+    imagined.main([*command, "2"])
+    assert not imagined.is_stored(imagined.sample_of(support, 3), Imaginer(top_k=5), tmp_path)
