@@ -21,8 +21,9 @@
 # that teach each other. We run COTC and its baselines on the same corpora with the same frozen encoder, and find:
 #
 # - Our default is level with the published mean, and well ahead of BERTopic, also on real tickets and survey answers.
-# - Nearly all of that is there before any training, in the initial partition of [chapter 5](05_cotc.ipynb). A newer encoder
-#   gives some of it too.
+# - It owes the tie to a newer encoder. On the paper's own, frozen, it is about three points behind the published mean.
+# - Nearly all of its lead over the baselines is there before any training, in the initial partition of
+#   [chapter 5](05_cotc.ipynb). Given that partition, the baseline RSTC comes within about a point.
 # - With the encoder frozen, the paper's three ways of sharing between the modules add far less than it reports.
 # - The paper fine-tunes its encoder. Its claims as they stand are **not tested** here, and a frozen run does not refute them.
 #
@@ -270,12 +271,15 @@ encoder_means.round(1).rename_axis(columns="Mean ACC")
 # %% tags=["hide-input"]
 minilm, older, published = by_encoder.values()
 owed, check = (minilm - older).loc["COTC"].dropna(), (older - published).loc["K-Means"].dropna()
+behind = (older - published).loc["COTC"].dropna()
 say(
-    f"These are means over {len(owed)} of the eight corpora. K-Means differs from its published row by {check.mean():+.1f} "
+    f"These are means over {len(owed)} corpora. K-Means differs from its published row by {check.mean():+z.1f} "
     f"points on average, and by {check.abs().max():.1f} at most. **Of our default's score, {owed.mean():.1f} points are MiniLM's**, "
     f"and most on `{owed.idxmax()}` ({owed.max():.1f}). On the paper's own encoder, with no fine-tuning, the default is "
     f"{(older.loc['COTC'] - older.loc['K-Means']).mean():+.1f} points from K-Means and "
-    f"{(older - published).loc['COTC'].mean():+.1f} from the published COTC."
+    f"{behind.mean():+.1f} from the published COTC: ahead on {names(behind.index[behind > 0])}, and furthest behind on "
+    f"`{behind.idxmin()}` ({behind.min():+.1f}). RSTC is {(older.loc['RSTC'] - older.loc['K-Means']).mean():+.1f} from the "
+    "K-Means that it starts from, so its published gain does not appear on a frozen encoder."
 )
 show(beside_paper(runs["paper_encoder"], "acc", published, THREE).rename_axis(columns="ACC"))
 
@@ -433,6 +437,27 @@ for score in ("acc", "nmi"):
     show(beside_paper(table_1, score, quoted(1, score), ROWS).rename_axis(columns=score.upper()))
 
 # %% [markdown]
+# ### With a fairer start
+#
+# Three of those rows give a baseline something that COTC has: many refreshes of its pseudo-labels, our initial partition, or clusters of free size.
+
+# %% tags=["hide-input"]
+FAIRER = {"RSTC, 50 refreshes": "RSTC", "RSTC from our start": "RSTC", "BERTopic, linkage": "BERTopic"}
+helped = pd.DataFrame({label: ours.loc[label] - ours.loc[usual] for label, usual in FAIRER.items()})
+more_labels, our_start, free_sizes = (helped[label] for label in FAIRER)
+over_rstc = pd.Series({name: gain(table_1, "COTC", "RSTC from our start", name).sign for name in EIGHT})
+say(
+    f"- **More refreshes** change RSTC's mean ACC by {more_labels.mean():+.1f} points.\n"
+    f"- **Our initial partition** changes it by {our_start.mean():+.1f}. COTC is then only "
+    f"{mean_acc['COTC'] - mean_acc['RSTC from our start']:.1f} points ahead, clearly so on {(over_rstc > 0).sum()} of the eight corpora.\n"
+    f"- **Average linkage** changes BERTopic's by {free_sizes.mean():+.1f}. It gains {free_sizes[free_sizes > 0].mean():.1f} on "
+    f"{names(free_sizes.index[free_sizes > 0])}, and loses {-free_sizes[free_sizes < 0].mean():.1f} on the others. Someone who knew "
+    f"which of the two to take on each corpus would reach {ours.loc[['BERTopic', 'BERTopic, linkage']].max().mean():.1f}."
+)
+
+# %% [markdown]
+# So the partition counts for far more than the method that trains on it, and neither K-Means nor linkage suits every corpus.
+#
 # ### With the same budget
 #
 # Would the baselines catch up with more time? They train for a few hundred steps above. On two corpora we lengthen the schedule of every baseline that has
@@ -1010,7 +1035,10 @@ pd.DataFrame(
 # %% tags=["hide-cell"]
 if not retrain:
     assert abs(over_paper.mean()) < 1.5 and acc.loc[MEAN, "COTC"] > acc.loc[MEAN, "BERTopic"] + 5
-    assert field_lead.mean() > 3 and owed.mean() > 0
+    assert field_lead.mean() > 3 and len(behind) == 8 and -3.5 < behind.mean() < -2.5
+    assert abs((older.loc["RSTC"] - older.loc["K-Means"]).mean()) < 1
+    assert 0 < mean_acc["COTC"] - mean_acc["RSTC from our start"] < 1.5 and our_start.mean() > 10
+    assert free_sizes.min() < -2 and free_sizes.max() > 2
     assert start_lead > 5 * trained["ACC"] > 0
     climbs = climb.sum(axis=1)["Encoder module"]
     assert (climbs.drop("published (quoted)") < climbs["published (quoted)"] / 2).all()

@@ -84,7 +84,7 @@ def test_the_front_page_on_cotc(benchmark):
 def test_what_the_encoder_the_training_and_the_answers_are_worth(path, benchmark, older):
     ours, corpora = percent(benchmark, "COTC"), older["corpus"].unique()
     owed = percent(benchmark, "COTC", corpora=corpora) - percent(older, "COTC", corpora=corpora)
-    assert re.search(rf"On the {len(corpora)} [^.]* is worth {owed:.1f} points", page(path))
+    assert re.search(rf"On the paper's {len(corpora)} corpora, [^.]* is worth {owed:.1f} points", page(path))
     assert f"adds {ours - percent(benchmark, 'COTC', 'start_acc'):.1f} points" in page(path)
     asked = percent(recorded("guided_asked"), "COTC", corpora=FIELD_CORPORA)
     assert re.search(rf"own questions (give )?{asked:.0f}%", page(path))
