@@ -318,8 +318,9 @@ say(
 )
 
 # %% [markdown]
-# Here is Table 6 on all three corpora, with our figures where they are run. The paper's generator is GPT-2-large, and its
-# lengths are minimums. Its NPMI and CWE are on other scales than ours, so compare the trends.
+# Here is Table 6 on all three corpora, with our figures where they are run. Our study of the other two takes 5,000 texts
+# of each, as many as TagMyNews has. The paper's generator is GPT-2-large, and its lengths are minimums.
+# Its NPMI and CWE are on other scales than ours, so compare the trends.
 
 # %% tags=["hide-input", "hide-output"]
 for corpus, name in CORPORA.items():
@@ -385,15 +386,24 @@ changes = {
 }
 show_table(pd.DataFrame(changes), "The change in accuracy")
 
+sampled = pd.concat([runs["topic_smollm"], runs["topic_guard"].query("label == 'LCSNTM+: unguarded'")])
+say(
+    "SmolLM2-360M-Instruct writes 100 fluent tokens for each headline. CTM on those texts is more accurate than on the "
+    f"headlines, but its NPMI in the headlines changes by {gain(*extended, NEWS, 'npmi', sampled)}, and it still trails "
+    f"CTM+, which imagines nothing: {gain('CTM, extended', 'CTM+', NEWS, table=sampled)} in accuracy. LCSNTM+ does "
+    f"better with SmolLM2 than with Flan-T5 ({gain('LCSNTM+', 'LCSNTM+: unguarded', NEWS, table=sampled)}), though not "
+    "clearly better than with no generator."
+)
+
 # %% [markdown]
 # A generator that follows an instruction helps the model that must reconstruct its words. To LCSNTM+, none of the
-# choices that we ran makes a clear difference, though 200 headlines could show only a large one.
+# table's changes makes a clear difference, though 200 headlines could show only a large one.
 #
 # The rows that are not run must first generate for hours: BART-large-CNN at the paper's settings takes about four CPU seconds
 # a headline. This command resumes if it is interrupted, and the chapter then shows its records.
 #
 # ```bash
-# python -m shorttext_core.experiments run topic_bart topic_smollm topic_lengths_other_corpora
+# python -m shorttext_core.experiments run topic_bart topic_lengths_other_corpora
 # ```
 #
 # ## So, should you imagine?
@@ -524,6 +534,13 @@ if not retrain:
         ).sign
         == 1
     )
+    smollm_signs = {
+        extended: 1,
+        ("CTM, extended", "CTM+"): -1,
+        ("LCSNTM+", "LCSNTM+: unguarded"): 1,
+        ("LCSNTM+", "CTM+"): 0,
+    }
+    assert {pair: gain(*pair, NEWS, table=sampled).sign for pair in smollm_signs} == smollm_signs
     for name, new, old in CHANGES.values():
         assert gain(f"LCSNTM+: {new}", f"LCSNTM+: {old}", NEWS, table=runs[name]).sign == 0
 

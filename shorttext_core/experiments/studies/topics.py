@@ -100,11 +100,11 @@ SHIPPED: dict[str, list[Experiment]] = {
     ),
     "topic_lengths": grid(_LENGTHS, _NEWS, 3),
     "topic_guard": grid(_with(_GUARD, _SAMPLE), _NEWS, 3),
+    "topic_smollm": grid(_with(_OWN | _reading(SMOLLM), _SAMPLE), _NEWS, 3),
 }
 # These first generate for hours, so the chapter reads their records and never makes them.
 GENERATING: dict[str, list[Experiment]] = {
     "topic_bart": grid(_AS_PUBLISHED, _NEWS, 3),
-    "topic_smollm": grid(_with(_OWN | _reading(SMOLLM), _SAMPLE), _NEWS, 3),
     "topic_lengths_other_corpora": grid(_with(_LENGTHS, _LIKE_NEWS), ["stackoverflow", "web_snippets"], 3),
 }
 STUDIES = SHIPPED | GENERATING
