@@ -86,7 +86,11 @@ def _snapshot(name: str, *weights: str) -> Path:
         hub.get_cached_repo_tree(name)
         return Path(download(local_files_only=True))
     with hub.utils.disable_progress_bars():
-        return Path(download())
+        # The commit is read off a file, as transformers reads it: a mirror's index can name one that it lacks.
+        commit = None
+        with suppress(hub.errors.EntryNotFoundError):
+            commit = Path(hub.hf_hub_download(name, "config.json")).parent.name
+        return Path(download(revision=commit))
 
 
 def model_folder(model: str | os.PathLike[str], *, weights: bool = True) -> Path:
