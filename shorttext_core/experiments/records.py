@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from .._checks import check_format_version
+from .._runtime import reduced_precision, resolve_device
 from ..io.atomic import atomic_file
 from ..io.cache import settings_hash
 
@@ -50,6 +51,9 @@ def hardware() -> dict[str, Any]:
         "cpu": names[0] if names else platform.processor() or platform.machine(),
         "threads": torch.get_num_threads(),
         "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else None,
+        "fine_tunes_in": str(reduced_precision(resolve_device("auto")) or torch.float32).removeprefix(
+            "torch."
+        ),
     }
 
 
