@@ -13,6 +13,7 @@ from torch import Tensor
 
 from .._runtime import widest_float
 from ..text.pretrained import load_pretrained, quiet_transformers
+from .beams import beam_search, suits_beams
 from .int8 import check_int8_runs, quantise
 from .sampling import NO_REPEAT, sample, sample_top_k, suits_loop, uniform_draws
 
@@ -213,6 +214,15 @@ class Generator:
                 min_new_tokens=decoding.min_new_tokens,
                 top_k=decoding.top_k,
                 temperature=decoding.temperature,
+            )
+        if decoding.num_beams > 1 and suits_beams(self.network):
+            return beam_search(
+                self.network,
+                batch["input_ids"],
+                batch["attention_mask"],
+                n_beams=decoding.num_beams,
+                min_new_tokens=decoding.min_new_tokens,
+                max_new_tokens=decoding.max_new_tokens,
             )
         with quiet_transformers():
             output = self.network.generate(

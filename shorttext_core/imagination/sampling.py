@@ -49,13 +49,19 @@ def ban_repeats(logits: Tensor, written: Tensor) -> None:
         logits.scatter_add_(1, runs[:, :, -1], torch.where(repeats, -torch.inf, 0.0))
 
 
+def own_rules(network: Any) -> set[str]:
+    """The decoding rules that the model brings with it."""
+    return {
+        rule for rule in _OWN_RULES if getattr(network.generation_config, rule, None) not in (None, 0, [])
+    }
+
+
 def suits_loop(network: Any) -> bool:
     """Whether ``sample`` knows the architecture, and the model brings no decoding rules of its own."""
-    rules = (getattr(network.generation_config, rule, None) for rule in _OWN_RULES)
-    return network.config.model_type in _ARCHITECTURES and all(rule in (None, 0, []) for rule in rules)
+    return network.config.model_type in _ARCHITECTURES and not own_rules(network)
 
 
-def _attention_cache(config: Any, capacity: int) -> Any:
+def attention_cache(config: Any, capacity: int) -> Any:
     """Keys and values in memory that is claimed once. The library's cache copies them all at every step."""
     from transformers import DynamicCache, EncoderDecoderCache
     from transformers.cache_utils import DynamicLayer
@@ -85,7 +91,12 @@ def _attention_cache(config: Any, capacity: int) -> Any:
     return EncoderDecoderCache(cache, DynamicCache()) if config.is_encoder_decoder else cache
 
 
-def _encode(network: Any, prompts: Tensor, mask: Tensor) -> Tensor:
+def cache_argument(network: Any) -> str:
+    """The argument that takes the cache. Its name differs between versions of the library."""
+    return "cache" if "cache" in inspect.signature(network.forward).parameters else "past_key_values"
+
+
+def encode(network: Any, prompts: Tensor, mask: Tensor) -> Tensor:
     """The encoder's states. A CPU reads a few prompts at a time, so that their activations stay in its cache."""
     size = max(1, _CPU_PROMPT_TOKENS // prompts.shape[1]) if prompts.is_cpu else len(prompts)
     parts = zip(prompts.split(size), mask.split(size), strict=True)
@@ -107,14 +118,12 @@ def sample(
     end_ids = network.generation_config.eos_token_id
     ends = torch.tensor([] if end_ids is None else end_ids, dtype=torch.long, device=device).reshape(-1)
     if config.is_encoder_decoder:
-        encoded = _encode(network, prompts, mask)
+        encoded = encode(network, prompts, mask)
         written = prompts.new_full((n_rows, 1), network.generation_config.decoder_start_token_id)
     else:
         written = prompts
     start = written.shape[1]
-    cache = _attention_cache(config, start + n_steps)
-    # The argument's name differs between versions of the library.
-    cache_name = "cache" if "cache" in inspect.signature(network.forward).parameters else "past_key_values"
+    cache, cache_name = attention_cache(config, start + n_steps), cache_argument(network)
     rows, unread = torch.arange(n_rows, device=device), written
     finished: dict[int, list[int]] = {}
     for step in range(n_steps):
