@@ -24,6 +24,18 @@ def test_a_downloaded_model_asks_the_hub_nothing(monkeypatch):
     assert pretrained.model_folder("all-MiniLM-L6-v2") == folder
 
 
+@pytest.mark.parametrize("commit", ["a" * 40, None], ids=["with config.json", "without"])
+def test_a_model_is_fetched_at_the_commit_that_serves_its_files(commit, tmp_path, monkeypatch):
+    def fetch_one(name, file):
+        if commit is None:
+            raise pretrained.hub.errors.EntryNotFoundError(file)
+        return tmp_path / commit / file
+
+    monkeypatch.setattr(pretrained.hub, "hf_hub_download", fetch_one)
+    monkeypatch.setattr(pretrained.hub, "snapshot_download", lambda name, revision, **_: f"/at/{revision}")
+    assert pretrained.model_folder("some/model", weights=False).name == str(commit)
+
+
 def test_pickled_weights_are_taken_from_the_hub_alone(tiny_encoder, tmp_path, monkeypatch):
     model = load_pretrained("AutoModel", tiny_encoder)
     model.config.save_pretrained(tmp_path)
@@ -34,6 +46,7 @@ def test_pickled_weights_are_taken_from_the_hub_alone(tiny_encoder, tmp_path, mo
         return tmp_path
 
     monkeypatch.setattr(pretrained.hub, "snapshot_download", download)
+    monkeypatch.setattr(pretrained.hub, "hf_hub_download", lambda name, file: tmp_path / file)
     load_pretrained("AutoConfig", "some/old-model")
     assert not (tmp_path / "pytorch_model.bin").exists()
     loaded = load_pretrained("AutoModel", "some/old-model")
