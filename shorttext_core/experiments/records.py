@@ -47,13 +47,12 @@ def hardware() -> dict[str, Any]:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+    precision = reduced_precision(resolve_device("auto")) or torch.float32
     return {
         "cpu": names[0] if names else platform.processor() or platform.machine(),
         "threads": torch.get_num_threads(),
         "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else None,
-        "fine_tunes_in": str(reduced_precision(resolve_device("auto")) or torch.float32).removeprefix(
-            "torch."
-        ),
+        "fine_tunes_in": str(precision).removeprefix("torch."),
     }
 
 

@@ -13,7 +13,8 @@ FLAN_T5: dict[str, dict[str, Any]] = {
 }
 T5 = FLAN_T5  # the name that copies of the released chapters import
 BRIEF_BART = {"model": "bart-large-cnn", "precision": "int8", "max_new_tokens": 50}
-PAPER_BART = {"model": "bart-large-cnn", "num_beams": 2, "min_new_tokens": 100, "max_new_tokens": 200}
+# The paper's beams and lengths, in 8-bit arithmetic so that a CPU can write a whole corpus.
+PAPER_BART = BRIEF_BART | {"num_beams": 2, "min_new_tokens": 100, "max_new_tokens": 200}
 SMOLLM = {"model": "HuggingFaceTB/SmolLM2-360M-Instruct", "max_new_tokens": 100}
 
 PAPER = {"preset": "paper"}
