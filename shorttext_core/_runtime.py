@@ -40,8 +40,8 @@ def to_device(values: np.ndarray | torch.Tensor, device: torch.device) -> torch.
 
 def reduced_precision(device: torch.device) -> torch.dtype | None:
     """The type for an encoder's training passes: bfloat16 where the hardware has it, and float16 on a T4."""
-    # Of the CPUs, only those with Intel's matrix units gain. Older versions of PyTorch cannot tell.
-    if device.type == "cpu" and getattr(torch.cpu, "get_capabilities", dict)().get("amx_bf16"):
+    # A CPU gains only if it multiplies in that type. Older versions of PyTorch cannot tell.
+    if device.type == "cpu" and getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"):
         return torch.bfloat16
     if device.type != "cuda":
         return None

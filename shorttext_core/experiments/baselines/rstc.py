@@ -103,14 +103,15 @@ class SelfLabelling:
 
     def fine_tune(self, tuned: TunedEncoder, max_epochs: int) -> tuple[np.ndarray, list[float]]:
         self.optimiser.add_param_group({"params": tuned.parameters(), "lr": _ENCODER_RATE})
+        n_steps = math.ceil(len(self.pseudo_labels) / _BATCH_SIZE)
 
         def run_epoch() -> np.ndarray:
             self.relabel()
-            self.learn(math.ceil(len(self.pseudo_labels) / _BATCH_SIZE), tuned)
+            self.learn(n_steps, tuned)
             self.network.table.copy_(torch.from_numpy(tuned.corpus()))
             return self.labels()
 
-        return until_settled(self.labels(), run_epoch, max_epochs)
+        return until_settled(self.labels(), run_epoch, n_steps, max_epochs)
 
 
 @dataclass(eq=False, repr=False)
@@ -121,7 +122,7 @@ class RSTC(ClusterMixin, BaseEstimator):
     each corpus. Their code also begins with 600 steps of contrast alone on some corpora, which is left out.
 
     With ``fine_tune``, the encoder and the published heads learn from two contextual views, with new
-    pseudo-labels every epoch, until under 1% of the texts change cluster in one. Without it, the heads share one
+    pseudo-labels every epoch, until under 1% of the texts change cluster. Without it, the heads share one
     small layer and dropout makes the views, as in COTC's fast preset, for ``frozen_steps`` batches with
     ``n_refreshes`` sets of pseudo-labels: a short schedule, to save time. ``init="cotc"`` is our variant, which
     begins from COTC's initial partition.

@@ -56,7 +56,7 @@ class SCCL(ClusterMixin, BaseEstimator):
     every corpus. Embeddings are standardised, because at unit length the kernel is nearly flat.
 
     With ``fine_tune``, the encoder learns from two contextual views in batches of 400, until under 1% of the
-    texts change cluster in an epoch; the authors run a fixed 3,000 steps on views with twice as many words
+    texts change cluster; the authors run a fixed 3,000 steps on views with twice as many words
     replaced. Without it, a residual layer learns in the encoder's place and dropout makes the views, for
     ``frozen_steps`` batches of 200: a short schedule, to save time.
     """
@@ -112,12 +112,13 @@ class SCCL(ClusterMixin, BaseEstimator):
             tuned = TunedEncoder(texts, self.encoder, self.augmenter, device)
             optimiser.add_param_group({"params": tuned.parameters(), "lr": _ENCODER_RATE})
             batches = endless_batches(len(texts), _BATCH_SIZE, random)
+            n_steps = math.ceil(len(texts) / _BATCH_SIZE)
 
             def run_epoch() -> np.ndarray:
-                for rows in islice(batches, math.ceil(len(texts) / _BATCH_SIZE)):
+                for rows in islice(batches, n_steps):
                     step((tuned.versions(rows, with_original=True) - centre) / scale)
                 return nearest_centres((torch.from_numpy(tuned.corpus()).to(device) - centre) / scale)
 
-            self.labels_, changed = until_settled(kmeans.labels_, run_epoch, self.max_epochs)
+            self.labels_, changed = until_settled(kmeans.labels_, run_epoch, n_steps, self.max_epochs)
         self.choices_ = {"epochs": len(changed), "changed": changed}
         return self

@@ -67,5 +67,11 @@ def test_sparse_concatenation_is_the_dense_one():
 @pytest.mark.parametrize(("max_epochs", "changed"), [(25, [0.05, 0.01, 0.005]), (2, [0.05, 0.01])])
 def test_training_stops_below_one_percent_or_at_the_limit(max_epochs, changed):
     epochs = [np.arange(200) < n for n in (10, 12, 13, 100)]
-    labels, found = until_settled(np.zeros(200, dtype=bool), iter(epochs).__next__, max_epochs)
+    labels, found = until_settled(np.zeros(200, dtype=bool), iter(epochs).__next__, 100, max_epochs)
     assert found == changed and labels is epochs[len(changed) - 1]
+
+
+def test_short_epochs_are_judged_fifty_steps_at_a_time():
+    epochs = [np.arange(200) < n for n in (1, 2, 3, 4, 4, 4, 100)]
+    labels, found = until_settled(np.zeros(200, dtype=bool), iter(epochs).__next__, 20, 25)
+    assert found == [0.005, 0.01, 0.015, 0.015, 0.01, 0.005] and labels is epochs[5]
