@@ -41,8 +41,8 @@ def to_device(values: np.ndarray | torch.Tensor, device: torch.device) -> torch.
 def reduced_precision(device: torch.device) -> torch.dtype | None:
     """The type for an encoder's training passes: bfloat16 where the hardware has it, and float16 on a T4."""
     # A CPU gains only if it multiplies in that type. Older versions of PyTorch cannot tell.
-    if device.type == "cpu" and getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"):
-        return torch.bfloat16
+    if device.type == "cpu" and hasattr(torch.cpu, "get_capabilities"):
+        return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else None
     if device.type != "cuda":
         return None
     return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16
