@@ -25,7 +25,8 @@
 # - Nearly all of its lead over the baselines is there before any training, in the initial partition of
 #   [chapter 5](05_cotc.ipynb). Given that partition, the baseline RSTC comes within about a point.
 # - With the encoder frozen, the paper's three ways of sharing between the modules add far less than it reports.
-# - The paper fine-tunes its encoder. Its claims as they stand are **not tested** here, and a frozen run does not refute them.
+# - Fine-tuned as published, on Tweet, COTC comes within two points of its paper and beats RSTC and SCCL. There too, most of the
+#   score is its initial partition's. On the other seven corpora, fine-tuning is **not tested**, and a frozen run refutes nothing.
 #
 # **The default was developed on these corpora**, the real ones too. No fit sees a label and no setting differs between corpora,
 # but we chose the rules while looking at these scores. Expect less on new data. The appendix
@@ -133,7 +134,8 @@ say(
 # A difference is always the method's score less its baseline's, so a positive one favours the method. A claim is
 # **reproduced** if we ran the same comparison on three seeds or more, and the 95% interval of the difference lies wholly
 # on the claimed side of zero, on every corpus that the claim covers. It is **not reproduced** if we ran that comparison and
-# an interval reaches zero or lies on the other side. Otherwise it is **not tested**. Where one run takes hours, one seed counts.
+# an interval reaches zero or lies on the other side. Otherwise it is **not tested**. Where a run fine-tunes, which takes a CPU
+# up to hours, one seed counts, and its sign decides.
 #
 # The same comparison means the same two methods, each from its published initial partition. So COTC here begins as in its paper,
 # from a pre-trained VAE. A run from *our* initial partition (†) would credit co-training with work that is not its own: it shows a
@@ -155,7 +157,7 @@ def claim(text, table, pair, number, score="acc", corpora=None, **options):
     each = [gain(table, *pair, corpus, score) for corpus in corpora or theirs.index]
     ran = {corpus: one.mean for corpus, one in zip(corpora or theirs.index, each, strict=True) if one.n_seeds}
     figure = f"{np.mean(list(ran.values())):+z.1f}" if ran else "not run"
-    figure += f" [{theirs[list(ran) or theirs.index].mean():+.1f}]" if number else ""
+    figure += f" [{theirs[list(ran) or corpora or theirs.index].mean():+.1f}]" if number else ""
     clear = sum(one.sign == options.get("claimed", +1) for one in each)
     call = verdict(*each, same_comparison="†" not in text, **options)
     seen = f"{clear} of {len(each)}" if all(one.n_seeds >= 3 for one in each) else "–"
@@ -167,10 +169,14 @@ def best_of(labels):
 
 
 best, fused = best_of(["SCCL", "RSTC", "GMVAE"]), best_of(["RSTC Linear", "RSTC Concat-1", "RSTC Concat-2"])
+on_tweet = {"corpora": ["tweet"], "takes_hours": True}
+elsewhere = {"corpora": [name for name in EIGHT if name != "tweet"], "takes_hours": True}
 # fmt: off
 claims = [
-    claim("Fine-tuned as published, COTC beats RSTC", tuned, ("COTC", "RSTC"), 1, takes_hours=True),
-    claim("And it beats SCCL", tuned, ("COTC", "SCCL"), 1, takes_hours=True),
+    claim("Fine-tuned as published, COTC beats RSTC on Tweet (one seed)", tuned, ("COTC", "RSTC"), 1, **on_tweet),
+    claim("There it beats SCCL (one seed)", tuned, ("COTC", "SCCL"), 1, **on_tweet),
+    claim("It beats RSTC on the other seven corpora", tuned, ("COTC", "RSTC"), 1, **elsewhere),
+    claim("And SCCL", tuned, ("COTC", "SCCL"), 1, **elsewhere),
     claim(f"Frozen, as in all rows below, COTC beats its best baseline ({best})", as_published, ("COTC", best), 1),
     claim(f"It beats fusing the features ({fused})", as_published, ("COTC", fused), 1),
     claim("TF-IDF does better in a GMVAE than in K-Means", as_published, ("GMVAE", "TF-IDF K-Means"), 1),

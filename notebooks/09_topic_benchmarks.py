@@ -69,12 +69,12 @@ records_dir = "output/records"  # where the new records go
 
 # %% tags=["hide-cell"]
 from shorttext_core.chapters.parameters import check_parameters, flag, integer, one_of, string
-from shorttext_core.experiments.studies.topics import FLAN_T5, FORMER_LABELS, GENERATING, SHIPPED
+from shorttext_core.experiments.studies.topics import FLAN_T5, FORMER_LABELS, STUDIES
 
 check_parameters(
     globals(),
     retrain=flag,
-    study=one_of(*SHIPPED, "all"),
+    study=one_of(*STUDIES, "all"),
     corpus_name=one_of(*FLAN_T5, "all"),
     method=string,
     seed=integer(also=("all",)),
@@ -114,8 +114,7 @@ from shorttext_core.experiments.topic_quoted import quoted_scores, quoted_table
 
 use_style()
 records = Records(records_dir, retrain=retrain, study=study, corpus=corpus_name, method=method, seed=seed)
-runs = {name: records.load(name) for name in SHIPPED}
-runs |= {name: Records().load(name) for name in GENERATING}  # only read: these take hours to make
+runs = {name: records.load(name) for name in STUDIES}
 
 n_topics = runs["topics"]["settings"].str["n_topics"]
 twenty = pd.concat([runs["topics"][n_topics == 20], runs["topic_controls"]])
@@ -143,9 +142,7 @@ def gain(label, baseline, corpus, score="accuracy", table=twenty):
 
 # %% tags=["hide-input"]
 FULL = ("LCSNTM, 100 epochs", "CTM, 100 epochs")
-lengths = pd.concat(
-    [runs[name] for name in ("topic_lengths", "topic_lengths_other_corpora") if len(runs[name])]
-)
+lengths = pd.concat([runs["topic_lengths"], runs["topic_lengths_other_corpora"]])
 table_6 = quoted_table(6)
 by_length = table_6.assign(label=table_6["tokens"].map("{} tokens".format)).set_index(["label", "corpus"])
 

@@ -80,16 +80,18 @@ _FULL_TRAINING: Variants = {
     "CTM, 100 epochs": ("ctm", PAPER),
     "LCSNTM, 100 epochs": ("lcsntm", PAPER | {"imaginer": {}}),
 }
+_CTM_NETWORK = {"separate_networks": False, "project_embedding": True}
 _AS_PUBLISHED: Variants = {
     "CTM": ("ctm", PAPER),
     "CTM, extended": ("ctm", PAPER | {"imaginer": PAPER_BART}),
     "LCSNTM": ("lcsntm", PAPER | {"imaginer": PAPER_BART}),
+    "LCSNTM, CTM's network": ("lcsntm", PAPER | _CTM_NETWORK | {"imaginer": PAPER_BART}),
     "CTM+": ("ctm", {}),
     "LCSNTM+": ("lcsntm", {"imaginer": PAPER_BART}),
 }
 
 # The continuations that these read ship with the package.
-SHIPPED: dict[str, list[Experiment]] = {
+STUDIES: dict[str, list[Experiment]] = {
     "topics": [
         run for size in ({}, {"n_topics": 50}) for corpus in FLAN_T5 for run in _tables_3_and_4(corpus, size)
     ],
@@ -102,13 +104,9 @@ SHIPPED: dict[str, list[Experiment]] = {
     "topic_lengths": grid(_LENGTHS, _NEWS, 3),
     "topic_guard": grid(_with(_GUARD, _SAMPLE), _NEWS, 3),
     "topic_smollm": grid(_with(_OWN | _reading(SMOLLM), _SAMPLE), _NEWS, 3),
-}
-# These first generate for hours, so the chapter reads their records and never makes them.
-GENERATING: dict[str, list[Experiment]] = {
     "topic_bart": grid(_AS_PUBLISHED, _NEWS, 3),
     "topic_lengths_other_corpora": grid(_with(_LENGTHS, _LIKE_NEWS), ["stackoverflow", "web_snippets"], 3),
 }
-STUDIES = SHIPPED | GENERATING
 
 # Labels that an earlier release used, which still choose their runs.
 FORMER_LABELS = {
