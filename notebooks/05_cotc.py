@@ -658,7 +658,8 @@ if offset.any():
 # and on a corpus near that threshold, as Banking77 is, a slight change to the embeddings can tip the decision. That is why
 # 32-bit arithmetic can cost points there, though 8 bits know nothing that 32 do not.
 #
-# **The worth of fine-tuning, and with it of the contextual augmentations, is not measured here.**
+# The worth of fine-tuning, and with it of the contextual augmentations, is measured on Tweet alone, in
+# [chapter 6](06_cotc_benchmarks.ipynb).
 #
 # ### The `paper` preset
 #

@@ -827,8 +827,9 @@ show(beside_paper(asked, "acc", quoted(9), quoted(9).index, ["agnews"]).T)
 # ## Fine-tuning
 #
 # All of the above froze the encoder. The study `as_published` fine-tunes the paper's own: COTC's `paper` preset, with the paper's
-# initial partition for each corpus, beside RSTC and SCCL. The studies `fine_tuned` and `baselines_fine_tuned` do the like with MiniLM
-# and our initial partition, and add the `full` preset. One run takes a CPU hours on all but the smallest corpus.
+# initial partition for each corpus, beside RSTC and SCCL. The studies `fine_tuned` and `baselines_fine_tuned` do the like with MiniLM,
+# give COTC our initial partition, and add the `full` preset. One run takes a CPU hours on all but the smallest corpus, Tweet.
+# The encoder's passes ran in bfloat16, and the times, which are not all from one machine, show only the order of the cost.
 
 # %% tags=["hide-input"]
 PUBLISHED_ROW = {"SCCL": "SCCL", "RSTC": "RSTC", "paper": "COTC", "full": "COTC"}
@@ -842,9 +843,24 @@ for title, table, labels in [
         continue
     done = [name for name in EIGHT if name in set(table["corpus"])]
     cells = beside_paper(table, "acc", published, labels, done)
+    epochs = table["choices"].str["epochs"].groupby(table["label"]).mean()
+    cells["epochs"] = epochs.map("{:.0f}".format)
     cells["CPU minutes"] = (table.groupby("label")["cpu_seconds"].mean() / 60).map("{:.0f}".format)
     say(f"**{title}, fine-tuned.** The other {8 - len(done)} corpora are not run.")
     show(cells.fillna("–"))
+
+# %% tags=["hide-input"]
+tweet = tuned.query("corpus == 'tweet'").groupby("label")[["acc", "start_acc"]].mean()
+short_by = (quoted(1)["tweet"] - tweet["acc"]).dropna()
+say(
+    f"On its own encoder, the published COTC ends {short_by['COTC']:.1f} points below its paper. **Its initial partition already "
+    f"scores {tweet.loc['COTC', 'start_acc']:.1f}**, and fine-tuning takes it to {tweet.loc['COTC', 'acc']:.1f}. Our default, "
+    f"with that encoder frozen, gets {older.loc['COTC', 'tweet']:.1f}.\n\n"
+    f"**Our RSTC and SCCL fall far short of their quoted figures**, by {short_by['RSTC']:.0f} and {short_by['SCCL']:.0f} points. "
+    f"They stay near K-Means ({older.loc['K-Means', 'tweet']:.1f}), from which they start. They fine-tune for under 200 steps, where "
+    "SCCL's authors take 3,000. So our margins in the table of verdicts overstate COTC's lead. Their sign is safe, since our "
+    "COTC also beats both quoted figures."
+)
 
 # %% [markdown]
 # ## In practice
@@ -1001,8 +1017,8 @@ else:
 # some tuning. And the TF-IDF module costs time and memory that an encoder alone does not. The `fast` preset eases the first and the
 # last, and has one set of rates for every corpus.
 #
-# This chapter has its own. The encoder is frozen, the baselines' schedules are short, and the side studies have one seed. ACC assumes
-# that the collectors' classes are the one right grouping, which [chapter 12](12_guiding_the_clusters.ipynb) gives up.
+# This chapter has its own. The encoder is fine-tuned on one corpus only, the baselines' schedules are short, and the side studies
+# have one seed. ACC assumes that the collectors' classes are the one right grouping, which [chapter 12](12_guiding_the_clusters.ipynb) gives up.
 #
 # ## Remaking a cell
 #
@@ -1048,7 +1064,12 @@ if not retrain:
     assert start_lead > 5 * trained["ACC"] > 0
     climbs = climb.sum(axis=1)["Encoder module"]
     assert (climbs.drop("published (quoted)") < climbs["published (quoted)"] / 2).all()
-    assert all("not tested" in row[1] for row in claims[:2])
+    assert [row[1] for row in claims[:4]] == ["**reproduced**"] * 2 + ["**not tested**"] * 2
+    tuned_epochs = tuned.query("corpus == 'tweet'").set_index("label")["choices"].str["epochs"]
+    assert 13 * tuned_epochs["RSTC"] < 200 and 7 * tuned_epochs["SCCL"] < 200  # Tweet's batches in an epoch
+    assert 0 < short_by["COTC"] < 2 and (short_by[["RSTC", "SCCL"]] > 10).all()
+    assert tweet.loc["COTC", "start_acc"] > quoted(1).loc[["RSTC", "SCCL"], "tweet"].max()
+    assert (tweet.loc[["RSTC", "SCCL"], "acc"] - older.loc["K-Means", "tweet"]).abs().max() < 5
     assert sizes["The default's choice"].mean() > sizes[["Even", "Uneven"]].mean().max()
 
 # %% [markdown]

@@ -17,7 +17,7 @@
 #
 # *Run time: under a minute on one CPU core.*
 #
-# **Rarely, if you have a sentence encoder and a small generator.** Akash et al. (2023) report that topic models of short
+# **Rarely, if you have a sentence encoder.** Akash et al. (2023) report that topic models of short
 # texts improve when a language model first makes the texts longer. We repeat their comparison on their three corpora,
 # with several seeds and with controls, and find:
 #
@@ -25,7 +25,7 @@
 # - The published LCSNTM scores below the paper's figures, and not clearly above CTM, the model that it extends.
 # - Our variant, LCSNTM+, scores above the paper's figures, but not because it imagines. That adds about a point of
 #   accuracy on StackOverflow, and nothing on the other two corpora.
-# - With the paper's large generators, its claims are **not tested** here. What fails with ours might work with those.
+# - One of the paper's own generators, BART-large-CNN, does not change that on TagMyNews. Its other two are **not tested**.
 #
 # Four names recur, all from [chapter 8](08_lcsntm.ipynb):
 #
@@ -138,7 +138,7 @@ def gain(label, baseline, corpus, score="accuracy", table=twenty):
 # The same comparison means the same two topic models, corpus and score. The pretrained models are smaller than the
 # paper's. Unless a row names another generator, ours is Flan-T5-small with 32 or 50 tokens, where the quoted figure has
 # T5-large with 100 to 200. Our encoder is all-MiniLM-L6-v2, and theirs is paraphrase-distilroberta-base-v2.
-# Unless a row says "100 epochs", as in the paper, both models train for about 600 steps or fewer.
+# The rows with "100 epochs" or BART train as long as the paper does, and the others for about 600 steps or fewer.
 
 # %% tags=["hide-input"]
 FULL = ("LCSNTM, 100 epochs", "CTM, 100 epochs")
@@ -178,6 +178,7 @@ claims = [
     claim("The same on the other two corpora", longer, "npmi_modelled", [SO, WEB], **with_length),
     claim("With the paper's BART, LCSNTM is more accurate than CTM on TagMyNews", published, "accuracy", [NEWS], **bart),
     claim("With it, extended texts raise CTM's NPMI there", extended, "npmi", [NEWS], **bart),
+    claim("The same, counted in the texts modelled", extended, "npmi_modelled", [NEWS], **bart),
 ]
 # fmt: on
 say("\n".join(["| Claim | Verdict | Difference |", "|---|---|---|", *claims]))
@@ -315,7 +316,7 @@ say(
 )
 
 # %% [markdown]
-# Here is Table 6 on all three corpora, with our figures where they are run. Our study of the other two takes 5,000 texts
+# Here is Table 6 on all three corpora. Our study of the other two takes 5,000 texts
 # of each, as many as TagMyNews has. The paper's generator is GPT-2-large, and its lengths are minimums.
 # Its NPMI and CWE are on other scales than ours, so compare the trends.
 
@@ -360,6 +361,29 @@ say(
 # %% [markdown]
 # ## Which generator?
 #
+# ### The paper's own
+#
+# Perhaps our generator is just too small. So BART-large-CNN extends every headline of TagMyNews as in the paper, with two beams
+# and 100 to 200 tokens, and the published models train for their 100 epochs. BART runs in 8-bit arithmetic, which takes one
+# core about an hour. Its texts ship with the package.
+
+# %% tags=["hide-input"]
+with_bart, SAME = runs["topic_bart"], "LCSNTM, CTM's network"
+labels = ["CTM", "CTM, extended", "LCSNTM", SAME, "CTM+", "LCSNTM+"]
+table = score_table(with_bart, labels, NEWS, ["accuracy", "npmi", "npmi_modelled"], bart["quoted"])
+show_table(table, "TagMyNews, extended by BART")
+say(
+    f"LCSNTM is less accurate than CTM here ({gain(*published, NEWS, table=with_bart)}), but BART is not to blame. CTM has one "
+    "inference network, and projects the embedding to the vocabulary's size. LCSNTM, as its paper describes it, has two "
+    "and no projection. Given CTM's network, it differs from CTM only in the text that it embeds, and the gap closes: "
+    f"{gain(SAME, 'CTM', NEWS, table=with_bart)}. The paper's own gain, under a point, lies within that interval, so "
+    "three seeds can neither show it nor rule it out. Either way it is small beside what our seven changes add without "
+    f"any generator ({gain('CTM+', 'CTM', NEWS, table=with_bart)})."
+)
+
+# %% [markdown]
+# ### Smaller ones
+#
 # Each row changes the generator on TagMyNews. CTM on the extended texts depends most on what was written, so it is the
 # sensitive instrument. The *guard* of [chapter 7](07_imagination.ipynb) writes three continuations, and keeps the closest.
 
@@ -396,13 +420,6 @@ say(
 # A generator that follows an instruction helps the model that must reconstruct its words. To LCSNTM+, none of the
 # table's changes makes a clear difference, though 200 headlines could show only a large one.
 #
-# The rows that are not run must first generate for hours: BART-large-CNN at the paper's settings takes about four CPU seconds
-# a headline. This command resumes if it is interrupted, and the chapter then shows its records.
-#
-# ```bash
-# python -m shorttext_core.experiments run topic_bart topic_lengths_other_corpora
-# ```
-#
 # ## So, should you imagine?
 
 # %% tags=["hide-input"]
@@ -429,7 +446,8 @@ say(
 # that is. And where texts are as short as TagMyNews's, reconstructing them leaves LCSNTM too little to form coherent
 # topics from. They suggest steering the generator, of which our guard is a crude form.
 #
-# This chapter has its own. The generators are small, and most training is short. All seeds read the same imagined texts, so
+# This chapter has its own. The paper's BART is run on one corpus, and its encoder on none. Most training is short.
+# All seeds read the same imagined texts, so
 # the intervals leave out the generator's luck, and one interval in twenty misses by chance. The corpora are English, and no
 # person has judged the topics.
 #
@@ -538,6 +556,10 @@ if not retrain:
         ("LCSNTM+", "CTM+"): 0,
     }
     assert {pair: gain(*pair, NEWS, table=sampled).sign for pair in smollm_signs} == smollm_signs
+    bart_signs = {published: -1, (SAME, "CTM"): 0, ("CTM+", "CTM"): 1, ("LCSNTM+", "CTM+"): 0}
+    assert {pair: gain(*pair, NEWS, table=with_bart).sign for pair in bart_signs} == bart_signs
+    their_gain = bart["quoted"]["accuracy"].xs(NEWS, level="corpus")[list(published)].diff(-1).iloc[0]
+    assert 0 < their_gain < min(0.01, gain(SAME, "CTM", NEWS, table=with_bart).high)
     for name, new, old in CHANGES.values():
         assert gain(f"LCSNTM+: {new}", f"LCSNTM+: {old}", NEWS, table=runs[name]).sign == 0
 

@@ -71,6 +71,11 @@ def test_the_readme_on_the_papers_encoder(older):
     assert f"scores {ours:.1f}; the paper, which fine-tunes, reports {theirs:.1f}" in page("README.md")
 
 
+def test_the_readme_on_fine_tuning():
+    ours = percent(recorded("as_published"), "paper", corpora=["tweet"])
+    assert f"scores {ours:.1f} against the paper's {quoted(1).loc['COTC', 'tweet']:.1f}" in page("README.md")
+
+
 def test_the_front_page_on_cotc(benchmark):
     ours, theirs = percent(benchmark, "COTC"), percent(benchmark, "BERTopic")
     assert f"{ours:.1f}% of texts in the right cluster, against {theirs:.1f}%" in page("book/index.md")
