@@ -851,6 +851,7 @@ for title, table, labels in [
 
 # %% tags=["hide-input"]
 tweet = tuned.query("corpus == 'tweet'").groupby("label")[["acc", "start_acc"]].mean()
+full = runs["fine_tuned"].query("corpus == 'tweet' and label == 'full'")[["acc", "start_acc"]].mean()
 short_by = (quoted(1)["tweet"] - tweet["acc"]).dropna()
 say(
     f"On its own encoder, the published COTC ends {short_by['COTC']:.1f} points below its paper. **Its initial partition already "
@@ -859,7 +860,8 @@ say(
     f"**Our RSTC and SCCL fall far short of their quoted figures**, by {short_by['RSTC']:.0f} and {short_by['SCCL']:.0f} points. "
     f"They stay near K-Means ({older.loc['K-Means', 'tweet']:.1f}), from which they start. They fine-tune for under 200 steps, where "
     "SCCL's authors take 3,000. So our margins in the table of verdicts overstate COTC's lead. Their sign is safe, since our "
-    "COTC also beats both quoted figures."
+    "COTC also beats both quoted figures.\n\n"
+    f"With MiniLM, `full` goes from {full['start_acc']:.1f} to {full['acc']:.1f} on Tweet: there, fine-tuning buys nothing."
 )
 
 # %% [markdown]
@@ -1067,6 +1069,7 @@ if not retrain:
     assert [row[1] for row in claims[:4]] == ["**reproduced**"] * 2 + ["**not tested**"] * 2
     tuned_epochs = tuned.query("corpus == 'tweet'").set_index("label")["choices"].str["epochs"]
     assert 13 * tuned_epochs["RSTC"] < 200 and 7 * tuned_epochs["SCCL"] < 200  # Tweet's batches in an epoch
+    assert abs(full["acc"] - full["start_acc"]) < 0.5
     assert 0 < short_by["COTC"] < 2 and (short_by[["RSTC", "SCCL"]] > 10).all()
     assert tweet.loc["COTC", "start_acc"] > quoted(1).loc[["RSTC", "SCCL"], "tweet"].max()
     assert (tweet.loc[["RSTC", "SCCL"], "acc"] - older.loc["K-Means", "tweet"]).abs().max() < 5

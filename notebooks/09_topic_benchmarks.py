@@ -312,7 +312,9 @@ show_figure(
 KEPT = "CTM, extended, short texts' words"
 say(
     "A keyword that no short text holds scores −1, which explains only part of the loss. Limited to the short texts' "
-    f"vocabulary, CTM on Flan-T5's extended texts still differs from CTM in NPMI by {on_each(KEPT, 'CTM', 'npmi')}."
+    f"vocabulary, CTM on Flan-T5's extended texts still differs from CTM in NPMI by {on_each(KEPT, 'CTM', 'npmi')}.\n\n"
+    "Length harms on all three corpora. From 20 tokens to 100, accuracy changes by "
+    f"{on_each(*longer, table=lengths)}, and NPMI in the short texts by {on_each(*longer, 'npmi', lengths)}."
 )
 
 # %% [markdown]
@@ -549,6 +551,9 @@ if not retrain:
         ).sign
         == 1
     )
+    assert {gain(*longer, one, score, lengths).sign for one in CORPORA for score in ("npmi", "accuracy")} == {
+        -1
+    }
     smollm_signs = {
         extended: 1,
         ("CTM, extended", "CTM+"): -1,
