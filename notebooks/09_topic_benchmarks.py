@@ -135,7 +135,7 @@ def gain(label, baseline, corpus, score="accuracy", table=twenty):
 # **not reproduced** if we ran that comparison and an interval reaches zero or lies on the other side. Otherwise it is
 # **not tested**.
 #
-# The same comparison means the same two topic models, corpus and score. The pretrained models are smaller than the
+# The same comparison means the same two topic models, corpus and score. Most pretrained models are smaller than the
 # paper's. Unless a row names another generator, ours is Flan-T5-small with 32 or 50 tokens, where the quoted figure has
 # T5-large with 100 to 200. Our encoder is all-MiniLM-L6-v2, and theirs is paraphrase-distilroberta-base-v2.
 # The rows with "100 epochs" or BART train as long as the paper does, and the others for about 600 steps or fewer.
@@ -186,7 +186,7 @@ ONE = "LCSNTM, one network"
 say(
     "Several figures in a cell are in the order StackOverflow, TagMyNews, WebSnippets. The paper does not say in which "
     "texts it counts NPMI, so we give both readings. Its claims for the other baselines are not tested, since those have "
-    "one seed here.\n\n"
+    'one seed here. LCSNTM\'s losses after 100 epochs are discussed under "Which generator?".\n\n'
     "LCSNTM has one inference network for the mean and another for the variance. With one network for both, it differs "
     "from CTM in nothing but the text that is embedded, so we use that form in the controls below. Its accuracy is within "
     f"{max(abs(gain(ONE, 'LCSNTM', corpus).mean) for corpus in CORPORA):.3f} of LCSNTM's on every corpus."
@@ -367,7 +367,7 @@ say(
 #
 # Perhaps our generator is just too small. So BART-large-CNN extends every headline of TagMyNews as in the paper, with two beams
 # and 100 to 200 tokens, and the published models train for their 100 epochs. BART runs in 8-bit arithmetic, which takes one
-# core about an hour. Its texts ship with the package.
+# core about an hour. Its texts ship with the package. The quoted NPMI is on another scale than ours.
 
 # %% tags=["hide-input"]
 with_bart, SAME = runs["topic_bart"], "LCSNTM, CTM's network"
