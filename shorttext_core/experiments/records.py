@@ -12,7 +12,6 @@ from typing import Any
 import pandas as pd
 
 from .._checks import check_format_version
-from .._runtime import reduced_precision, resolve_device
 from ..io.atomic import atomic_file
 from ..io.cache import settings_hash
 
@@ -43,6 +42,8 @@ class Experiment:
 
 def hardware() -> dict[str, Any]:
     import torch
+
+    from .._runtime import reduced_precision, resolve_device
 
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []

@@ -14,7 +14,7 @@ from ..io.benchmarks import Corpus
 from ..lcsntm import LCSNTM
 from ..lcsntm.estimator import MAX_TOKENS
 from ..lcsntm.keywords import top_words, word_relevance
-from ..lcsntm.settings import TopicSettings, resolve_settings
+from ..lcsntm.settings import CTM_NETWORK, TopicSettings, resolve_settings
 from ..metrics import irbo, npmi
 from ..text.cleaning import Cleaning
 from ..text.encoders import DEFAULT_ENCODER
@@ -29,8 +29,6 @@ BASELINES = {"lda": LDA, "btm": BTM, "clntm": CLNTM, "graphbtm": GraphBTM, "nqtm
 METHODS = ("lcsntm", "ctm", *BASELINES)
 
 _ON_EXTENDED_TEXTS = ("lda", "clntm", "ctm")
-# Where Bianchi et al. (2020) differ from LCSNTM's paper preset.
-_CTM_NETWORK = {"separate_networks": False, "project_embedding": True}
 _CONTROLS = (None, "other continuation", "other text")
 
 
@@ -87,7 +85,7 @@ def _resolve(method: str, corpus_name: str, arguments: Mapping[str, Any]) -> tup
     run["preset"] = options.pop("preset", "fast")
     run["encoder"] = full_name(options.pop("encoder", DEFAULT_ENCODER))
     if (method, run["preset"]) == ("ctm", "paper"):
-        options = _CTM_NETWORK | options
+        options = CTM_NETWORK | options
     own = asdict(resolve_settings(run["preset"], options))
     del own["max_words"]
     return run, own

@@ -82,6 +82,9 @@ PRESETS = {
     ),
 }
 
+# Where CTM (Bianchi et al., 2020) differs from the paper preset.
+CTM_NETWORK = {"separate_networks": False, "project_embedding": True}
+
 
 def resolve_settings(preset: str, overrides: Mapping[str, Any] | None) -> TopicSettings:
     return resolve_preset(PRESETS, preset, overrides)

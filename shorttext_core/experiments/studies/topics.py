@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ...lcsntm.settings import CTM_NETWORK
 from ..records import Experiment
 from .grid import Variants, grid
 
@@ -80,12 +81,11 @@ _FULL_TRAINING: Variants = {
     "CTM, 100 epochs": ("ctm", PAPER),
     "LCSNTM, 100 epochs": ("lcsntm", PAPER | {"imaginer": {}}),
 }
-_CTM_NETWORK = {"separate_networks": False, "project_embedding": True}
 _AS_PUBLISHED: Variants = {
     "CTM": ("ctm", PAPER),
     "CTM, extended": ("ctm", PAPER | {"imaginer": PAPER_BART}),
     "LCSNTM": ("lcsntm", PAPER | {"imaginer": PAPER_BART}),
-    "LCSNTM, CTM's network": ("lcsntm", PAPER | _CTM_NETWORK | {"imaginer": PAPER_BART}),
+    "LCSNTM, CTM's network": ("lcsntm", PAPER | CTM_NETWORK | {"imaginer": PAPER_BART}),
     "CTM+": ("ctm", {}),
     "LCSNTM+": ("lcsntm", {"imaginer": PAPER_BART}),
 }
