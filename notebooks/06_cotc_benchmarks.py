@@ -25,8 +25,8 @@
 # - Nearly all of its lead over the baselines is there before any training, in the initial partition of
 #   [chapter 5](05_cotc.ipynb). Given that partition, the baseline RSTC comes within about a point.
 # - With the encoder frozen, the paper's three ways of sharing between the modules add far less than it reports.
-# - Fine-tuned as published, on Tweet, COTC comes within two points of its paper and beats RSTC and SCCL. There too, most of the
-#   score is its initial partition's. On the other seven corpora, fine-tuning is **not tested**, and a frozen run refutes nothing.
+# - Fine-tuned as published, on Tweet, COTC comes within two points of its paper and beats RSTC and SCCL, which fall far short of
+#   theirs. There too, most of the score is its initial partition's. On the other seven corpora, fine-tuning is **not tested**.
 #
 # **The default was developed on these corpora**, the real ones too. No fit sees a label and no setting differs between corpora,
 # but we chose the rules while looking at these scores. Expect less on new data. The appendix
@@ -854,14 +854,14 @@ tweet = tuned.query("corpus == 'tweet'").groupby("label")[["acc", "start_acc"]].
 full = runs["fine_tuned"].query("corpus == 'tweet' and label == 'full'")[["acc", "start_acc"]].mean()
 short_by = (quoted(1)["tweet"] - tweet["acc"]).dropna()
 say(
-    f"On its own encoder, the published COTC ends {short_by['COTC']:.1f} points below its paper. **Its initial partition already "
+    f"On the paper's encoder, the published COTC ends {short_by['COTC']:.1f} points below its paper. **Its initial partition already "
     f"scores {tweet.loc['COTC', 'start_acc']:.1f}**, and fine-tuning takes it to {tweet.loc['COTC', 'acc']:.1f}. Our default, "
     f"with that encoder frozen, gets {older.loc['COTC', 'tweet']:.1f}.\n\n"
-    f"**Our RSTC and SCCL fall far short of their quoted figures**, by {short_by['RSTC']:.0f} and {short_by['SCCL']:.0f} points. "
+    f"**On that encoder, our RSTC and SCCL fall far short of their quoted figures**, by {short_by['RSTC']:.0f} and {short_by['SCCL']:.0f} points. "
     f"They stay near K-Means ({older.loc['K-Means', 'tweet']:.1f}), from which they start. They fine-tune for under 200 steps, where "
     "SCCL's authors take 3,000. So our margins in the table of verdicts overstate COTC's lead. Their sign is safe, since our "
     "COTC also beats both quoted figures.\n\n"
-    f"With MiniLM, `full` goes from {full['start_acc']:.1f} to {full['acc']:.1f} on Tweet: there, fine-tuning buys nothing."
+    f"With MiniLM, `full` goes from {full['start_acc']:.1f} to {full['acc']:.1f} on Tweet: in this one run, fine-tuning buys nothing."
 )
 
 # %% [markdown]

@@ -25,7 +25,7 @@
 # - The published LCSNTM scores below the paper's figures, and not clearly above CTM, the model that it extends.
 # - Our variant, LCSNTM+, scores above the paper's figures, but not because it imagines. That adds about a point of
 #   accuracy on StackOverflow, and nothing on the other two corpora.
-# - One of the paper's own generators, BART-large-CNN, does not change that on TagMyNews. Its other two are **not tested**.
+# - One of the paper's own generators, BART-large-CNN, brings no clear gain either, on TagMyNews. Its other two are **not tested**.
 #
 # Four names recur, all from [chapter 8](08_lcsntm.ipynb):
 #
@@ -313,7 +313,7 @@ KEPT = "CTM, extended, short texts' words"
 say(
     "A keyword that no short text holds scores −1, which explains only part of the loss. Limited to the short texts' "
     f"vocabulary, CTM on Flan-T5's extended texts still differs from CTM in NPMI by {on_each(KEPT, 'CTM', 'npmi')}.\n\n"
-    "Length harms on all three corpora. From 20 tokens to 100, accuracy changes by "
+    "Length harms this model on all three corpora. From 20 tokens to 100, accuracy changes by "
     f"{on_each(*longer, table=lengths)}, and NPMI in the short texts by {on_each(*longer, 'npmi', lengths)}."
 )
 
@@ -384,7 +384,7 @@ say(
 )
 
 # %% [markdown]
-# ### Smaller ones
+# ### Side by side
 #
 # Each row changes the generator on TagMyNews. CTM on the extended texts depends most on what was written, so it is the
 # sensitive instrument. The *guard* of [chapter 7](07_imagination.ipynb) writes three continuations, and keeps the closest.
