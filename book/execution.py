@@ -18,13 +18,14 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
+import shorttext_book
 import shorttext_core
 from shorttext_core.io.atomic import atomic_file
 from shorttext_core.io.cache import settings_hash
 from shorttext_core.io.downloads import FILES, CorpusUnavailableError, fetch
 
 RUN_FORMAT = 1
-PACKAGE = Path(shorttext_core.__file__).parent
+PACKAGES = (Path(shorttext_core.__file__).parent, Path(shorttext_book.__file__).parent)
 
 _RUN_TIME = re.compile(r"Run time:.*?([\w.]+) (second|minute|hour)")
 _NUMBER_WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
@@ -82,15 +83,16 @@ def reachable_corpora() -> list[str]:
         return [name for name, fetched in zip(FILES, pool.map(can_fetch, FILES), strict=True) if fetched]
 
 
-def shared_inputs(corpora: Sequence[str], package: Path = PACKAGE) -> str:
+def shared_inputs(corpora: Sequence[str], packages: Sequence[Path] = PACKAGES) -> str:
     """A hash of all that a run depends on, apart from the chapter's own code."""
-    files = [path for path in package.rglob("*") if path.is_file() and "__pycache__" not in path.parts]
     return settings_hash(
         {
             "format": RUN_FORMAT,
             "package": {
-                path.relative_to(package).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
-                for path in files
+                path.relative_to(package.parent).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
+                for package in packages
+                for path in package.rglob("*")
+                if path.is_file() and "__pycache__" not in path.parts
             },
             "python": sys.version,
             "dependencies": sorted({f"{found.name}=={found.version}" for found in distributions()}),

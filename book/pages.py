@@ -10,7 +10,7 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell, new_output
 
 from execution import BuildError, Chapter, code_cells, read_notebook
-from shorttext_core.chapters.figures import CAPTION_KEY
+from shorttext_book.chapters.figures import CAPTION_KEY
 
 REPORTS = "reports"
 

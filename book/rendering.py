@@ -16,6 +16,7 @@ from colab import ROOT
 from execution import BuildError, Chapter, read_notebook, without_colour
 from pages import REPORTS, chapter_page, join_figures
 from sections import write_search_index
+from shorttext_core import __version__
 from shorttext_core.io.atomic import atomic_folder
 
 BOOK = ROOT / "book"
@@ -69,14 +70,20 @@ def outside_requests(site: Path) -> list[str]:
     return requests
 
 
+def _with_version(text: str) -> str:
+    return text.replace("shorttext_core-VERSION-", f"shorttext_core-{__version__}-")
+
+
 def _stage_prose(pages: Sequence[str], stage: Path) -> None:
-    shutil.copytree(BOOK, stage, ignore=shutil.ignore_patterns("*.py", "*.md", "__pycache__"))
+    shutil.copytree(
+        BOOK, stage, ignore=shutil.ignore_patterns("*.py", "*.md", "__pycache__", "shorttext_book")
+    )
     (stage / "index.md").write_text("# Part of the book\n\n```{tableofcontents}\n```\n")
     for source in map(source_of, pages):
         if source.suffix == ".md":
             # In the repository notebooks/ lies beside book/; on the site it lies inside.
             text = source.read_text("utf-8").replace("](../notebooks/", "](notebooks/")
-            (stage / source.name).write_text(text, "utf-8")
+            (stage / source.name).write_text(_with_version(text), "utf-8")
 
 
 def _stage_chapters(chapters: Sequence[Chapter], stage: Path, url: str | None) -> None:
@@ -87,13 +94,13 @@ def _stage_chapters(chapters: Sequence[Chapter], stage: Path, url: str | None) -
     for chapter in chapters:
         page = chapter_page(chapter, colab.instructions(chapter.source, wheel.name, url))
         join_figures(page, chapter.name, stage / "notebooks")
-        nbformat.write(page, stage / "notebooks" / chapter.source.name)
+        (stage / "notebooks" / chapter.source.name).write_text(_with_version(nbformat.writes(page)), "utf-8")
         if chapter.report.exists():
             shutil.copy(chapter.report, reports)
         download = read_notebook(chapter.source)
         if url:
             colab.install_from(url, download)
-        nbformat.write(download, downloads / chapter.source.name)
+        (downloads / chapter.source.name).write_text(_with_version(nbformat.writes(download)), "utf-8")
 
 
 def _stage_settings(pages: Sequence[str], stage: Path, url: str | None) -> None:

@@ -60,6 +60,7 @@ seed = 0
 
 # %% tags=["hide-cell"]
 from shorttext_core.chapters.parameters import check_parameters, integer, one_of
+
 from shorttext_core.io.benchmarks import NAMES
 
 check_parameters(
@@ -72,7 +73,6 @@ check_parameters(
 
 # %% tags=["hide-input"]
 import pandas as pd
-
 from shorttext_core.chapters.figures import show_figure
 from shorttext_core.chapters.notices import load_corpus
 from shorttext_core.chapters.style import use_style

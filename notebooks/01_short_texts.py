@@ -56,6 +56,7 @@ seed = 0
 
 # %% tags=["hide-cell"]
 from shorttext_core.chapters.parameters import check_parameters, integer, one_of
+
 from shorttext_core.io.benchmarks import NAMES
 
 check_parameters(
@@ -67,7 +68,6 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
-
 from shorttext_core.chapters.figures import show_figure
 from shorttext_core.chapters.notices import conclude, load_corpus, say
 from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, use_style

@@ -55,6 +55,7 @@ seed = 0  # for the experiment on the corpus; the small examples are fixed
 
 # %% tags=["hide-cell"]
 from shorttext_core.chapters.parameters import check_parameters, integer, one_of
+
 from shorttext_core.io.benchmarks import NAMES
 
 check_parameters(globals(), corpus_name=one_of(*NAMES), seed=integer())
@@ -66,11 +67,11 @@ import pandas as pd
 import torch
 from scipy.optimize import brentq, linear_sum_assignment, minimize
 from scipy.special import expit, logsumexp, softmax
-
 from shorttext_core.chapters.figures import show_figure
 from shorttext_core.chapters.notices import conclude, load_corpus, say
 from shorttext_core.chapters.sliders import show_sliders
 from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, PALETTE, RED, use_style
+
 from shorttext_core.metrics import clustering_accuracy
 from shorttext_core.transport import adaptive_transport
 

@@ -54,6 +54,7 @@ seed = 0
 
 # %% tags=["hide-cell"]
 from shorttext_core.chapters.parameters import check_parameters, integer, one_of
+
 from shorttext_core.io.benchmarks import NAMES
 
 check_parameters(globals(), corpus_name=one_of(*NAMES), seed=integer())
@@ -66,14 +67,14 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import torch
-from torch.distributions import Normal
-from torch.nn import functional as F
-from torch.testing import assert_close
-
 from shorttext_core.chapters.figures import show_figure
 from shorttext_core.chapters.notices import conclude, load_corpus, say
 from shorttext_core.chapters.sliders import show_sliders
 from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, use_style
+from torch.distributions import Normal
+from torch.nn import functional as F
+from torch.testing import assert_close
+
 from shorttext_core.cotc import gmvae
 from shorttext_core.cotc.losses import categorical_kl
 from shorttext_core.metrics import clustering_accuracy

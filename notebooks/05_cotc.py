@@ -58,6 +58,7 @@ seed = 0
 
 # %% tags=["hide-cell"]
 from shorttext_core.chapters.parameters import check_parameters, integer, one_of, string
+
 from shorttext_core.io.benchmarks import NAMES
 
 check_parameters(
@@ -75,10 +76,10 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
-
 from shorttext_core.chapters.figures import show_figure
 from shorttext_core.chapters.notices import conclude, load_corpus, say
 from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, use_style
+
 from shorttext_core.metrics import clustering_accuracy, nmi
 
 use_style()
@@ -480,6 +481,7 @@ pd.DataFrame(
 
 # %%
 from shorttext_core.chapters.plots import plot_map
+
 from shorttext_core.graphs.neighbours import nearest_neighbours
 from shorttext_core.report.maps import project
 

@@ -91,7 +91,6 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from IPython.display import display
-
 from shorttext_core.chapters.cluster_tables import (
     beside_paper,
     grid_of,

@@ -56,7 +56,7 @@ n_texts = 800  # the size of the sample
 seed = 0  # draws the sample, and the texts that are generated live
 
 # %% tags=["hide-cell"]
-from shorttext_core.chapters.parameters import check_parameters, integer, one_of, string
+from shorttext_book.chapters.parameters import check_parameters, integer, one_of, string
 from shorttext_core.io.benchmarks import NAMES
 
 check_parameters(
@@ -72,12 +72,12 @@ import pandas as pd
 import seaborn as sns
 import torch
 
+from shorttext_book.chapters.figures import show_figure
+from shorttext_book.chapters.notices import conclude, load_corpus, say
+from shorttext_book.chapters.sliders import show_sliders
+from shorttext_book.chapters.style import BLUE, GREEN, GREY, ORANGE, RED, use_style
 from shorttext_core import Imaginer
 from shorttext_core._inputs import distinct_texts
-from shorttext_core.chapters.figures import show_figure
-from shorttext_core.chapters.notices import conclude, load_corpus, say
-from shorttext_core.chapters.sliders import show_sliders
-from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, RED, use_style
 
 use_style()
 pd.set_option("display.max_colwidth", None, "display.html.use_mathjax", False)
@@ -99,7 +99,7 @@ is_default_run = (corpus.name, generator, n_texts, seed) == ("tagmynews", "flan-
 # anyone it names.**
 
 # %%
-from shorttext_core.experiments.imagined import load_continuations
+from shorttext_book.experiments.imagined import load_continuations
 
 rng = np.random.default_rng(seed)
 rows = rng.permutation(distinct_texts(corpus.texts, warn=False).first_rows)[:n_texts]
@@ -703,7 +703,7 @@ pd.DataFrame({"fidelity": closeness, "candidate": tries}).round(2)
 # we also measure novelty, whether the continuation keeps its class, and the accuracy of the extended text's embedding.
 
 # %%
-from shorttext_core.experiments.imagined import is_stored, sample_of
+from shorttext_book.experiments.imagined import is_stored, sample_of
 
 guards = {n: Imaginer(generator, n_candidates=n, num_beams=1, verbose=False) for n in (1, 2, 3)}
 trial = sample_of(corpus, min(n_texts, 1000))
@@ -792,13 +792,13 @@ conclude(
 # figure is read from that run's stored result, which this command remakes:
 #
 # ```bash
-# OMP_NUM_THREADS=2 python -m shorttext_core.experiments.generation_speed
+# OMP_NUM_THREADS=2 python -m shorttext_book.experiments.generation_speed
 # ```
 
 # %% tags=["hide-input"]
 import json
 
-from shorttext_core.experiments.generation_speed import STORED
+from shorttext_book.experiments.generation_speed import STORED
 
 run = json.loads(STORED.read_text())
 speed = pd.DataFrame(run["engines"]).T["tokens_per_second"]

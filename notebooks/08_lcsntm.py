@@ -65,6 +65,7 @@ seed = 0  # the first of their seeds
 
 # %% tags=["hide-cell"]
 from shorttext_core.chapters.parameters import check_parameters, integer, one_of
+
 from shorttext_core.io.benchmarks import NAMES
 
 check_parameters(
@@ -77,11 +78,10 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 import torch
-from torch import nn
-
 from shorttext_core.chapters.figures import show_figure
 from shorttext_core.chapters.notices import conclude, load_corpus, say
 from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, RED, use_style
+from torch import nn
 
 use_style()
 pd.set_option("display.max_colwidth", None, "display.html.use_mathjax", False)

@@ -95,7 +95,6 @@ import json
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-
 from shorttext_core.chapters.figures import show_figure
 from shorttext_core.chapters.notices import say
 from shorttext_core.chapters.records import Records

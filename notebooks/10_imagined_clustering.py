@@ -54,8 +54,8 @@ seed = "all"  # or one seed
 records_dir = "output/records"  # where the new records go
 
 # %% tags=["hide-cell"]
-from shorttext_core.chapters.parameters import check_parameters, flag, integer, one_of, string
-from shorttext_core.experiments.studies import STUDIES
+from shorttext_book.chapters.parameters import check_parameters, flag, integer, one_of, string
+from shorttext_book.experiments.studies import STUDIES
 
 OWN_STUDIES = ("imagined_clustering", "cotc_as_topics")
 own_runs = [run for study in OWN_STUDIES for run in STUDIES[study]]
@@ -74,12 +74,12 @@ import numpy as np
 import pandas as pd
 from sklearn.preprocessing import normalize
 
+from shorttext_book.chapters.figures import show_figure
+from shorttext_book.chapters.notices import load_corpus, say
+from shorttext_book.chapters.records import Records
+from shorttext_book.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, use_style
+from shorttext_book.experiments import imagined_clustering as package
 from shorttext_core import Imaginer
-from shorttext_core.chapters.figures import show_figure
-from shorttext_core.chapters.notices import load_corpus, say
-from shorttext_core.chapters.records import Records
-from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, use_style
-from shorttext_core.experiments import imagined_clustering as package
 
 use_style()
 pd.set_option("display.max_colwidth", None, "display.html.use_mathjax", False)
@@ -97,8 +97,8 @@ corpus = load_corpus("tagmynews" if corpus_name == "all" else corpus_name)
 # **They are model-written: invented, unfiltered, and no statement of fact.**
 
 # %%
-from shorttext_core.experiments.imagined import load_continuations, sample_of
-from shorttext_core.experiments.studies.imagined_clustering import IMAGINERS
+from shorttext_book.experiments.imagined import load_continuations, sample_of
+from shorttext_book.experiments.studies.imagined_clustering import IMAGINERS
 from shorttext_core.text.encoders import embed
 
 sample = sample_of(corpus, 500)

@@ -103,10 +103,10 @@ seed = 0
 # %% tags=["hide-cell"]
 from dataclasses import replace
 
-from shorttext_core.chapters import own_texts as chapter
-from shorttext_core.chapters.notices import say
-from shorttext_core.chapters.own_texts import show, tell
-from shorttext_core.chapters.parameters import (
+from shorttext_book.chapters import own_texts as chapter
+from shorttext_book.chapters.notices import say
+from shorttext_book.chapters.own_texts import show, tell
+from shorttext_book.chapters.parameters import (
     check_parameters,
     flag,
     integer,
@@ -217,9 +217,9 @@ show(summary[["cluster", "size", "name", "parent_name", "keywords"]])
 # `n_clusters="auto"`, COTC scores a range of numbers.
 
 # %%
-from shorttext_core.chapters.figures import show_figure
-from shorttext_core.chapters.plots import plot_k_criterion
-from shorttext_core.chapters.style import use_style
+from shorttext_book.chapters.figures import show_figure
+from shorttext_book.chapters.plots import plot_k_criterion
+from shorttext_book.chapters.style import use_style
 
 use_style()
 if model.k_criterion_ is None:

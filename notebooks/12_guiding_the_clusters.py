@@ -52,7 +52,7 @@ corpus_name = "hint3_curekart"  # of the live examples; the measurements come fr
 seed = 0
 
 # %% tags=["hide-cell"]
-from shorttext_core.chapters.parameters import check_parameters, integer, one_of
+from shorttext_book.chapters.parameters import check_parameters, integer, one_of
 from shorttext_core.io.benchmarks import NAMES
 
 check_parameters(globals(), corpus_name=one_of(*NAMES), seed=integer())
@@ -64,11 +64,11 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
+from shorttext_book.chapters.figures import show_figure
+from shorttext_book.chapters.notices import load_corpus, say
+from shorttext_book.chapters.records import Records
+from shorttext_book.chapters.style import BLUE, GREY, ORANGE, use_style
 from shorttext_core import TextWarning
-from shorttext_core.chapters.figures import show_figure
-from shorttext_core.chapters.notices import load_corpus, say
-from shorttext_core.chapters.records import Records
-from shorttext_core.chapters.style import BLUE, GREY, ORANGE, use_style
 
 use_style()
 pd.set_option("display.max_colwidth", 90, "display.html.use_mathjax", False)
@@ -139,9 +139,9 @@ pd.DataFrame({"Accuracy": progress}).rename_axis("Answers").round(2).T
 # text in proportion to its likeness. The system has one equation for each answer, so it is solved at once.
 
 # %%
-from shorttext_core.cotc import guidance
-from shorttext_core.cotc.guidance import GUIDANCE as G
 from shorttext_core.text.encoders import embed
+from shorttext_core.themes import guidance
+from shorttext_core.themes.guidance import GUIDANCE as G
 
 embeddings = embed(texts, model.encoder_)
 likeness = guidance.Likeness(texts, embeddings)

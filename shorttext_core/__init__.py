@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .lcsntm import LCSNTM
     from .report.writer import write_report
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["COTC", "LCSNTM", "Imaginer", "TextWarning", "load_benchmark", "read_texts", "write_report"]
 
 # Imported on first use, because torch and scikit-learn take seconds to load.

@@ -15,7 +15,7 @@ from execution import BuildError, Chapter, code_cells, read_notebook, run_chapte
 from pages import chapter_page, join_figures
 from rendering import outside_requests
 from sections import sections
-from shorttext_core.chapters.figures import CAPTION_KEY
+from shorttext_book.chapters.figures import CAPTION_KEY
 from shorttext_core.io.downloads import FILES, CorpusUnavailableError
 
 KERNEL = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
@@ -64,7 +64,7 @@ def book(tmp_path, monkeypatch):
     monkeypatch.setattr(execution, "fetch", fetch)
     monkeypatch.setattr(execution, "distributions", lambda: [SimpleNamespace(name="np", version=state.numpy)])
     monkeypatch.setattr(Chapter, "run", run)
-    monkeypatch.setattr(build, "shared_inputs", lambda corpora: shared_inputs(corpora, package))
+    monkeypatch.setattr(build, "shared_inputs", lambda corpora: shared_inputs(corpora, [package]))
     monkeypatch.setattr(build, "source_of", lambda page: state.chapter.source)
     monkeypatch.setattr(build, "render", lambda *arguments: None)
     state.reruns = reruns

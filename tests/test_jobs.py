@@ -10,11 +10,11 @@ import pytest
 from distributed import Client, LocalCluster
 from joblib import parallel_config
 
+from shorttext_book.experiments import command
+from shorttext_book.experiments.records import Experiment, read_record
+from shorttext_book.experiments.studies import STUDIES
 from shorttext_core import Imaginer
 from shorttext_core._jobs import run_jobs
-from shorttext_core.experiments import command
-from shorttext_core.experiments.records import Experiment, read_record
-from shorttext_core.experiments.studies import STUDIES
 from shorttext_core.imagination.generation import Generator
 from shorttext_core.io.cache import TextCache
 from shorttext_core.text import encoders

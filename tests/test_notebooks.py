@@ -125,7 +125,7 @@ def test_what_papermill_passes_as_strings_arrives_in_its_proper_type(tmp_path):
     cells = [
         new_code_cell("retrain = True\nsize = 1", metadata={"tags": ["parameters"]}),
         new_code_cell(
-            "from shorttext_core.chapters.parameters import check_parameters, flag, integer\n"
+            "from shorttext_book.chapters.parameters import check_parameters, flag, integer\n"
             "check_parameters(globals(), retrain=flag, size=integer())\n"
             "print([retrain, size])"
         ),

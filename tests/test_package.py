@@ -5,28 +5,31 @@ import pkgutil
 import subprocess
 import sys
 from graphlib import TopologicalSorter
-from importlib.util import find_spec, resolve_name
+from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
 
+import shorttext_book
 import shorttext_core
 
 ROOT = Path(shorttext_core.__file__).parent
-APPARATUS = {"report", "experiments", "chapters"}
+BOOK = Path(shorttext_book.__file__).parent
+LAYERS = ("shorttext_core", "shorttext_core.report", "shorttext_book")
 RELEASED_PATHS = """COTC LCSNTM Imaginer read_texts load_benchmark cotc.COTC lcsntm.LCSNTM imagination.Imaginer
     io.tables.TextTable io.tables.read_texts io.benchmarks.Corpus io.benchmarks.load_benchmark
     transport.adaptive_transport transport.TransportSolution transport.ConvergenceError
     metrics.clustering_accuracy metrics.nmi metrics.npmi metrics.cwe metrics.irbo _inputs.TextWarning"""
-RELEASED_COMMANDS = ["imagined", "generation_speed", "topic_references", "scale"]
+RELEASED_COMMANDS = ["", ".imagined", ".generation_speed", ".topic_references", ".scale"]
 
 
 @pytest.fixture(scope="module")
 def imports():
     """For each module, the package's modules that it imports, inside functions too."""
     files = {
-        ".".join(path.relative_to(ROOT.parent).with_suffix("").parts).removesuffix(".__init__"): path
-        for path in ROOT.rglob("*.py")
+        ".".join(path.relative_to(root.parent).with_suffix("").parts).removesuffix(".__init__"): path
+        for root in (ROOT, BOOK)
+        for path in root.rglob("*.py")
     }
     graph = {name: set() for name in files}
     for name, path in files.items():
@@ -48,12 +51,15 @@ def test_importing_the_package_loads_nothing_heavy():
     assert not loaded & {"torch", "numpy", "pandas", "sklearn", "transformers"}
 
 
-def test_the_core_does_not_import_the_apparatus(imports):
+def test_imports_run_one_way(imports):
+    def layer(module):
+        return max(place for place, prefix in enumerate(LAYERS) if module.startswith(prefix))
+
     crossings = [
         (module, imported)
         for module, others in imports.items()
         for imported in others
-        if APPARATUS & set(imported.split(".")[1:2]) and not APPARATUS & set(module.split(".")[1:2])
+        if layer(imported) > layer(module)
     ]
     assert imports["shorttext_core.cotc.estimator"] and crossings == []
 
@@ -68,5 +74,19 @@ def test_a_released_path_still_leads_to_its_object(path):
 
 
 @pytest.mark.parametrize("command", RELEASED_COMMANDS)
-def test_a_released_command_is_still_there(command):
-    assert "__main__" in Path(find_spec(f"shorttext_core.experiments.{command}").origin).read_text()
+def test_a_released_command_still_runs(command):
+    shown = subprocess.check_output(
+        [sys.executable, "-m", f"shorttext_core.experiments{command}", "--help"], text=True
+    )
+    assert shown.startswith("usage:") and command.lstrip(".") in shown.splitlines()[0]
+
+
+def test_the_released_command_writes_a_record(tmp_path):
+    run = ["run", "baselines", "--methods", "tfidf_kmeans", "--corpora", "tweet", "--seeds", "0"]
+    command = [sys.executable, "-m", "shorttext_core.experiments", *run, "--records", tmp_path]
+    finished = subprocess.run(command, capture_output=True, text=True)
+    if finished.returncode and "SHORTTEXT_DATA" in finished.stderr:
+        pytest.skip("Tweet cannot be downloaded")
+    assert finished.returncode == 0 and [path.name for path in tmp_path.iterdir()] == [
+        "tfidf_kmeans-tweet-0.json"
+    ]

@@ -7,12 +7,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from shorttext_core.experiments import generation_speed
-from shorttext_core.experiments.cotc_quoted import quoted
-from shorttext_core.experiments.records import results
-from shorttext_core.experiments.scale import read_measurements
-from shorttext_core.experiments.studies import FIELD_CORPORA, PAPER_CORPORA, STUDIES
-from shorttext_core.experiments.topic_quoted import quoted_table
+from shorttext_book.experiments import generation_speed
+from shorttext_book.experiments.cotc_quoted import quoted
+from shorttext_book.experiments.records import results
+from shorttext_book.experiments.scale import read_measurements
+from shorttext_book.experiments.studies import FIELD_CORPORA, PAPER_CORPORA, STUDIES
+from shorttext_book.experiments.topic_quoted import quoted_table
 
 
 def page(path):

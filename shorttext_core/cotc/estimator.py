@@ -21,15 +21,15 @@ from ..io.models import ENCODER_FOLDER, damaged_model_error, load_model, save_mo
 from ..text.cleaning import Cleaning, clean_texts
 from ..text.embedder import Embedder, as_saved
 from ..text.encoders import check_encoder, is_object, load_encoder
-from .answers import match_answers, read_known, read_themes
-from .clusters import Clusters
-from .codebook import Codebook, guided_start
+from ..themes.answers import match_answers, read_known, read_themes
+from ..themes.clusters import Clusters
+from ..themes.codebook import Codebook, guided_start
+from ..themes.saving import pack, unpack
+from ..themes.state import State
 from .network import REPRESENTATION_SIZE
-from .saving import pack, unpack
 from .settings import Settings, resolve_settings
 from .stages import fit_modules
 from .start import INITS
-from .state import State
 
 
 def _as_the_encoder_would(vectors: np.ndarray, embedder: Embedder) -> np.ndarray:

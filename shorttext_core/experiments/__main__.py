@@ -1,6 +1,4 @@
-import sys
-
-from .command import main
+from . import forward
 
 if __name__ == "__main__":
-    sys.exit(main())
+    forward("__main__")

@@ -1,6 +1,6 @@
 import pandas as pd
 
-from shorttext_core.chapters.cluster_tables import beside_paper, grid_of, in_percent
+from shorttext_book.chapters.cluster_tables import beside_paper, grid_of, in_percent
 
 
 def test_a_cell_shows_the_mean_the_spread_and_the_quoted_figure_or_says_not_run():

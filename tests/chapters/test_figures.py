@@ -1,8 +1,8 @@
 import matplotlib.pyplot as plt
 import pytest
 
-from shorttext_core.chapters import figures
-from shorttext_core.chapters.figures import show_figure
+from shorttext_book.chapters import figures
+from shorttext_book.chapters.figures import show_figure
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
-from shorttext_core.chapters import own_texts as chapter
+from shorttext_book.chapters import own_texts as chapter
 
 
 @pytest.fixture

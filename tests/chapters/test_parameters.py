@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from shorttext_core.chapters.parameters import path
+from shorttext_book.chapters.parameters import path
 
 
 @pytest.mark.parametrize("value", [2024_03, 7, 1.10, 1e3, True])

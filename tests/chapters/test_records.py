@@ -3,12 +3,12 @@ from dataclasses import replace
 
 import pytest
 
-from shorttext_core.chapters import records as chapter
-from shorttext_core.experiments import command
-from shorttext_core.experiments.baselines.kmeans import EncoderKMeans
-from shorttext_core.experiments.records import PACKAGED_RECORDS, Experiment, read_record
-from shorttext_core.experiments.run import run_experiment, stale_settings
-from shorttext_core.experiments.studies import STUDIES
+from shorttext_book.chapters import records as chapter
+from shorttext_book.experiments import command
+from shorttext_book.experiments.baselines.kmeans import EncoderKMeans
+from shorttext_book.experiments.records import PACKAGED_RECORDS, Experiment, read_record
+from shorttext_book.experiments.run import run_experiment, stale_settings
+from shorttext_book.experiments.studies import STUDIES
 
 KMEANS = Experiment("kmeans", "support", label="K-Means")
 

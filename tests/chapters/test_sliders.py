@@ -4,7 +4,7 @@ from itertools import product
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from shorttext_core.chapters.sliders import slider_html
+from shorttext_book.chapters.sliders import slider_html
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 SLIDERS = {"<Red>": [0, 0.2, 1], "Blue": [0.001, 1]}

@@ -1,6 +1,6 @@
-from shorttext_core.chapters.topic_tables import score_table, seeds
-from shorttext_core.experiments.records import Experiment, results, write_record
-from shorttext_core.experiments.topic_quoted import quoted_scores
+from shorttext_book.chapters.topic_tables import score_table, seeds
+from shorttext_book.experiments.records import Experiment, results, write_record
+from shorttext_book.experiments.topic_quoted import quoted_scores
 
 
 def test_a_table_keeps_our_figures_the_quoted_ones_and_the_missing_ones_apart(tmp_path):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import ttest_ind
 
-from shorttext_core.chapters.verdicts import difference, verdict
+from shorttext_book.chapters.verdicts import difference, verdict
 
 GAIN = difference([0.80, 0.81, 0.82], [0.70, 0.71, 0.72])
 LOSS = difference([0.70, 0.71, 0.72], [0.80, 0.81, 0.82])

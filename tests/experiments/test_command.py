@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from shorttext_book.experiments import clustering, command, offline
+from shorttext_book.experiments.records import PACKAGED_RECORDS, Experiment, read_record, results
+from shorttext_book.experiments.run import run_experiment, stale_settings
+from shorttext_book.experiments.studies import STUDIES
 from shorttext_core.cotc.settings import PRESETS
-from shorttext_core.experiments import clustering, command, offline
-from shorttext_core.experiments.records import PACKAGED_RECORDS, Experiment, read_record, results
-from shorttext_core.experiments.run import run_experiment, stale_settings
-from shorttext_core.experiments.studies import STUDIES
 from shorttext_core.text import augmentation
 
 BRIEF = {"vae_epochs": 1, "head_steps": 5, "frozen_epochs": 1, "min_steps_per_epoch": 1}

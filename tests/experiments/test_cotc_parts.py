@@ -4,8 +4,8 @@ import torch
 from scipy import sparse
 from scipy.stats import norm
 
-from shorttext_core.experiments import case_study, clustering, cotc_parts
-from shorttext_core.experiments.word_features import DenseGMVAE, word_features
+from shorttext_book.experiments import case_study, clustering, cotc_parts
+from shorttext_book.experiments.word_features import DenseGMVAE, word_features
 
 BRIEF = {"vae_epochs": 1, "head_steps": 10, "frozen_epochs": 1, "min_steps_per_epoch": 1}
 

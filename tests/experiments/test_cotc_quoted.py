@@ -1,7 +1,7 @@
 import pytest
 
-from shorttext_core.experiments.cotc_quoted import quoted
-from shorttext_core.experiments.studies import PAPER_CORPORA
+from shorttext_book.experiments.cotc_quoted import quoted
+from shorttext_book.experiments.studies import PAPER_CORPORA
 
 
 @pytest.mark.parametrize(("label", "mean"), [("COTC", 83.8), ("RSTC", 75.8), ("GMVAE", 76.4)])

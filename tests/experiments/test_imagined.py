@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from shorttext_book.experiments import imagined
 from shorttext_core import Imaginer
-from shorttext_core.experiments import imagined
 from shorttext_core.imagination.generation import ENGINES, Generator
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from sklearn.preprocessing import normalize
 
+from shorttext_book.experiments import imagined
+from shorttext_book.experiments import imagined_clustering as joined
+from shorttext_book.experiments.studies.imagined_clustering import STUDIES
 from shorttext_core import Imaginer
-from shorttext_core.experiments import imagined
-from shorttext_core.experiments import imagined_clustering as joined
-from shorttext_core.experiments.studies.imagined_clustering import STUDIES
 
 
 def test_a_view_averages_the_two_cosines():

@@ -7,15 +7,15 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 import shorttext_core
-from shorttext_core.experiments import offline
+from shorttext_book.experiments import offline
 from shorttext_core.text import augmentation
 
 RUN = """
 import sys
 from pathlib import Path
-from shorttext_core.experiments import command, offline
-from shorttext_core.experiments.records import Experiment
-from shorttext_core.experiments.run import run_experiment
+from shorttext_book.experiments import command, offline
+from shorttext_book.experiments.records import Experiment
+from shorttext_book.experiments.run import run_experiment
 
 brief = {"vae_epochs": 1, "head_steps": 5, "frozen_epochs": 1, "min_steps_per_epoch": 1, "fine_tune_epochs": 1}
 with offline.opened(Path("prepared")) as local:

@@ -1,6 +1,6 @@
 import pytest
 
-from shorttext_core.experiments.topic_quoted import quoted_scores, quoted_table
+from shorttext_book.experiments.topic_quoted import quoted_scores, quoted_table
 
 
 def test_the_figures_that_the_papers_prose_repeats():

@@ -4,11 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from shorttext_core.experiments import topics
-from shorttext_core.experiments.imagined import load_continuations, load_extended
-from shorttext_core.experiments.records import results
-from shorttext_core.experiments.studies.topics import FORMER_LABELS, STUDIES
-from shorttext_core.experiments.topics import (
+from shorttext_book.experiments import topics
+from shorttext_book.experiments.imagined import load_continuations, load_extended
+from shorttext_book.experiments.records import results
+from shorttext_book.experiments.studies.topics import FORMER_LABELS, STUDIES
+from shorttext_book.experiments.topics import (
     METHODS,
     current_settings,
     fit_topics,

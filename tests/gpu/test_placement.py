@@ -8,10 +8,10 @@ import torch
 from huggingface_hub import constants
 from pretend_gpu import pretend_gpu
 
+from shorttext_book.experiments.baselines import contrastive, rstc
+from shorttext_book.experiments.baselines.clusterers import BASELINES
 from shorttext_core import COTC, LCSNTM, Imaginer
 from shorttext_core.cotc.checkpoints import Checkpoint
-from shorttext_core.experiments.baselines import contrastive, rstc
-from shorttext_core.experiments.baselines.clusterers import BASELINES
 from shorttext_core.transport import adaptive_transport
 
 SHORT = {"vae_epochs": 1, "head_steps": 2, "frozen_epochs": 1, "min_steps_per_epoch": 2, "tolerance": 0}

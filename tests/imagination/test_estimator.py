@@ -15,10 +15,10 @@ from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline
 
+from shorttext_book.experiments import generation_speed, imagined
+from shorttext_book.experiments.generation_speed import total_variation
 from shorttext_core import Imaginer
 from shorttext_core._inputs import TextWarning
-from shorttext_core.experiments import generation_speed, imagined
-from shorttext_core.experiments.generation_speed import total_variation
 from shorttext_core.imagination import estimator as imagination
 from shorttext_core.imagination import generation
 from shorttext_core.imagination.generation import FAMILIES, Generator, family_of, without_echo

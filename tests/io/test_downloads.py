@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from shorttext_book.chapters import notices
 from shorttext_core import load_benchmark
-from shorttext_core.chapters import notices
 from shorttext_core.io import downloads
 from shorttext_core.io.downloads import CorpusUnavailableError, fetch
 

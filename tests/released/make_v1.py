@@ -12,12 +12,12 @@ from unittest.mock import patch
 
 import numpy as np
 import torch
+from shorttext_core.experiments.records import Experiment
+from shorttext_core.experiments.run import run_experiment
 from transformers import BertConfig, BertForMaskedLM, BertTokenizer
 
 from shorttext_core import COTC, LCSNTM, Imaginer, load_benchmark
 from shorttext_core.experiments import imagined, offline
-from shorttext_core.experiments.records import Experiment
-from shorttext_core.experiments.run import run_experiment
 from shorttext_core.io.benchmarks import subset
 from shorttext_core.text.augmentation import contextual_views
 from shorttext_core.text.encoders import embed

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 import torch
 
+from shorttext_book.experiments import imagined, offline
+from shorttext_book.experiments.records import Experiment, results
 from shorttext_core import COTC, LCSNTM, Imaginer, load_benchmark
-from shorttext_core.experiments import imagined, offline
-from shorttext_core.experiments.records import Experiment, results
 from shorttext_core.io.benchmarks import subset
 from shorttext_core.text import augmentation, encoders
 

@@ -7,9 +7,9 @@ import pytest
 import torch
 from sklearn.base import clone
 
-from shorttext_core.experiments.baselines import contrastive, fusion, rstc
-from shorttext_core.experiments.baselines.clusterers import BASELINES
-from shorttext_core.experiments.studies.baselines import STUDIES
+from shorttext_book.experiments.baselines import contrastive, fusion, rstc
+from shorttext_book.experiments.baselines.clusterers import BASELINES
+from shorttext_book.experiments.studies.baselines import STUDIES
 from shorttext_core.metrics import clustering_accuracy
 from shorttext_core.text.encoders import load_encoder
 

@@ -6,10 +6,10 @@ import torch
 from scipy import sparse, stats
 from scipy.special import log_softmax
 
-from shorttext_core.experiments.baselines.contrastive import until_settled
-from shorttext_core.experiments.baselines.fusion import HeadsOnTableAndWords
-from shorttext_core.experiments.baselines.rstc import HeadsOnTable, SelfLabelling, k_means_start, rstc_loss
-from shorttext_core.experiments.baselines.sccl import sccl_loss
+from shorttext_book.experiments.baselines.contrastive import until_settled
+from shorttext_book.experiments.baselines.fusion import HeadsOnTableAndWords
+from shorttext_book.experiments.baselines.rstc import HeadsOnTable, SelfLabelling, k_means_start, rstc_loss
+from shorttext_book.experiments.baselines.sccl import sccl_loss
 
 
 def twin_loss(projections, temperature):

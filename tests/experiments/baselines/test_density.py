@@ -1,6 +1,6 @@
 import numpy as np
 
-from shorttext_core.experiments.baselines.density import with_noise_placed
+from shorttext_book.experiments.baselines.density import with_noise_placed
 
 
 def test_noise_goes_to_the_nearest_cluster_and_no_other_text_moves():

@@ -3,9 +3,9 @@ from scipy import sparse
 from scipy.stats import spearmanr
 from sklearn.ensemble import IsolationForest
 
-from shorttext_core.experiments.baselines import iterative_classification
-from shorttext_core.experiments.baselines.isolation import isolation_depths
-from shorttext_core.experiments.baselines.iterative_classification import (
+from shorttext_book.experiments.baselines import iterative_classification
+from shorttext_book.experiments.baselines.isolation import isolation_depths
+from shorttext_book.experiments.baselines.iterative_classification import (
     IterativeClassification,
     trusted_rows,
 )

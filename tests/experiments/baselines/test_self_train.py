@@ -2,8 +2,8 @@ import numpy as np
 import torch
 from sklearn.decomposition import PCA, TruncatedSVD
 
-from shorttext_core.experiments.baselines.autoencoder import trained_encoder
-from shorttext_core.experiments.baselines.self_train import sif_embeddings
+from shorttext_book.experiments.baselines.autoencoder import trained_encoder
+from shorttext_book.experiments.baselines.self_train import sif_embeddings
 
 
 def test_sif_weighs_by_frequency_and_removes_the_first_singular_direction():

@@ -3,7 +3,7 @@ import torch
 from scipy import linalg, sparse
 from sklearn.preprocessing import normalize
 
-from shorttext_core.experiments.baselines.stc2 import (
+from shorttext_book.experiments.baselines.stc2 import (
     FoldedConvolution,
     heat_kernel_graph,
     k_max,

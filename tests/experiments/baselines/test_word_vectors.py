@@ -1,8 +1,8 @@
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from shorttext_core.experiments.baselines import word_vectors
-from shorttext_core.experiments.baselines.word_vectors import train_word_vectors
+from shorttext_book.experiments.baselines import word_vectors
+from shorttext_book.experiments.baselines.word_vectors import train_word_vectors
 
 
 def test_words_used_together_lie_together_and_the_seed_decides_where():

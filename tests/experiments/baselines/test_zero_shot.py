@@ -3,7 +3,7 @@ import torch
 from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import GPT2Config, GPT2LMHeadModel, PreTrainedTokenizerFast
 
-from shorttext_core.experiments.baselines.zero_shot import ZeroShot, telling_prefixes
+from shorttext_book.experiments.baselines.zero_shot import ZeroShot, telling_prefixes
 from shorttext_core.text.pretrained import load_pretrained
 
 NAMES = ["sports", "food news", "food recipes"]

@@ -5,7 +5,7 @@ import pytest
 import torch
 from sklearn.base import clone
 
-from shorttext_core.experiments.baselines.topics import BTM, CLNTM, LDA, NQTM, GraphBTM
+from shorttext_book.experiments.baselines.topics import BTM, CLNTM, LDA, NQTM, GraphBTM
 from shorttext_core.metrics import clustering_accuracy
 
 MODELS = [

@@ -5,9 +5,9 @@ import pytest
 import torch
 from scipy import sparse
 
-from shorttext_core.experiments.baselines.topics.clntm import contrastive_loss, salient_and_slight
-from shorttext_core.experiments.baselines.topics.graphbtm import biterm_graphs
-from shorttext_core.experiments.baselines.topics.nqtm import negative_loss, quantise
+from shorttext_book.experiments.baselines.topics.clntm import contrastive_loss, salient_and_slight
+from shorttext_book.experiments.baselines.topics.graphbtm import biterm_graphs
+from shorttext_book.experiments.baselines.topics.nqtm import negative_loss, quantise
 from shorttext_core.lcsntm.network import Logits, sum_of_word_vectors
 from shorttext_core.lcsntm.training import as_bags
 

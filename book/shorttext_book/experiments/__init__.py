@@ -1,0 +1,1 @@
+"""Long runs and their records. Nothing here needs Jupyter."""

@@ -1,0 +1,111 @@
+"""Running experiments into their records, and telling whether a record is stale."""
+
+import json
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
+from functools import partial
+from types import ModuleType
+from typing import Any
+
+from shorttext_core._checks import check_choice
+from shorttext_core._jobs import run_jobs
+from shorttext_core.io.benchmarks import load_benchmark
+from shorttext_core.text.encoders import DEFAULT_ENCODER
+
+from . import case_study, clustering, cotc_parts, guided, imagined_clustering, topics, updates
+from .cold import score_cold
+from .records import PACKAGED_RECORDS, Experiment, Folder, current_commit, hardware, read_record, write_record
+
+# Each offers METHODS, score(method, corpus, seed, arguments) and current_settings(method, corpus name, arguments).
+FAMILIES = (clustering, cotc_parts, case_study, topics, imagined_clustering, guided, updates)
+
+# A record's name for a prepared folder's encoder, in place of a path on one machine.
+_FROM_COPY = f"{DEFAULT_ENCODER}, from half-precision weights"
+
+# Settings that the earliest records do not list, with the values that made those records.
+_UNLISTED = {
+    "separate_networks": False,
+    "tfidf_weight_in_graph": 0.5, "usual_epsilon2": 0.01, "weak_epsilon2": 0.001, "moved_by_transport": 0.02,
+    "vae_kl_weight": 0.1, "head_epochs": None, "exact_search_size": 25_000, "encoder_precision": "float32",
+    "clean": False, "falling_rates": False,
+}  # fmt: skip
+
+
+def _family(method: str) -> ModuleType:
+    families = {name: family for family in FAMILIES for name in family.METHODS}
+    check_choice("method", method, families)
+    return families[method]
+
+
+def _measure(experiment: Experiment, encoder_copy: Folder | None, commit: str | None) -> dict[str, Any]:
+    family, arguments = _family(experiment.method), dict(experiment.arguments)
+    corpus = load_benchmark(experiment.corpus)
+    uses_copy = encoder_copy is not None and (
+        family.current_settings(experiment.method, corpus.name, arguments).get("encoder") == DEFAULT_ENCODER
+    )
+    if uses_copy:
+        arguments["encoder"] = str(encoder_copy)
+    context = {"hardware": hardware(), "commit": commit or current_commit(), "date": date.today().isoformat()}
+    started, cpu_started = time.perf_counter(), time.process_time()
+    if experiment.cold:
+        result = score_cold(experiment.method, experiment.corpus, experiment.seed, arguments)
+    else:
+        result = family.score(experiment.method, corpus, experiment.seed, arguments)
+        result["seconds"] = round(time.perf_counter() - started, 1)
+        result["cpu_seconds"] = round(time.process_time() - cpu_started, 1)
+    if uses_copy:
+        result["settings"]["encoder"] = _FROM_COPY
+    return {**result, **context}
+
+
+def run_experiment(
+    experiment: Experiment,
+    folder: Folder = PACKAGED_RECORDS,
+    *,
+    rerun: bool = False,
+    encoder_copy: Folder | None = None,
+    commit: str | None = None,
+) -> dict[str, Any]:
+    """Return the experiment's record from ``folder``, running it first if there is none or ``rerun`` is set.
+
+    A prepared folder supplies ``encoder_copy``, the default encoder in half precision, and ``commit``.
+    """
+    if experiment.path(folder).exists() and not rerun:
+        return read_record(experiment.path(folder))
+    return write_record(experiment, _measure(experiment, encoder_copy, commit), folder)
+
+
+def run_experiments(
+    experiments: Iterable[Experiment],
+    folder: Folder,
+    *,
+    encoder_copy: Folder | None = None,
+    commit: str | None = None,
+) -> Iterator[tuple[Experiment, dict[str, Any]]]:
+    """Run all of these through joblib, writing each record as it arrives."""
+    work = partial(_measure, encoder_copy=encoder_copy, commit=commit or current_commit())
+    for experiment, result in run_jobs(work, experiments):
+        yield experiment, write_record(experiment, result, folder)
+
+
+def _differences(then: Mapping[str, Any], now: Mapping[str, Any]) -> Iterator[str]:
+    if "epsilon1" in now or "init" in now:
+        then = {**_UNLISTED, **then}
+    for name in sorted(then.keys() & now.keys()):
+        if isinstance(then[name], Mapping) and isinstance(now[name], Mapping):
+            yield from _differences(then[name], now[name])
+        elif then[name] != now[name]:
+            yield name
+
+
+def stale_settings(record: Mapping[str, Any]) -> list[str]:
+    """The settings for which the same run would take another value today. A record with none is current.
+
+    A setting that is newer than the record counts only if ``_UNLISTED`` says what it was.
+    """
+    method, then = record["method"], dict(record["settings"])
+    if then.get("encoder") == _FROM_COPY:
+        then["encoder"] = DEFAULT_ENCODER
+    today = _family(method).current_settings(method, record["corpus"], record["arguments"])
+    return list(_differences(then, json.loads(json.dumps(today))))

@@ -1,0 +1,1 @@
+"""What neither paper has: codebooks, labels, questions, new themes, descriptions and shares."""
