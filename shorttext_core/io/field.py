@@ -94,7 +94,7 @@ FIELD = {
     "dstc11_insurance": Source(_dstc11_insurance, "Gung et al. 2023, CDLA Permissive 2.0"),
     "covid_questions": Source(_covid_questions, "Wei et al. 2020, GPL 3"),
     "de_xsid_intents": Source(_de_xsid_intents, "van der Goot et al. 2021, CC BY-SA 4.0"),
-    "ja_sib200": Source(_ja_sib200, "Adelani et al. 2024, Apache 2.0"),
+    "ja_sib200": Source(_ja_sib200, "Adelani et al. 2024, on FLORES-200 (NLLB Team 2022), CC BY-SA 4.0"),
 }
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from shorttext_book.experiments.coded_corpora import CODED
 from shorttext_core import load_benchmark
 from shorttext_core.io.benchmarks import EMBEDDED, NAMES
 from shorttext_core.io.downloads import FILES, files_of
@@ -47,7 +48,7 @@ def test_every_name_has_its_size_checked():
 
 
 def test_every_file_belongs_to_a_corpus():
-    assert {file for name in NAMES for file in files_of(name)} == set(FILES)
+    assert {file for name in (*NAMES, *CODED) for file in files_of(name)} == set(FILES)
     assert files_of("googlenews_t") == ["googlenews_t.txt"]
 
 
