@@ -13,12 +13,32 @@ from shorttext_core._jobs import run_jobs
 from shorttext_core.io.benchmarks import load_benchmark
 from shorttext_core.text.encoders import DEFAULT_ENCODER
 
-from . import case_study, clustering, cotc_parts, guided, imagined_clustering, topics, updates
+from . import (
+    case_study,
+    clustering,
+    cotc_parts,
+    exchange,
+    guided,
+    imagined_clustering,
+    start_parts,
+    topics,
+    updates,
+)
 from .cold import score_cold
 from .records import PACKAGED_RECORDS, Experiment, Folder, current_commit, hardware, read_record, write_record
 
 # Each offers METHODS, score(method, corpus, seed, arguments) and current_settings(method, corpus name, arguments).
-FAMILIES = (clustering, cotc_parts, case_study, topics, imagined_clustering, guided, updates)
+FAMILIES = (
+    clustering,
+    cotc_parts,
+    start_parts,
+    exchange,
+    case_study,
+    topics,
+    imagined_clustering,
+    guided,
+    updates,
+)
 
 # A record's name for a prepared folder's encoder, in place of a path on one machine.
 _FROM_COPY = f"{DEFAULT_ENCODER}, from half-precision weights"

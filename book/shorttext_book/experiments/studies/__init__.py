@@ -6,7 +6,7 @@ from typing import Any
 from shorttext_core._checks import check_choice
 
 from ..records import Experiment
-from . import baselines, cotc, field, guided, imagined_clustering, paper_encoder, topics
+from . import baselines, cotc, field, guided, imagined_clustering, paper_encoder, parts, topics
 from .field import FIELD_CORPORA
 from .grid import CORPORA, PAPER_CORPORA, SMALL_CORPORA
 
@@ -15,6 +15,7 @@ __all__ = ["CORPORA", "FIELD_CORPORA", "PAPER_CORPORA", "SMALL_CORPORA", "STUDIE
 STUDIES = (
     cotc.STUDIES
     | field.STUDIES
+    | parts.STUDIES
     | baselines.STUDIES
     | paper_encoder.STUDIES
     | topics.STUDIES

@@ -14,7 +14,7 @@ _NOT_ENGLISH = ("de_xsid_intents", "ja_sib200")
 _ENGLISH = tuple(name for name in FIELD_CORPORA if name not in _NOT_ENGLISH)
 
 
-def _same_encoder(
+def same_encoder(
     variants: Variants, corpora: Iterable[str] = FIELD_CORPORA, n_seeds: int = 3
 ) -> list[Experiment]:
     """Every method gets the encoder that COTC would choose."""
@@ -27,16 +27,16 @@ def _same_encoder(
 
 
 STUDIES = {
-    "field": _same_encoder({"COTC": ("cotc", {}), "K-Means": ("kmeans", {}), "BERTopic": ("bertopic", {})}),
-    "field_auto": _same_encoder(
+    "field": same_encoder({"COTC": ("cotc", {}), "K-Means": ("kmeans", {}), "BERTopic": ("bertopic", {})}),
+    "field_auto": same_encoder(
         {
             "COTC, K chosen": ("cotc", {"n_clusters": "auto"}),
             "BERTopic's default": ("bertopic_default", {}),
             "EVoC": ("evoc", {}),
         }
     ),
-    "field_stability": _same_encoder({"Nine tenths": ("cotc", {"n_clusters": "auto", "corpus_share": 0.9})}),
-    "field_sizes": _same_encoder(
+    "field_stability": same_encoder({"Nine tenths": ("cotc", {"n_clusters": "auto", "corpus_share": 0.9})}),
+    "field_sizes": same_encoder(
         {sizes.title(): ("cotc", {"settings": {"cluster_sizes": sizes}}) for sizes in ("even", "uneven")},
         (*FIELD_CORPORA, "tweet", "banking77_test", "tagmynews"),
         n_seeds=1,

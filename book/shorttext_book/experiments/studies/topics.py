@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from shorttext_core.lcsntm.settings import CTM_NETWORK
+from shorttext_core.lcsntm.settings import CTM_NETWORK, PRESETS
 
 from ..records import Experiment
 from .grid import Variants, grid
@@ -90,6 +90,33 @@ _AS_PUBLISHED: Variants = {
     "CTM+": ("ctm", {}),
     "LCSNTM+": ("lcsntm", {"imaginer": PAPER_BART}),
 }
+# Each of chapter 8's seven changes, and the settings that undo it.
+_UNDONE = {
+    "One network": ["separate_networks"],
+    "Dropout on the inputs": ["word_dropout", "embedding_dropout"],
+    "Fewer, larger steps": [
+        "epochs",
+        "batch_size",
+        "learning_rate",
+        "momentum",
+        "anneal",
+        "posterior_samples",
+    ],
+    "Keywords by use": ["keyword_ranking", "keyword_temperature"],
+    "Borrowed words": ["neighbour_weight"],
+    "An initial partition": ["start_steps"],
+    "A brake on drift": ["short_text_share"],
+}
+WITHOUT_ONE_CHANGE: Variants = {
+    change: ("lcsntm", {name: getattr(PRESETS["paper"], name) for name in names})
+    for change, names in _UNDONE.items()
+}
+
+
+def _changes(corpus: str) -> list[Experiment]:
+    variants: Variants = {"LCSNTM+": ("lcsntm", {}), **WITHOUT_ONE_CHANGE}
+    return grid(_with(variants, _LIKE_NEWS | {"imaginer": FLAN_T5[corpus]}), [corpus], 3)
+
 
 # The continuations that these read ship with the package.
 STUDIES: dict[str, list[Experiment]] = {
@@ -107,6 +134,7 @@ STUDIES: dict[str, list[Experiment]] = {
     "topic_smollm": grid(_with(_OWN | _reading(SMOLLM), _SAMPLE), _NEWS, 3),
     "topic_bart": grid(_AS_PUBLISHED, _NEWS, 3),
     "topic_lengths_other_corpora": grid(_with(_LENGTHS, _LIKE_NEWS), ["stackoverflow", "web_snippets"], 3),
+    "topic_changes": [run for corpus in FLAN_T5 for run in _changes(corpus)],
 }
 
 # Labels that an earlier release used, which still choose their runs.
