@@ -62,7 +62,7 @@ def _flat(value: Any, name: object) -> Any:
     return " ".join(map(cell_text, value))
 
 
-def _tidy(text: str) -> str:
+def tidy(text: str) -> str:
     text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text).replace("\xa0", " ")).strip()
     return text[1:].lstrip() if text.startswith("'") and formula_safe(text[1:]) == text else text
 
@@ -70,7 +70,7 @@ def _tidy(text: str) -> str:
 def column_texts(column: pd.Series) -> list[str]:
     """One trimmed text for each cell. A spreadsheet's error is a blank, and a formula's guard is dropped."""
     values, name = column.tolist(), column.name
-    texts = list(map(_tidy, as_texts(_flat(value, name) for value in values)))
+    texts = list(map(tidy, as_texts(_flat(value, name) for value in values)))
     if any(isinstance(value, list) and len(value) > 1 and not is_rich_text(value) for value in values):
         warn(f"The column {name!r} holds lists. The items of each were joined into one text.")
     if errors := [text for text in texts if text in _ERRORS]:
