@@ -28,6 +28,9 @@ def same_encoder(
 
 STUDIES = {
     "field": same_encoder({"COTC": ("cotc", {}), "K-Means": ("kmeans", {}), "BERTopic": ("bertopic", {})}),
+    "field_smoothed": same_encoder(
+        {"Smoothed K-Means": ("smoothed_kmeans", {}), "Smoothed linkage": ("smoothed_linkage", {})}
+    ),
     "field_auto": same_encoder(
         {
             "COTC, K chosen": ("cotc", {"n_clusters": "auto"}),
