@@ -57,8 +57,7 @@ encoder = "auto"
 seed = 0
 
 # %% tags=["hide-cell"]
-from shorttext_core.chapters.parameters import check_parameters, integer, one_of, string
-
+from shorttext_book.chapters.parameters import check_parameters, integer, one_of, string
 from shorttext_core.io.benchmarks import NAMES
 
 check_parameters(
@@ -76,10 +75,10 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
-from shorttext_core.chapters.figures import show_figure
-from shorttext_core.chapters.notices import conclude, load_corpus, say
-from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, use_style
 
+from shorttext_book.chapters.figures import show_figure
+from shorttext_book.chapters.notices import conclude, load_corpus, say
+from shorttext_book.chapters.style import BLUE, GREEN, GREY, ORANGE, use_style
 from shorttext_core.metrics import clustering_accuracy, nmi
 
 use_style()
@@ -289,7 +288,7 @@ sizes = np.bincount(by_ward)
 assert np.isclose(unevenness(by_ward), sizes.std() / sizes.mean() / np.log(len(sizes)))
 
 # %% tags=["hide-input"]
-from shorttext_core.chapters.records import Records
+from shorttext_book.chapters.records import Records
 
 recorded = pd.concat([Records().load(name) for name in ("benchmark", "field")]).query("method == 'cotc'")
 found = recorded["choices"].str["evidence"].str["unevenness"]
@@ -480,8 +479,7 @@ pd.DataFrame(
 # the right the learned representations $h^b_i$. The colours are the true classes in both.
 
 # %%
-from shorttext_core.chapters.plots import plot_map
-
+from shorttext_book.chapters.plots import plot_map
 from shorttext_core.graphs.neighbours import nearest_neighbours
 from shorttext_core.report.maps import project
 

@@ -63,9 +63,9 @@ seed = "all"  # or a number
 records_dir = "output/records"  # where the new records go
 
 # %% tags=["hide-cell"]
-from shorttext_core.chapters.parameters import check_parameters, flag, integer, one_of, string
-from shorttext_core.experiments.studies import CORPORA, FIELD_CORPORA, baselines, field, paper_encoder
-from shorttext_core.experiments.studies import cotc as cotc_studies
+from shorttext_book.chapters.parameters import check_parameters, flag, integer, one_of, string
+from shorttext_book.experiments.studies import CORPORA, FIELD_CORPORA, baselines, field, paper_encoder
+from shorttext_book.experiments.studies import cotc as cotc_studies
 
 OWN_STUDIES = cotc_studies.STUDIES | field.STUDIES | baselines.STUDIES | paper_encoder.STUDIES
 del OWN_STUDIES["departures"]  # chapter 5's
@@ -91,7 +91,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from IPython.display import display
-from shorttext_core.chapters.cluster_tables import (
+
+from shorttext_book.chapters.cluster_tables import (
     beside_paper,
     grid_of,
     in_percent,
@@ -102,13 +103,13 @@ from shorttext_core.chapters.cluster_tables import (
     with_mean,
     with_spread,
 )
-from shorttext_core.chapters.figures import show_figure
-from shorttext_core.chapters.notices import say
-from shorttext_core.chapters.records import Records
-from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, use_style
-from shorttext_core.chapters.verdicts import difference, verdict
-from shorttext_core.experiments.cotc_quoted import quoted
-from shorttext_core.experiments.studies import PAPER_CORPORA
+from shorttext_book.chapters.figures import show_figure
+from shorttext_book.chapters.notices import say
+from shorttext_book.chapters.records import Records
+from shorttext_book.chapters.style import BLUE, GREEN, GREY, ORANGE, use_style
+from shorttext_book.chapters.verdicts import difference, verdict
+from shorttext_book.experiments.cotc_quoted import quoted
+from shorttext_book.experiments.studies import PAPER_CORPORA
 
 use_style()
 records = Records(records_dir, retrain, study, corpus_name, method, seed)
@@ -712,7 +713,7 @@ varied.pivot_table(["acc", "nmi", "precision"], ["setting", "value"], "corpus").
 # twentieth that the encoder scatters most, and show the middle one of those.
 
 # %% tags=["hide-input"]
-from shorttext_core.chapters.plots import plot_map
+from shorttext_book.chapters.plots import plot_map
 
 cases = runs["case_study"].set_index("corpus")
 if cases.empty:
@@ -973,7 +974,7 @@ else:
 # process does not repeat.
 
 # %% tags=["hide-input"]
-from shorttext_core.experiments.scale import read_measurements
+from shorttext_book.experiments.scale import read_measurements
 
 for n_texts, warm in read_measurements().get("warm", {}).items():
     say(
@@ -1035,7 +1036,7 @@ else:
 # that it is stale. These are the studies:
 
 # %% tags=["hide-input", "hide-output"]
-from shorttext_core.experiments.records import results
+from shorttext_book.experiments.records import results
 
 inventory = {name: results(planned) for name, planned in OWN_STUDIES.items()}
 pd.DataFrame(

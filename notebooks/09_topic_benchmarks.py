@@ -68,8 +68,8 @@ seed = 0
 records_dir = "output/records"  # where the new records go
 
 # %% tags=["hide-cell"]
-from shorttext_core.chapters.parameters import check_parameters, flag, integer, one_of, string
-from shorttext_core.experiments.studies.topics import FLAN_T5, FORMER_LABELS, STUDIES
+from shorttext_book.chapters.parameters import check_parameters, flag, integer, one_of, string
+from shorttext_book.experiments.studies.topics import FLAN_T5, FORMER_LABELS, STUDIES
 
 check_parameters(
     globals(),
@@ -95,11 +95,12 @@ import json
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from shorttext_core.chapters.figures import show_figure
-from shorttext_core.chapters.notices import say
-from shorttext_core.chapters.records import Records
-from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, use_style
-from shorttext_core.chapters.topic_tables import (
+
+from shorttext_book.chapters.figures import show_figure
+from shorttext_book.chapters.notices import say
+from shorttext_book.chapters.records import Records
+from shorttext_book.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, use_style
+from shorttext_book.chapters.topic_tables import (
     CORPORA,
     HEADINGS,
     figure_text,
@@ -108,8 +109,8 @@ from shorttext_core.chapters.topic_tables import (
     seeds,
     show_table,
 )
-from shorttext_core.chapters.verdicts import difference, verdict
-from shorttext_core.experiments.topic_quoted import quoted_scores, quoted_table
+from shorttext_book.chapters.verdicts import difference, verdict
+from shorttext_book.experiments.topic_quoted import quoted_scores, quoted_table
 
 use_style()
 records = Records(records_dir, retrain=retrain, study=study, corpus=corpus_name, method=method, seed=seed)
@@ -424,7 +425,7 @@ say(
 # ## So, should you imagine?
 
 # %% tags=["hide-input"]
-from shorttext_core.experiments.generation_speed import STORED
+from shorttext_book.experiments.generation_speed import STORED
 
 per_second = json.loads(STORED.read_text())["engines"]["Imaginer, int8"]["tokens_per_second"]
 sizes = pd.DataFrame({corpus: seeds(twenty, "LDA", corpus, "sizes").iloc[0] for corpus in CORPORA}).T
@@ -508,7 +509,7 @@ show_table(pd.DataFrame(examples), "The first seed's topics")
 # one run of each program, so they also differ by their random numbers.
 
 # %% tags=["hide-input", "hide-output"]
-from shorttext_core.experiments.topic_references import RESULT
+from shorttext_book.experiments.topic_references import RESULT
 
 check = json.loads(RESULT.read_text())
 for kind in ("same_weights", "same_keywords"):
@@ -606,7 +607,7 @@ if not retrain:
 #
 # ```python
 # from shorttext_core import load_benchmark
-# from shorttext_core.experiments.topics import score_topic_model
+# from shorttext_book.experiments.topics import score_topic_model
 #
 # corpus = load_benchmark("tagmynews")
 # large = {"model": "t5-large", "min_new_tokens": 100, "max_new_tokens": 200, "top_k": 50, "temperature": 1.0}
