@@ -4,6 +4,7 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 import regex
 
@@ -12,6 +13,7 @@ _UNSEEN = regex.compile(r"[\s\p{Cf}\ufe0f]+")
 _SHARED_LETTERS = 0.85
 
 
+@lru_cache(4096)
 def theme_key(name: str) -> str:
     """Two names are the same theme if their keys are equal: case, spacing and typography do not count."""
     return _UNSEEN.sub("", unicodedata.normalize("NFKC", name.translate(_LOOKALIKES)).casefold())

@@ -5,6 +5,7 @@ import re
 import pandas as pd
 
 from ..._inputs import warn
+from ..._options import option
 from .columns import count_words
 from .limits import UnreadableError
 
@@ -30,7 +31,7 @@ def _is_log(lines: list[str]) -> bool:
     if len(headings) >= max(3, len(sample) / 4):
         raise UnreadableError(
             f"it looks like a chat in which lines such as {headings[0]!r} name a sender and a time. Export "
-            "the chat as CSV or JSON, or set header_row=0 to read every line as a text."
+            f"the chat as CSV or JSON, or set {option('header_row', 0)} to read every line as a text."
         )
     return False
 
@@ -62,7 +63,7 @@ def read_chat_log(lines: list[str], *, needs_senders: bool) -> pd.DataFrame | No
         rows.append((time, sender, *((text, "") if is_message else ("", text))))
     warn(
         "The file was read as a chat: one row for each message, with its time and sender apart. A line with "
-        "no sender is a notice, not a text. To read every line as a text, set header_row=0."
+        f"no sender is a notice, not a text. To read every line as a text, set {option('header_row', 0)}."
     )
     frame = pd.DataFrame(rows, columns=["time", "sender", "text", "notice"], dtype=object)
     return frame[[name for name in frame if name == "text" or frame[name].any()]]

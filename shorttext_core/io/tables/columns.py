@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 import regex
 
-from ..._inputs import is_non_answer
+from ..._inputs import is_non_answer, warn
 from .limits import UnreadableError
 
 _TEXT_NAMES = frozenset(
@@ -18,8 +18,8 @@ _TEXT_NAMES = frozenset(
     query question title subject headline summary verbatim
     kommentar commentaire comentario texte texto""".split()  # noqa: SIM905
 )
-# The key in a frame's `attrs` of the header's rows, where it has several.
-HEADERS = "headers"
+# Keys in a frame's `attrs`: of the header's rows, where it has several, and of a CSV file's separator.
+HEADERS, SEPARATOR = "headers", "separator"
 _SAMPLE_ROWS = 2000
 _LISTED = 40
 # Where words are not spaced, two characters count as one.
@@ -151,6 +151,14 @@ def find_text_column(frame: pd.DataFrame, plain: Callable[[Any], Any]) -> int:
     candidates = [position for position in candidates if len(answers[position]) >= most / 10]
     if len(candidates) == 1:
         return candidates[0]
+    # People seldom write the same words twice, and a column of categories does little else.
+    unique = [one for one in candidates if len(set(answers[one])) > len(answers[one]) / 2]
+    if len(unique) == 1 and len(answers[unique[0]]) >= most / 2:
+        others = listed(names[position] for position in candidates if position not in unique)
+        warn(
+            f"The texts were taken from {names[unique[0]]!r}, not from {others}, whose values mostly repeat."
+        )
+        return unique[0]
     likely = listed(names[position] or f"column {position + 1}" for position in candidates)
     cause = f"the texts could be in {likely}" if candidates else "no column clearly holds texts"
     raise UnreadableError(

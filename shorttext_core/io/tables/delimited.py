@@ -127,8 +127,8 @@ def _one_column(text: str) -> list[list[str]]:
         return _rows(text, _NO_SEPARATOR, quoting=csv.QUOTE_NONE)
 
 
-def read_delimited(text: str, wanted: Sequence[str]) -> list[list[str]]:
-    """The rows of a CSV or TSV file. ``wanted`` are column names, which help to tell the separator."""
+def read_delimited(text: str, wanted: Sequence[str]) -> tuple[list[list[str]], str]:
+    """The rows of a CSV or TSV file, and its separator. ``wanted`` are column names, which help to tell it."""
     with _long_cells_allowed():
         if hint := _EXCEL_HINT.match(text):
             text, separator = text[hint.end() :], hint[1]
@@ -136,10 +136,10 @@ def read_delimited(text: str, wanted: Sequence[str]) -> list[list[str]]:
             scores = {separator: _table_score(text, separator, wanted) for separator in _SEPARATORS}
             separator = max(scores, key=scores.__getitem__)
             if not scores[separator]:
-                return _one_column(text)
+                return _one_column(text), ""
         if separator == "\t":
-            return _tab_rows(text)
-        return _rows(text, separator, skipinitialspace=_is_padded(text, separator))
+            return _tab_rows(text), separator
+        return _rows(text, separator, skipinitialspace=_is_padded(text, separator)), separator
 
 
 def is_tabbed(text: str) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ..._inputs import warn
+from ..._options import option
 from . import limits
 from .columns import HEADERS, cell_text, count_words, is_blank, is_value, listed, names_a_column
 from .limits import UnreadableError
@@ -79,7 +80,7 @@ def _is_header(rows: Sequence[Row], wanted: Sequence[str]) -> bool | None:
 def _guess_header(rows: Sequence[Row], wanted: Sequence[str]) -> bool:
     if (is_header := _is_header(rows, wanted)) is not None:
         if not is_header:
-            _warn("The first row looks like data, so the columns were numbered.", "header_row=1")
+            _warn("The first row looks like data, so the columns were numbered.", 1)
         return is_header
     cells = [cell_text(cell).strip() for cell in rows[0] if not is_blank(cell)]
     sentences = [cell for cell in cells if count_words(cell) >= _SENTENCE_WORDS]
@@ -91,14 +92,14 @@ def _guess_header(rows: Sequence[Row], wanted: Sequence[str]) -> bool:
         any(cell.endswith(("?", ":")) for cell in sentences) and n_asking < len(rows[:_SAMPLE_ROWS]) / 10
     )
     if sentences and not is_question and len(cells) == 1:
-        _warn(f"The first row, {listed(cells)}, was read as a text.", "header_row=1")
+        _warn(f"The first row, {listed(cells)}, was read as a text.", 1)
         return False
-    _warn(f"The first row, {listed(cells)}, was read as the header.", "header_row=0")
+    _warn(f"The first row, {listed(cells)}, was read as the header.", 0)
     return True
 
 
-def _warn(finding: str, fix: str) -> None:
-    warn(f"{finding} If that is wrong, set {fix}.")
+def _warn(finding: str, header_row: int | None = None) -> None:
+    warn(f"{finding} If that is wrong, set {option('header_row', header_row)}.")
 
 
 def _check_widths(rows: Sequence[Row], start: int, width: int) -> None:
@@ -108,7 +109,7 @@ def _check_widths(rows: Sequence[Row], start: int, width: int) -> None:
         if len(row) > width and _filled(row[width:]):
             raise UnreadableError(
                 f"row {number:,} has {len(row)} cells where row {start + 1} has {width}: {listed(row)}. Put "
-                "quotation marks around a text that holds the separator, or set header_row if row "
+                f"quotation marks around a text that holds the separator, or set {option('header_row')} if row "
                 f"{start + 1} is not the header. A .txt file is read as one text a line."
             )
         if len(row) < needed and _filled(row):
@@ -139,11 +140,11 @@ def as_table(
             start = next(index for index, row in enumerate(rows) if _filled(row))
         elif above := [cell for row in rows[:start] for cell in row if not is_blank(cell)]:
             finding = f"Row {start + 1} was read as the header, and what stands above it was left out"
-            _warn(f"{finding} ({listed(above[:3])}).", "header_row")
+            _warn(f"{finding} ({listed(above[:3])}).")
     else:
         start, has_header = max(0, header_row - 1), header_row > 0
         if has_header and (start >= len(rows) or not _filled(rows[start])):
-            raise UnreadableError(f"header_row is {header_row}, and that row is empty.")
+            raise UnreadableError(f"{option('header_row')} is {header_row}, and that row is empty.")
 
     if is_delimited and rows[start]:
         _check_widths(rows, start, len(rows[start]))
@@ -166,13 +167,13 @@ def as_table(
     if len(heads) > 1:
         frame.attrs[HEADERS] = heads
         warn(
-            f"Rows {start + 1} to {start + len(heads)} were read as a survey's header rows, not as answers "
+            f"Rows {start + 1} to {start + len(heads)} were read as a survey's header rows, not as responses "
             f"({listed(filter(None, heads[1][-3:]))}). A column answers to its name in any of them."
-            + f" If that is wrong, set header_row={start + 1}."
+            + f" If that is wrong, set {option('header_row', start + 1)}."
             * (count_header_rows(rows[start : start + _SAMPLE_ROWS], may_infer=False) == 1)
         )
     elif heads and header_row == "auto" and len(body) > 2 and lacks_an_id(rows[start : start + _SAMPLE_ROWS]):
         warn(
-            f"Row {start + 2} has no id or date, but was read as an answer. If it is a second header, delete it."
+            f"Row {start + 2} has no id or date, but was read as a response. If it is a second header, delete it."
         )
     return frame

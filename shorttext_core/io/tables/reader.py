@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,13 +11,13 @@ import pandas as pd
 
 from ..._checks import check_integer
 from ..._inputs import is_non_answer
+from ..._options import option
 from . import limits
 from .cells import as_plain, column_texts
 from .chat_logs import read_chat_log
-from .columns import find_column, find_text_column, is_text_name, name_key, positions_named
+from .columns import SEPARATOR, find_column, find_text_column, is_text_name, name_key, positions_named
 from .decoding import read_text
 from .delimited import is_tabbed, read_delimited, read_lines
-from .earlier_runs import earlier_columns
 from .headers import as_table
 from .json_records import read_json
 from .limits import UnreadableError
@@ -71,7 +71,7 @@ def _read_frame(
         title, rows = read_workbook(path, sheet, wanted)
         return as_table(rows, wanted, header_row, is_delimited=False), title
     if sheet is not None:
-        raise UnreadableError(f"sheet is {sheet!r}, but only a workbook has sheets.")
+        raise UnreadableError(f"{option('sheet')} is {sheet!r}, but only a workbook has sheets.")
     if suffix in _PARQUET:
         from .parquet import read_parquet
 
@@ -82,8 +82,15 @@ def _read_frame(
     if suffix in _JSON or (header_row == "auto" and _JSON_START.match(text)):
         return read_json(text, wanted, is_lines=suffix in (".jsonl", ".ndjson")), None
     if suffix != ".txt":
-        return as_table(read_delimited(text, wanted), wanted, header_row, is_delimited=True), None
+        return _read_separated(text, wanted, header_row), None
     return _read_plain_text(text, wanted, header_row), None
+
+
+def _read_separated(text: str, wanted: Sequence[str], header_row: int | str) -> pd.DataFrame:
+    rows, separator = read_delimited(text, wanted)
+    frame = as_table(rows, wanted, header_row, is_delimited=True)
+    frame.attrs[SEPARATOR] = separator
+    return frame
 
 
 def _read_plain_text(text: str, wanted: Sequence[str], header_row: int | str) -> pd.DataFrame:
@@ -94,13 +101,13 @@ def _read_plain_text(text: str, wanted: Sequence[str], header_row: int | str) ->
             chat.attrs[_TEXT_COLUMNS] = ["text"]
             return chat
     if is_table:
-        return as_table(read_delimited(text, wanted), wanted, header_row, is_delimited=True)
+        return _read_separated(text, wanted, header_row)
     first = name_key("".join(rows[0])) if rows else ""
     if header_row == "auto":
         header_row = int(first in map(name_key, wanted) or is_text_name(first))
     if header_row == 0 and set(map(name_key, wanted)) - {"text", "column 1"}:
         # Lines have no column names, so whoever asks for one has a table under this extension.
-        return as_table(read_delimited(text, wanted), wanted, "auto", is_delimited=True)
+        return _read_separated(text, wanted, "auto")
     return as_table(rows, wanted, header_row, is_delimited=True)
 
 
@@ -111,17 +118,14 @@ def _check_cell_lengths(frame: pd.DataFrame) -> None:
                 raise limits.long_cell_error(f"row {row:,} of column {name!r}")
 
 
-def _text_positions(frame: pd.DataFrame, asked: Sequence[Any]) -> list[int]:
+def text_positions(frame: pd.DataFrame, asked: Sequence[Any]) -> list[int]:
+    """The positions of the columns asked for, or else of the one that clearly holds the texts."""
     if len(asked) == 1 and isinstance(asked[0], str) and not positions_named(frame, asked[0]):
         parts = asked[0].split(",")
         if any(positions_named(frame, part) for part in parts):
             asked = [part.strip() for part in parts]
     if asked:
         return list(dict.fromkeys(find_column(frame, name) for name in asked))
-    if earlier := earlier_columns(
-        frame
-    ):  # the texts stand before what a run added, and themes typed beside it
-        frame = frame.iloc[:, : list(frame.columns).index(earlier["cluster"])]
     return [find_text_column(frame, as_plain)]
 
 
@@ -172,6 +176,19 @@ def read_texts(
     TextWarning
         If something had to be guessed or left out, such as a title above the header.
     """
+    return read_table(path, column, text_positions, sheet=sheet, header_row=header_row, encoding=encoding)
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    column: Any,
+    choose: Callable[[pd.DataFrame, Sequence[Any]], list[int]],
+    *,
+    sheet: str | None = None,
+    header_row: int | str = "auto",
+    encoding: str | None = None,
+) -> TextTable:
+    """``read_texts`` for a caller who knows more: ``choose`` takes the place of ``text_positions``."""
     check_integer("header_row", header_row, 0, also=("auto",))
     file = Path(path).expanduser()
     if file.is_dir():
@@ -185,10 +202,10 @@ def read_texts(
         if frame.empty:
             raise UnreadableError("it has a header and no rows." if len(frame.columns) else "it is empty.")
         _check_cell_lengths(frame)
-        positions = _text_positions(frame, asked or frame.attrs.pop(_TEXT_COLUMNS, []))
+        positions = choose(frame, asked or frame.attrs.pop(_TEXT_COLUMNS, []))
         parts = [column_texts(frame.iloc[:, position]) for position in positions]
     except UnreadableError as error:
         raise ValueError(f"Cannot read {file.name}: {error}") from None
     texts = parts[0] if len(parts) == 1 else [_joined(row) for row in zip(*parts, strict=True)]
     names = [frame.columns[position] or f"column {position + 1}" for position in positions]
-    return TextTable(texts, frame, names, title)
+    return TextTable(texts if parts else [""] * len(frame), frame, names, title)

@@ -9,9 +9,9 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from ..._inputs import warn
+from ..._options import option
 from . import limits
 from .columns import is_blank, listed, matching, name_key
-from .earlier_runs import COUNTS_SHEET
 from .limits import UnreadableError
 from .stored_cells import stored_cells
 
@@ -31,7 +31,9 @@ def _choose_sheet(book: CalamineWorkbook, sheet: object, wanted: Sequence[str]) 
             raise UnreadableError(f"it has no sheet named {str(sheet)!r}. Its sheets are {listed(titles)}.")
         return titles[found[0]]
     visible = [title for title in titles if shown[title] == SheetVisibleEnum.Visible]
-    visible = [title for title in visible if title != COUNTS_SHEET] or visible
+    visible = [
+        title for title in visible if not title.endswith(" counts")
+    ] or visible  # of another sheet's rows
     rows = {title: top for title in visible if (top := _top_rows(book, title))}
     keys = set(map(name_key, wanted))
     named = [title for title in rows if keys & set(map(name_key, chain(*rows[title])))]
@@ -39,9 +41,11 @@ def _choose_sheet(book: CalamineWorkbook, sheet: object, wanted: Sequence[str]) 
     tables = [title for title in rows if len(rows[title]) > _NOTE_LINES or max(map(len, rows[title])) > 1]
     title, *rivals = named or tables or list(rows) or titles[:1]
     if rivals:
-        raise UnreadableError(f"it has several sheets. Set sheet to one of {listed(rows)}.")
+        raise UnreadableError(f"it has several sheets. Set {option('sheet')} to one of {listed(rows)}.")
     if others := [other for other in rows if other != title]:
-        warn(f"Only the sheet {title!r} was read, not {listed(others)}. To choose another, set sheet.")
+        warn(
+            f"Only the sheet {title!r} was read, not {listed(others)}. To choose another, set {option('sheet')}."
+        )
     return title
 
 
