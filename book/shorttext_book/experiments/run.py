@@ -48,7 +48,7 @@ _UNLISTED = {
     "separate_networks": False,
     "tfidf_weight_in_graph": 0.5, "usual_epsilon2": 0.01, "weak_epsilon2": 0.001, "moved_by_transport": 0.02,
     "vae_kl_weight": 0.1, "head_epochs": None, "exact_search_size": 25_000, "encoder_precision": "float32",
-    "clean": False, "falling_rates": False,
+    "clean": False, "falling_rates": False, "recipe": "simplified",
 }  # fmt: skip
 
 
@@ -110,7 +110,7 @@ def run_experiments(
 
 
 def _differences(then: Mapping[str, Any], now: Mapping[str, Any]) -> Iterator[str]:
-    if "epsilon1" in now or "init" in now:
+    if now.keys() & {"epsilon1", "init", "recipe"}:
         then = {**_UNLISTED, **then}
     for name in sorted(then.keys() & now.keys()):
         if isinstance(then[name], Mapping) and isinstance(now[name], Mapping):

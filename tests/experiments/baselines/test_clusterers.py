@@ -9,7 +9,9 @@ from sklearn.base import clone
 
 from shorttext_book.experiments.baselines import contrastive, fusion, rstc
 from shorttext_book.experiments.baselines.clusterers import BASELINES
+from shorttext_book.experiments.baselines.descent import UNSCALED, descend
 from shorttext_book.experiments.studies.baselines import STUDIES
+from shorttext_core.cotc import features
 from shorttext_core.metrics import clustering_accuracy
 from shorttext_core.text.encoders import load_encoder
 
@@ -99,7 +101,9 @@ def test_a_corpus_with_no_repeated_word_is_explained(name, message):
         ("stc2", "n_bits", "many"),
         ("self_train", "width", 0.5),
         ("sccl", "fine_tune", "false"),
+        ("sccl", "recipe", "author"),
         ("rstc", "epsilon2", 0),
+        ("rstc", "max_steps", 0),
         ("gmvae", "init", "ward"),
         ("fused_rstc linear", "fusion", "sum"),
     ],
@@ -109,8 +113,9 @@ def test_a_bad_argument_is_named(name, argument, value, planted):
         quick(name, **{argument: value}).fit(planted[0])
 
 
-@pytest.mark.parametrize("name", ["sccl", "rstc"])
-def test_fine_tuning_moves_the_encoder_and_reports_its_epochs(name, planted, tiny_encoder, monkeypatch):
+@pytest.fixture
+def made(planted, monkeypatch):
+    """Each encoder that is fine-tuned, with its first embeddings. The views drop a word, and need no model."""
     made = []
 
     def watched(*arguments):
@@ -123,11 +128,56 @@ def test_fine_tuning_moves_the_encoder_and_reports_its_epochs(name, planted, tin
 
     monkeypatch.setattr(contrastive, "load_encoder", watched)
     monkeypatch.setattr(contrastive, "contextual_views", views)
+    return made
+
+
+@pytest.mark.parametrize("name", ["sccl", "rstc"])
+def test_fine_tuning_moves_the_encoder_and_reports_its_epochs(name, planted, tiny_encoder, made):
     model = quick(name, encoder=tiny_encoder, fine_tune=True, max_epochs=2).fit(planted[0])
     ((encoder, before),) = made
     assert np.abs(encoder.encode(planted[0]) - before).max() > 1e-6
     assert 1 <= model.choices_["epochs"] == len(model.choices_["changed"]) <= 2
     assert len(model.labels_) == len(planted[0])
+
+
+@pytest.mark.parametrize("precision", [None, torch.float16])
+@pytest.mark.parametrize("name", ["sccl", "rstc"])
+def test_the_authors_recipes_fine_tune(name, precision, planted, tiny_encoder, made, monkeypatch):
+    monkeypatch.setattr(features, "reduced_precision", lambda device: precision)
+    monkeypatch.setattr(rstc, "_AUTHORS_REFRESHES", {2})
+    model = quick(name, encoder=tiny_encoder, fine_tune=True, recipe="authors", max_steps=4).fit(planted[0])
+    ((encoder, before),) = made
+    assert 1e-6 < np.abs(encoder.encode(planted[0]) - before).max() < 0.1
+    assert model.choices_["steps"] == 4 and len(model.labels_) == len(planted[0])
+
+
+def test_the_authors_rstc_recovers_planted_clusters_and_stops_when_they_settle(planted):
+    model = quick("rstc", recipe="authors", max_steps=500).fit(planted[0][:-2])
+    assert clustering_accuracy(planted[1], model.labels_) >= 0.95 and model.choices_["steps"] < 500
+
+
+def test_the_authors_sccl_refuses_a_frozen_encoder(planted):
+    with pytest.raises(ValueError, match="fine_tune=True"):
+        quick("sccl", recipe="authors").fit(planted[0])
+
+
+def test_raw_vectors_are_each_texts_own_mean_state(planted, tiny_encoder, made):
+    tuned = contrastive.RawTunedEncoder(planted[0][:5], tiny_encoder, "", torch.device("cpu"))
+    tuned.precision = None
+    found = tuned.corpus()
+    alone = [
+        tuned.encoder.transformer(torch.tensor([ids])).last_hidden_state[0].mean(0) for ids in tuned.tokens[0]
+    ]
+    np.testing.assert_allclose(found, torch.stack(alone).detach(), atol=1e-5)
+
+
+def test_in_float16_a_small_gradient_survives_only_with_the_scaler(planted, tiny_encoder, made, monkeypatch):
+    monkeypatch.setattr(features, "reduced_precision", lambda device: torch.float16)
+    tuned = contrastive.TunedEncoder(planted[0][:5], tiny_encoder, "", torch.device("cpu"))
+    for scaler, expected in ((UNSCALED, 0), (tuned.scaler, -1e-8)):
+        weight = torch.zeros(1, requires_grad=True)
+        descend(1e-8 * weight.half().float().sum(), torch.optim.SGD([weight], lr=1), scaler)
+        assert weight.item() == pytest.approx(expected, rel=0.01)
 
 
 def test_every_run_of_the_studies_has_settings_that_a_record_can_hold():

@@ -8,8 +8,14 @@ from scipy.special import log_softmax
 
 from shorttext_book.experiments.baselines.contrastive import until_settled
 from shorttext_book.experiments.baselines.fusion import HeadsOnTableAndWords
-from shorttext_book.experiments.baselines.rstc import HeadsOnTable, SelfLabelling, k_means_start, rstc_loss
-from shorttext_book.experiments.baselines.sccl import sccl_loss
+from shorttext_book.experiments.baselines.rstc import (
+    AuthorsSelfLabelling,
+    HeadsOnTable,
+    SelfLabelling,
+    k_means_start,
+    rstc_loss,
+)
+from shorttext_book.experiments.baselines.sccl import sccl_loss, view_consistency
 
 
 def twin_loss(projections, temperature):
@@ -30,6 +36,28 @@ def test_sccl_loss():
     divergence = stats.entropy(p**2 / p.sum(axis=0), p, axis=1).mean()
     found = sccl_loss(*map(torch.from_numpy, (points, projections, centres)))
     assert found.item() == pytest.approx(divergence + 10 * twin_loss(projections, 0.5), abs=1e-9)
+
+
+def test_sccls_consistency_between_a_text_and_its_views():
+    random = np.random.default_rng(0)
+    versions, centres = random.normal(size=(3, 6, 4)), random.normal(size=(3, 4))
+    p = stats.t.pdf(np.linalg.norm(versions[:, :, None] - centres, axis=3), df=1)
+    expected = sum(stats.entropy(p[0], view, axis=1).mean() for view in p[1:])
+    assert view_consistency(*map(torch.from_numpy, (versions, centres))).item() == pytest.approx(expected)
+
+
+def test_the_authors_rstc_first_relabels_after_41_steps_and_with_dropout_on(monkeypatch):
+    torch.manual_seed(0)
+    network = HeadsOnTable(torch.randn(30, 8).numpy(), 2, "paper")
+    training, seen = AuthorsSelfLabelling(network, np.arange(30) % 2, 1e-3, 0.1, 0), []
+
+    def relabel(logits):
+        steps = training.optimiser.state[network.heads.cluster[-1].weight]["step"]
+        seen.append((int(steps), torch.allclose(logits, network.logits())))
+
+    monkeypatch.setattr(training, "relabel", relabel)
+    training.train(None, 50)
+    assert seen == [(41, False), (49, False)]
 
 
 def test_rstc_loss():

@@ -23,8 +23,16 @@ from shorttext_core.cotc.views import Views
 from shorttext_core.text.encoders import DEFAULT_ENCODER, embed
 from shorttext_core.transport import adaptive_transport
 
-from .contrastive import TunedEncoder, dropout_views, instance_contrast, until_settled
-from .descent import descend, endless_batches
+from .contrastive import (
+    AUTHORS_K_MEANS_STARTS,
+    RECIPES,
+    SETTLED_FOR_STEPS,
+    TunedEncoder,
+    dropout_views,
+    instance_contrast,
+    until_settled,
+)
+from .descent import UNSCALED, descend, endless_batches
 from .inputs import checked_texts
 
 _INSTANCE_WEIGHT, _TEMPERATURE, _EPSILON1 = 10.0, 1.0, 0.1
@@ -33,15 +41,21 @@ _BATCH_SIZE = 200
 _START_STEPS = 100
 _FROZEN_REFRESHES = 6
 
+_AUTHORS_DROPOUT = 0.5
+# The authors relabel at 110 steps that are spaced quadratically up to 4,000, but not in the first 40.
+_AUTHORS_REFRESHES = frozenset(step for n in range(110) if (step := math.ceil(4000 * (n / 109) ** 2)) >= 40)
 
-def rstc_loss(projections: Tensor, logits: Tensor, pseudo_labels: Tensor) -> Tensor:
-    """Class-wise contrast, in which both views predict the pseudo-label, plus ten times the instance-wise."""
+
+def rstc_loss(
+    projections: Tensor, logits: Tensor, pseudo_labels: Tensor, weight: float = _INSTANCE_WEIGHT
+) -> Tensor:
+    """Class-wise contrast, in which both views predict the pseudo-label, plus ``weight`` times the instance-wise."""
     instance_wise = instance_contrast(projections[0], projections[1], _TEMPERATURE)
-    return cross_entropy_loss(list(logits), pseudo_labels) + _INSTANCE_WEIGHT * instance_wise
+    return cross_entropy_loss(list(logits), pseudo_labels) + weight * instance_wise
 
 
-def k_means_start(vectors: np.ndarray, n_clusters: int, seed: int) -> np.ndarray:
-    return KMeans(n_clusters, n_init=1, random_state=seed).fit_predict(vectors)
+def k_means_start(vectors: np.ndarray, n_clusters: int, seed: int, n_starts: int = 1) -> np.ndarray:
+    return KMeans(n_clusters, n_init=n_starts, random_state=seed).fit_predict(vectors)
 
 
 class HeadsOnTable(nn.Module):
@@ -69,6 +83,8 @@ class HeadsOnTable(nn.Module):
 class SelfLabelling:
     """The state of one fit. It begins by teaching the heads the partition ``labels``."""
 
+    instance_weight = _INSTANCE_WEIGHT
+
     def __init__(
         self, network: HeadsOnTable, labels: np.ndarray, rate: float, epsilon2: float, seed: int
     ) -> None:
@@ -77,16 +93,20 @@ class SelfLabelling:
         self.potentials = None
         self.optimiser = torch.optim.Adam(network.parameters(), lr=rate, fused=True)
         self.batches = endless_batches(len(labels), _BATCH_SIZE, np.random.default_rng(seed))
+        self._begin()
+
+    def _begin(self) -> None:
         self.learn(_START_STEPS)
 
     def learn(self, n_steps: int, tuned: TunedEncoder | None = None) -> None:
         network = self.network.train()
         for rows in islice(self.batches, n_steps):
             h, logits = network.heads(tuned.versions(rows, with_original=False)) if tuned else network(rows)
-            descend(rstc_loss(h, logits, self.pseudo_labels[rows]), self.optimiser)
+            loss = rstc_loss(h, logits, self.pseudo_labels[rows], self.instance_weight)
+            descend(loss, self.optimiser, tuned.scaler if tuned else UNSCALED)
 
-    def relabel(self) -> None:
-        probabilities = self.network.logits().cpu().double().softmax(dim=1)
+    def relabel(self, logits: Tensor | None = None) -> None:
+        probabilities = (self.network.logits() if logits is None else logits).cpu().double().softmax(dim=1)
         solution = adaptive_transport(
             probabilities, _EPSILON1, self.epsilon2, warm_start=self.potentials, tolerance=1e-3
         )
@@ -115,6 +135,40 @@ class SelfLabelling:
         return until_settled(self.labels(), run_epoch, n_steps, max_epochs)
 
 
+class AuthorsSelfLabelling(SelfLabelling):
+    """The recipe of the authors' code. Its heavy dropout keeps the head from memorising the first partition."""
+
+    # They add the two directions of the contrast, of which ``instance_contrast`` takes the mean.
+    instance_weight = 2 * _INSTANCE_WEIGHT
+
+    def _begin(self) -> None:
+        for layer in self.network.heads.cluster:
+            if isinstance(layer, nn.Dropout):
+                layer.p = _AUTHORS_DROPOUT
+
+    @torch.no_grad()
+    def _logits_with_dropout(self, tuned: TunedEncoder | None) -> Tensor:
+        return self.network.train().heads(tuned.corpus_with_dropout() if tuned else self.network.table)[1]
+
+    def train(self, tuned: TunedEncoder | None, max_steps: int) -> tuple[np.ndarray, list[float]]:
+        """The labels, and the share that changed in each stretch of 50 steps."""
+        if tuned:
+            self.optimiser.add_param_group({"params": tuned.parameters(), "lr": _ENCODER_RATE})
+        steps = iter(range(max_steps))
+
+        def run_stretch() -> np.ndarray:
+            for step in islice(steps, SETTLED_FOR_STEPS):
+                if step in _AUTHORS_REFRESHES:
+                    self.relabel(self._logits_with_dropout(tuned))
+                self.learn(1, tuned)
+            if tuned:
+                self.network.table.copy_(torch.from_numpy(tuned.corpus()))
+            return self.labels()
+
+        start, n_stretches = self.pseudo_labels.cpu().numpy().copy(), math.ceil(max_steps / SETTLED_FOR_STEPS)
+        return until_settled(start, run_stretch, SETTLED_FOR_STEPS, n_stretches)
+
+
 @dataclass(eq=False, repr=False)
 class RSTC(ClusterMixin, BaseEstimator):
     """Two heads learn K-Means's partition, then pseudo-labels that transport makes from their own predictions.
@@ -127,6 +181,10 @@ class RSTC(ClusterMixin, BaseEstimator):
     small layer and dropout makes the views, as in COTC's fast preset, for ``frozen_steps`` batches with
     ``n_refreshes`` sets of pseudo-labels: a short schedule, to save time. ``init="cotc"`` is our variant, which
     begins from COTC's initial partition.
+
+    All that is the ``"simplified"`` recipe. With ``recipe="authors"``, the heads, their dropout, the weight of the
+    contrast, the starts of K-Means and the schedule are those of the authors' code, for at most ``max_steps``
+    steps, whether or not the encoder is fine-tuned.
     """
 
     n_clusters: int = 8
@@ -138,6 +196,8 @@ class RSTC(ClusterMixin, BaseEstimator):
     n_refreshes: int = _FROZEN_REFRESHES
     fine_tune: bool = False
     max_epochs: int = 25
+    recipe: str = "simplified"
+    max_steps: int = 3000
     augmenter: str = Settings.augmenter
     device: str = "auto"
     random_state: int = 0
@@ -149,16 +209,30 @@ class RSTC(ClusterMixin, BaseEstimator):
         check_choice("init", self.init, ("kmeans", "cotc"))
         check_choice("fine_tune", self.fine_tune, (True, False))
         check_integer("max_epochs", self.max_epochs, 1)
+        check_choice("recipe", self.recipe, RECIPES)
+        check_integer("max_steps", self.max_steps, 1)
         texts, seed = checked_texts(X, self.n_clusters), resolve_seed(self.random_state)
         device = resolve_device(self.device)
         embeddings = embed(texts, self.encoder, device=device)
-        architecture, rate = ("paper", _HEAD_RATE) if self.fine_tune else ("small", FROZEN_RATE)
+        as_authors = self.recipe == "authors"
+        architecture, rate = ("paper", _HEAD_RATE) if self.fine_tune or as_authors else ("small", FROZEN_RATE)
         if self.init == "cotc":
             start = choose_start(Views(list(texts), embeddings, Settings(), seed), self.n_clusters).labels
         else:
-            start = k_means_start(embeddings, self.n_clusters, seed)
+            start = k_means_start(
+                embeddings, self.n_clusters, seed, AUTHORS_K_MEANS_STARTS if as_authors else 1
+            )
         with seeded(seed):
             network = HeadsOnTable(embeddings, self.n_clusters, architecture).to(device)
+            if as_authors:
+                tuned = TunedEncoder(texts, self.encoder, self.augmenter, device) if self.fine_tune else None
+                authors = AuthorsSelfLabelling(network, start, rate, self.epsilon2, seed)
+                self.labels_, changed = authors.train(tuned, self.max_steps)
+                self.choices_ = {
+                    "steps": min(self.max_steps, SETTLED_FOR_STEPS * len(changed)),
+                    "changed": changed,
+                }
+                return self
             training = SelfLabelling(network, start, rate, self.epsilon2, seed)
             if self.fine_tune:
                 tuned = TunedEncoder(texts, self.encoder, self.augmenter, device)

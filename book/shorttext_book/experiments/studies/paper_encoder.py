@@ -28,7 +28,14 @@ def _as_published(corpus: str) -> list[Experiment]:
     return _on_it(variants, corpus, 1)
 
 
+_RSTC_ON_TWEET = {"recipe": "authors", "epsilon2": PUBLISHED_EPSILON2["tweet"]}
+_AUTHORS_FINE_TUNED: Variants = {
+    "RSTC, fine-tuned": ("rstc", _RSTC_ON_TWEET | {"fine_tune": True}),
+    "SCCL, fine-tuned": ("sccl", {"recipe": "authors", "fine_tune": True}),
+}
+
 STUDIES = {
+    "authors_recipes": _on_it({"RSTC, frozen": ("rstc", _RSTC_ON_TWEET)} | _AUTHORS_FINE_TUNED, "tweet", 1),
     "paper_encoder": [run for corpus in PAPER_CORPORA for run in _frozen(corpus)],
     "as_published": [run for corpus in PAPER_CORPORA[::-1] for run in _as_published(corpus)],
 }
