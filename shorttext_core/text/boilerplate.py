@@ -1,15 +1,15 @@
 """Footers, greetings and templates, found from the corpus itself (chapter 11).
 
-Boilerplate is added to a text whatever the text is about. So a passage that many texts repeat is boilerplate if
-it stands apart from the rest of those texts, and that rest is no more alike than any texts are. A theme's own
-phrase, such as "where is my order", fails: the texts that hold it go on about orders, or say nothing else.
+Boilerplate is added to whole texts, whatever they are about. So a passage that many texts repeat is boilerplate
+only if taking it away leaves texts like any others. If it leaves nothing, a name, or texts on one subject, then it
+may be the message. Losing that is worse than keeping a footer, so the passage stays, and is reported as doubtful.
 """
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from statistics import fmean, median
+from statistics import fmean
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -17,32 +17,22 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from .languages import ENGLISH
 from .passages import LONG, NUMBER, Passage, Wording, size
 
-_MIN_TEXTS, _MIN_SHARE = 5, 0.01
-# People write "Thanks" or "What can I do?" of their own accord, and in a few texts it sways nothing.
-_MIN_SHARE_IF_SHORT, _MIN_SHARE_IF_SLIGHT, _MIN_SHARE_IF_STOP_WORD = 0.02, 0.05, 0.5
-# A notice outweighs the text that it follows, so it goes even if only one department sends it.
-_NOTICE_WORDS, _NOTICE_SHARE = 15, 0.05
-_NEARLY_ALL = 0.8
-_AGREEMENT = 0.9
+_MIN_TEXTS = 5
+_FEW, _NEARLY_ALL = 0.1, 0.8
 _MAX_LIKENESS = 2
-_NAME_WORDS = 4  # what may follow "Kind regards"
-_SEED_WORDS = 3
+_PHRASE, _NOTICE = 3, 15  # words
+
+_HANDLE = re.compile(r"(?<![\w@])@\w+")
+_ADDRESSEE = re.compile(r"\W*(?:rt )?(@\w+)")
 
 Place = tuple[int, int, int]  # a text, and the words at which a passage starts and stops
 
 
-@dataclass
-class _Candidate:
-    words: list[str]
-    places: list[Place]
-    runs_on: bool
-
-    @property
-    def carriers(self) -> list[int]:
-        return sorted({row for row, _, _ in self.places})
+def _nearly_all(facts: Iterable[bool]) -> bool:
+    return fmean(facts) >= _NEARLY_ALL
 
 
-def _content(words: Sequence[str | None]) -> list[str]:
+def _content(words: Iterable[str | None]) -> list[str]:
     return [word for word in words if word and word != NUMBER and word not in ENGLISH]
 
 
@@ -52,10 +42,13 @@ class _Corpus:
     def __init__(self, texts: Sequence[str]) -> None:
         self.texts = [Wording(text) for text in texts]
         self.free: list[list[str | None]] = [list(text.words) for text in self.texts]
-        self.min_texts = max(_MIN_TEXTS, _MIN_SHARE * len(texts))
 
     def word(self, row: int, place: int) -> str | None:
         return self.free[row][place] if 0 <= place < len(self.free[row]) else None
+
+    def words(self, places: list[Place]) -> list[str]:
+        row, start, stop = places[0]
+        return self.texts[row].words[start:stop]
 
     def breaks_at(self, row: int, place: int) -> bool:
         return self.texts[row].breaks_at(place) or not (self.word(row, place - 1) and self.word(row, place))
@@ -63,98 +56,92 @@ class _Corpus:
     def share(self, places: list[Place]) -> float:
         return len({row for row, _, _ in places}) / len(self.texts)
 
+    def weight(self, places: list[Place]) -> float:
+        """The words that a passage adds to the average text."""
+        return self.share(places) * size(self.words(places))
+
+    def plain_words(self, row: int, words: Sequence[str | None], start: int = 0) -> float:
+        """How many of the given words of a text, from ``start`` on, are neither names nor numbers."""
+        pairs = zip(words[start:], self.texts[row].initials[start:], strict=True)
+        return size([word for word, initial in pairs if word and word != NUMBER and not initial.isupper()])
+
     def repeated(self, places: list[Place]) -> list[Place]:
         """Those of the places that are still free, if enough texts have one."""
         places = [(row, start, stop) for row, start, stop in places if all(self.free[row][start:stop])]
-        return places if len({row for row, _, _ in places}) >= self.min_texts else []
+        return places if len({row for row, _, _ in places}) >= _MIN_TEXTS else []
 
-    def claim(self, places: list[Place], runs_on: bool) -> _Candidate:
+    def claim(self, places: list[Place]) -> list[Place]:
         for row, start, stop in places:
             self.free[row][start:stop] = [None] * (stop - start)
-        return _Candidate(self.texts[row].words[start:stop], places, runs_on)
+        return places
 
 
 def _grown(corpus: _Corpus, places: list[Place]) -> list[Place]:
-    """Lengthen a passage at both ends for as long as nearly all its texts go on in the same way."""
+    """Lengthen a passage at both ends for as long as its texts go on in the same way."""
     for left, right in ((1, 0), (0, 1)):
         while True:
             beside = [corpus.word(row, start - 1 if left else stop) for row, start, stop in places]
             word, count = Counter(beside).most_common(1)[0]
-            if word is None or count < _AGREEMENT * len(places):
+            if word is None or count < (1 - _FEW) * len(places):
                 break
             agreeing = (place for place, other in zip(places, beside, strict=True) if other == word)
             places = [(row, start - left, stop + right) for row, start, stop in agreeing]
     # A number that ends the texts is theirs, however many of them have one.
     row, start, stop = places[0]
-    while stop - start > _SEED_WORDS and corpus.word(row, start) == NUMBER and any(corpus.free[row][:start]):
+    while stop - start > _PHRASE and corpus.word(row, start) == NUMBER and any(corpus.free[row][:start]):
         places, start = [(row, start + 1, stop) for row, start, stop in places], start + 1
     return places
 
 
-def _leaves_whole_texts(corpus: _Corpus, places: list[Place], *, opening: bool) -> bool:
-    """Whether the rest begins, or ends, as other texts do. What follows "How do I" does not."""
-    carriers = {row for row, _, _ in places}
-    others = [
-        words if opening else words[::-1] for row, words in enumerate(corpus.free) if row not in carriers
-    ]
-    end_words = Counter(next(filter(None, words), "") for words in others)
-    usual = sum(count for count in end_words.values() if count > 1) / max(1, len(others))
-    beside = (corpus.word(row, stop if opening else start - 1) for row, start, stop in places)
-    return fmean(word in end_words for word in beside) >= _NEARLY_ALL * usual
-
-
-def _is_stuck_on(corpus: _Corpus, words: list[str], places: list[Place]) -> bool:
+def _is_stuck_on(corpus: _Corpus, places: list[Place]) -> bool:
     """Whether a passage was put before or after whole texts, though no punctuation says so."""
-    opens = fmean(not corpus.word(row, start - 1) for row, start, _ in places) >= _NEARLY_ALL
-    closes = fmean(not corpus.word(row, stop) for row, _, stop in places) >= _NEARLY_ALL
-    if size(words) < _SEED_WORDS or size(_content(words)) < 2 or not (opens or closes):
+    words, (row, start, stop) = corpus.words(places), places[0]
+    opens = _nearly_all(not corpus.word(row, start - 1) for row, start, _ in places)
+    closes = _nearly_all(not corpus.word(row, stop) for row, _, stop in places)
+    if size(words) < _PHRASE or size(_content(words)) < 2 or not (opens or closes):
         return False
     if corpus.share(places) >= _NEARLY_ALL:
         return True
-    # "Good morning, how can" is only a greeting that many other words follow too.
-    row, start, _ = places[0]
-    cuts = [cut for cut in range(1, len(words)) if corpus.breaks_at(row, start + cut)]
-    for cut in cuts + [1 if closes else 2] * (len(words) == _SEED_WORDS):
-        core = " ".join(words[cut:] if closes else words[:cut])
-        if sum(f" {core} " in f" {' '.join(text.words)} " for text in corpus.texts) >= 2 * len(places):
-            return False
-    if closes and fmean(corpus.texts[row].starts_afresh(start) for row, start, _ in places) >= _NEARLY_ALL:
+    if closes and _nearly_all(corpus.texts[row].starts_afresh(start) for row, start, _ in places):
         return True
-    # Sentences end in too many ways for a few texts to show that they were whole.
-    is_common = opens or corpus.share(places) >= 2 * _MIN_SHARE_IF_SLIGHT
-    return is_common and _leaves_whole_texts(corpus, places, opening=opens)
+    # "Good morning, how can" is a greeting and the start of a question.
+    if any(corpus.breaks_at(row, stop - step if opens else start + step) for step in range(1, _PHRASE)):
+        return False
+    # The rest must begin, or end, as other texts do. What follows "How do I" does not.
+    carriers, way = {row for row, _, _ in places}, 1 if opens else -1
+    ends = Counter(
+        next(filter(None, free[::way]), "") for row, free in enumerate(corpus.free) if row not in carriers
+    )
+    usual = sum(count for count in ends.values() if count > 1) / ends.total()
+    found = fmean(corpus.word(row, stop if opens else start - 1) in ends for row, start, stop in places)
+    return (opens or corpus.share(places) >= _FEW) and found >= _NEARLY_ALL * usual
 
 
-def _runs(corpus: _Corpus) -> list[_Candidate]:
-    """Repeated runs of three words or more that are long, or stand apart, or are stuck to an end of a text."""
+def _runs(corpus: _Corpus) -> list[tuple[list[Place], bool]]:
+    """Repeated runs of words that are long or stand apart, or else run on into whole texts, which the flag says."""
     seeds = defaultdict(list)
     for row, text in enumerate(corpus.texts):
-        for start in range(len(text.words) - _SEED_WORDS + 1):
-            seeds[tuple(text.words[start : start + _SEED_WORDS])].append((row, start, start + _SEED_WORDS))
+        for start in range(len(text.words) - _PHRASE + 1):
+            seeds[tuple(text.words[start : start + _PHRASE])].append((row, start, start + _PHRASE))
     found = []
-    for seed in sorted(
-        (seed for seed in seeds.values() if len(seed) >= corpus.min_texts), key=len, reverse=True
-    ):
-        if not (places := corpus.repeated(seed)) or not (places := corpus.repeated(_grown(corpus, places))):
-            continue
-        words = corpus.texts[places[0][0]].words[slice(*places[0][1:])]
-        apart = fmean(
-            corpus.breaks_at(row, start) and corpus.breaks_at(row, stop) for row, start, stop in places
-        )
-        is_stuck_on = _is_stuck_on(corpus, words, places)
-        if size(words) >= LONG or apart >= _NEARLY_ALL or is_stuck_on:
-            found.append(corpus.claim(places, runs_on=is_stuck_on and apart < 1))
+    for seed in sorted((seed for seed in seeds.values() if len(seed) >= _MIN_TEXTS), key=len, reverse=True):
+        if (places := corpus.repeated(seed)) and (places := corpus.repeated(_grown(corpus, places))):
+            apart = [
+                corpus.breaks_at(row, start) and corpus.breaks_at(row, stop) for row, start, stop in places
+            ]
+            runs_on = not all(apart) and _is_stuck_on(corpus, places)
+            if size(corpus.words(places)) >= LONG or _nearly_all(apart) or runs_on:
+                found.append((corpus.claim(places), runs_on))
     return found
 
 
-def _clauses(corpus: _Corpus) -> list[_Candidate]:
+def _clauses(corpus: _Corpus) -> list[tuple[list[Place], bool]]:
     """Repeated clauses of any length, such as "Hi team," or "Subject:", among what the runs left."""
     clauses = defaultdict(list)
     for row, words in enumerate(corpus.free):
         is_one_clause = all(words) and not corpus.texts[row].has_breaks
         places = (0, len(words)) if is_one_clause else range(len(words) + 1)
-        breaks = [place for place in places if corpus.breaks_at(row, place)]
-        for start, stop in pairwise(breaks):
+        for start, stop in pairwise(place for place in places if corpus.breaks_at(row, place)):
             clauses[tuple(words[start:stop])].append((row, start, stop))
             if corpus.texts[row].gap(stop).startswith(":") and corpus.word(row, stop) == NUMBER:
                 clauses[tuple(words[start : stop + 1])].append((row, start, stop + 1))
@@ -162,81 +149,96 @@ def _clauses(corpus: _Corpus) -> list[_Candidate]:
             if stop - start > 1 and corpus.texts[row].gap(stop).startswith(":"):
                 clauses[tuple(words[stop - 1 : stop])].append((row, stop - 1, stop))
     by_length = (clauses[words] for words in sorted(clauses, key=len, reverse=True))
-    return [
-        corpus.claim(repeated, runs_on=False)
-        for clause in by_length
-        if len(clause) >= corpus.min_texts and (repeated := corpus.repeated(clause))
-    ]
+    return [(corpus.claim(places), False) for clause in by_length if (places := corpus.repeated(clause))]
 
 
-def _likeness(rests: list[list[str]], carriers: list[int]) -> float:
-    """The mean TF-IDF cosine among the carriers, over that between them and the other texts."""
-    weights = TfidfVectorizer(analyzer=list, binary=True).fit_transform(rests)
-    own = weights[carriers]
-    inside, n = np.asarray(own.sum(axis=0)).ravel(), len(carriers)
-    outside = np.asarray(weights.sum(axis=0)).ravel() - inside
-    among = (inside @ inside - own.multiply(own).sum()) / (n * (n - 1))
-    return among / max(inside @ outside / (n * (len(rests) - n)), 1e-9)
+def _mix_well(texts: list[list[str]], is_carrier: np.ndarray) -> bool:
+    """Whether neither group of texts is much more alike within itself than with the other, by mean TF-IDF cosine."""
+    weights = TfidfVectorizer(analyzer=list, binary=True).fit_transform([*texts, [""]])[:-1]
+    means, within = [], []
+    for group in (weights[is_carrier], weights[~is_carrier]):
+        total, n = np.asarray(group.sum(axis=0)).ravel(), group.shape[0]
+        means.append(total / n)
+        within.append((total @ total - group.multiply(group).sum()) / (n * (n - 1)))
+    return max(within) < _MAX_LIKENESS * means[0] @ means[1]
 
 
-def _min_share(words: list[str], is_label: bool) -> float:
-    if size(words) >= LONG:
-        return _MIN_SHARE
-    if size(words) >= _SEED_WORDS and size(_content(words)) >= 2:
-        return _MIN_SHARE_IF_SHORT
-    is_stop_word = len(words) == 1 and not _content(words) and not is_label
-    return _MIN_SHARE_IF_STOP_WORD if is_stop_word else _MIN_SHARE_IF_SLIGHT
+def _is_label(corpus: _Corpus, places: list[Place]) -> bool:
+    return _nearly_all(bool({*":]|：】"} & {*corpus.texts[row].gap(stop)}) for row, _, stop in places)
 
 
-def _is_boilerplate(corpus: _Corpus, candidate: _Candidate, rests: list[list[str]]) -> bool:
-    words, places, carriers = candidate.words, candidate.places, candidate.carriers
-    share, content = corpus.share(places), _content(words)
-    is_label = (
-        fmean(bool({*":]|：】"} & {*corpus.texts[row].gap(stop)}) for row, _, stop in places) >= _NEARLY_ALL
+def _could_be_anyones(corpus: _Corpus, places: list[Place]) -> bool:
+    """Whether people may have written a few words themselves. What is added keeps to one end, in words of its own."""
+    words = corpus.words(places)
+    if size(words) >= LONG or not (content := _content(words)) or _is_label(corpus, places):
+        return False
+    opens = _nearly_all(not any(corpus.free[row][:start]) for row, start, _ in places)
+    closes = _nearly_all(
+        start > 0 and corpus.plain_words(row, corpus.free[row], stop) < _PHRASE for row, start, stop in places
     )
-    if set(words) == {NUMBER} or share < _min_share(words, is_label):
+    is_among_stock = fmean(not _content(corpus.free[row]) for row, _, _ in places) > 0.5
+    elsewhere = Counter(word for free in corpus.free for word in free if word in content)
+    is_everyday = min(elsewhere[word] for word in content) > len(places) / 2
+    return is_everyday or not (closes or (opens and not is_among_stock))
+
+
+def _leaves_ordinary_texts(corpus: _Corpus, places: list[Place], rests: list[list[str | None]]) -> bool:
+    words, is_carrier = corpus.words(places), np.isin(range(len(rests)), [row for row, _, _ in places])
+    content = [_content(rest) for rest in rests]
+    if (~is_carrier).sum() < _MIN_TEXTS:
+        return fmean(map(bool, content)) > 0.5  # it tells no texts apart
+    plain = np.array([corpus.plain_words(row, rest) for row, rest in enumerate(rests)])
+    leaves_names = _nearly_all(not plain[row] and size(content[row]) <= _PHRASE for row, _, _ in places)
+    shortfall = np.mean(plain[~is_carrier] >= _PHRASE) - np.mean(plain[is_carrier] >= _PHRASE)
+    if _content(words) and (leaves_names or shortfall > 1 - _NEARLY_ALL):
         return False
-    own = [tuple(rests[row]) for row in carriers]
-    if median(map(len, own)) < 1 or len(set(own)) < _MIN_TEXTS:
-        return False
-    if share >= _NEARLY_ALL or (size(words) >= _NOTICE_WORDS and share >= _NOTICE_SHARE):
+    # A notice would outweigh the texts that it follows, so it goes even if only one department sends it.
+    if corpus.share(places) >= _NEARLY_ALL or (size(words) >= _NOTICE and corpus.weight(places) >= 1):
         return True
-    if size(words) < LONG and not is_label:
-        # Anyone might write so few words, so they must also keep to one end, and to words of their own.
-        opens = fmean(not any(corpus.free[row][:start]) for row, start, _ in places) >= _NEARLY_ALL
-        after = (
-            size([*filter(None, corpus.free[row][stop:])]) if start else LONG for row, start, stop in places
-        )
-        closes = fmean(n_words <= _NAME_WORDS for n_words in after) >= _NEARLY_ALL
-        elsewhere = Counter(word for free in corpus.free for word in free if word in content)
-        if not (opens or closes) or (content and min(elsewhere[word] for word in content) > len(places) / 2):
-            return False
-        # Where little else is said, or the same things are said beside other passages, the passage is the message.
-        stock = Counter(map(tuple, rests))
-        signs = (fmean(stock[rest] > 1 for rest in own) > 0.5) + (median(map(len, own)) < 2)
-        if content and signs >= (1 if opens else 2):
-            return False
-    return _likeness(rests, carriers) <= _MAX_LIKENESS
+    return not _could_be_anyones(corpus, places) and _mix_well(content, is_carrier)
 
 
-def find_boilerplate(texts: Sequence[str]) -> list[Passage]:
-    """The boilerplate of some distinct texts, the commonest first."""
-    corpus = _Corpus(texts)
-    candidates = sorted(_runs(corpus) + _clauses(corpus), key=lambda one: -len(one.places))
-    unclaimed = [_content(words) for words in corpus.free]
+def find_boilerplate(
+    texts: Sequence[str], sent: Iterable[tuple[str, int]], n_texts: int
+) -> tuple[list[Passage], list[Passage]]:
+    """The boilerplate and the doubtful passages of a sample of ``n_texts`` distinct texts, the commonest first.
+
+    ``sent`` has the commonest texts, each with its number of rows.
+    """
+    corpus, alone = _Corpus(texts), Counter[tuple[str, ...]]()
+    for text, count in sent:
+        alone[tuple(Wording(text).words)] += count
+    candidates = sorted(_runs(corpus) + _clauses(corpus), key=lambda candidate: -len(candidate[0]))
     left: list[list[str | None]] = [list(text.words) for text in corpus.texts]
-    passages = []
-    for candidate in candidates:
-        without = {row: list(left[row]) for row in candidate.carriers}
-        for row, start, stop in candidate.places:
+    boilerplate, doubtful = list[Passage](), list[Passage]()
+    for places, runs_on in candidates:
+        words, share = corpus.words(places), corpus.share(places)
+        # A lone "No," or "Yes," is content.
+        is_lone_word = len(words) == 1 and not _content(words) and not _is_label(corpus, places)
+        if corpus.weight(places) < _FEW or (is_lone_word and share < 0.5) or set(words) == {NUMBER}:
+            continue
+        without = [list(text) for text in left]
+        for row, start, stop in places:
             without[row][start:stop] = [None] * (stop - start)
         # A greeting and a signature that go together must not make their texts look alike, so the rest of a
         # text is what no candidate has claimed, where there is any.
-        rests = [words or _content(without.get(row, left[row])) for row, words in enumerate(unclaimed)]
-        if _is_boilerplate(corpus, candidate, rests):
-            left = [without.get(row, words) for row, words in enumerate(left)]
-            row, start, stop = candidate.places[0]
-            text = corpus.texts[row].text[slice(*corpus.texts[row].span(start, stop))]
-            share = round(corpus.share(candidate.places), 4)
-            passages.append(Passage(" ".join(text.split()), share, candidate.runs_on))
-    return passages
+        rests = [free if _content(free) else rest for free, rest in zip(corpus.free, without, strict=True)]
+        is_sent_alone = alone[tuple(words)] >= max(3, _FEW * share * n_texts)
+        if goes := not is_sent_alone and _leaves_ordinary_texts(corpus, places, rests):
+            left = without
+        row, start, stop = places[0]
+        text = corpus.texts[row].text[slice(*corpus.texts[row].span(start, stop))]
+        (boilerplate if goes else doubtful).append(Passage(" ".join(text.split()), round(share, 4), runs_on))
+    return boilerplate, doubtful
+
+
+def find_handles(texts: Sequence[str]) -> list[str]:
+    """The @handles that one text in a hundred holds, in lower case."""
+    counts = Counter(handle for text in texts for handle in dict.fromkeys(_HANDLE.findall(text.casefold())))
+    return [handle for handle, n in counts.most_common() if n >= max(_MIN_TEXTS, len(texts) / 100)]
+
+
+def are_addressees(handles: Sequence[str], texts: Sequence[str]) -> bool:
+    """Whether most texts open with one of the handles, which then say to whom people write and not what about."""
+    openings = (_ADDRESSEE.match(text.casefold()) for text in texts)
+    return sum(opening[1] in handles for opening in openings if opening) > len(texts) / 2

@@ -20,6 +20,7 @@ _ENTITY = re.compile(r"&#?\w+;")
 _LESS_THAN = re.compile(r"<(?=\w[^<>=]*<)")
 _CDATA = re.compile(r"\A<!\[CDATA\[(.*)\]\]>\Z", re.DOTALL)
 _WORD_BEFORE, _GAP_AFTER = re.compile(r"\w,? [\"'`(]?\Z"), re.compile(r"[\s.,?!:;\"'`)]|s\b|\Z")
+_SENTENCE_GOES_ON = re.compile(r"[\"'`)]?(?: [a-z]|[.,?!])")
 
 
 @dataclass
@@ -107,12 +108,29 @@ def _is_markup(tag: _Tag, text: str) -> bool:
     return tag.name in _ELEMENTS and not is_generic and not (tag.start and _stands_as_a_word(tag, text))
 
 
+def _without_quoted(tags: list[_Tag], text: str) -> list[_Tag]:
+    """The tags, less each element that is part of a sentence, as in "Setting <title>Home</title> has no effect"."""
+    left, end = [], 0
+    for tag in tags:
+        if tag.start >= end and tag.partner and not tag.closes and tag.name in _UNSEEN | _BLOCK:
+            stop, before = tag.partner.stop, text[max(0, tag.start - 4) : tag.start]
+            is_subject = not tag.start and tag.partner is tags[-1]
+            goes_on = _SENTENCE_GOES_ON.match(text, stop) or (
+                tag.name in _UNSEEN and tag.start and not text[stop:]
+            )
+            if goes_on and (is_subject or _WORD_BEFORE.search(before)):
+                end = stop
+        if tag.start >= end:
+            left.append(tag)
+    return left
+
+
 def _unescape(text: str) -> str:
     # Only with the semicolon, or "?a=1&copy=2" would gain a ©.
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
 
 
-def strip_markup(text: str) -> str:
+def strip_markup(text: str, version: int = 2) -> str:
     """What a browser would show of a text that is HTML. Of any other text, only the entities are decoded."""
     if "<" not in text and "&" not in text:
         return text
@@ -123,6 +141,7 @@ def strip_markup(text: str) -> str:
         text = shown  # exports often escape HTML, and what was already escaped
     tags = _Tags(text).found
     _pair(tags, text)
+    tags = _without_quoted(tags, text) if version > 1 else tags
     if not any(_shows_html(tag, text) for tag in tags):
         return shown
     pieces, end = [], 0

@@ -82,6 +82,28 @@ _PLACEHOLDER = re.compile(
       | undefined | \[object\sobject\] | ([a-z])\1{3,}""",
     re.VERBOSE,
 )
+# Since version 2: what a messenger writes for an attachment, and the codes of surveys and spreadsheets.
+_STAND_IN = re.compile(
+    r"""(?:.+\.\w{2,4}\s(?:•.*)?)?(?:image|photo|video|audio|sticker|gif|document|contact\scard|media)\somitted
+      | (?:bild|video|audio|sticker|gif|dokument)\sweggelassen | (?:image|vidéo|audio|sticker|gif)\s(?:absente?|omise?)
+      | (?:imagen|imagem|v[ií]deo|[aá]udio|sticker|gif|immagine)\s(?:omitid|ocultad|omess)[ao]
+      | <(?:attached|anhang|adjunto|anexado|allegato|bijlage|pièce\sjointe)\s?:[^<>]+> | .+\.\w{2,4}\s\(file\sattached\)
+      | <(?:medien\sausgeschlossen|multimedia\somitido|médias\somis|mídia\soculta|media\s(?:omessi|weggelaten))>
+      | \[(?:image|photo|picture|video|audio|sticker|gif|file|attachment|voice\smessage|cid)(?::[^\]]+)?\]
+      | you\sdeleted\sthis\smessage | (?:this\s)?message\s(?:was\s)?(?:deleted|unsent)
+      | diese\snachricht\swurde\sgelöscht | se\seliminó\seste\smensaje | ce\smessage\sa\sété\ssupprimé
+      | mensagem\sapagada | missed\s(?:voice|video)\scall(?:[.,]\stap\sto\scall\sback)? | waiting\sfor\sthis\smessage
+      | messages\sand\scalls\sare\send-to-end\sencrypted\..*
+      | [-−](?:[1789]|[6-9]{2,4})(?:\.0+)? | \#(?:null!|value!|ref!|name\?|div/0!|num!) | \\n | <na>""",
+    re.VERBOSE,
+)
+# Also since version 2: a verdict, or a complaint that nothing came, which the patterns above take for declining.
+_MEANT = re.compile(
+    rf"""(?!.*\b{_AFTERTHOUGHT}).*"""
+    + _any_of(r"""\b(?:special|new|besonderes)\b|(?<!ve )\bgot (?:nothing|none)
+        (?:(?<!ve )(?<!nt )\bgot|\bthere|\breal\b).*(?:feedback|input)|(?:feedback|input) (?:yet|so far|at all)""")
+)
+_INVISIBLE = regex.compile(r"\p{Cf}")
 _LATIN_ACCENT_OR_APOSTROPHE = regex.compile(r"(?<=\p{Latin})\p{M}+|['’`´]")
 _NOT_WORDS = regex.compile(r"[\p{P}\s\p{Cf}~=+|]+")
 
@@ -103,8 +125,12 @@ def _has_substance(words: list[str]) -> bool:
     )
 
 
-def says_nothing(text: str) -> bool:
+def says_nothing(text: str, version: int = 2) -> bool:
     """Whether a text is blank, a placeholder such as "[deleted]", or declines to answer."""
+    if version > 1 and len(text) <= 3 * _LONGEST:
+        text = text if text.isascii() else _INVISIBLE.sub("", text).strip()
+        if _STAND_IN.fullmatch(text.lower().rstrip(".")):
+            return True
     if len(text) > _LONGEST:
         return not any(map(str.isalnum, text)) and is_non_answer(text)
     # Most texts end here, which matters when there are a million.
@@ -117,4 +143,4 @@ def says_nothing(text: str) -> bool:
         return True
     plain = _LATIN_ACCENT_OR_APOSTROPHE.sub("", unicodedata.normalize("NFKD", plain))
     words = _NOT_WORDS.sub(" ", unicodedata.normalize("NFC", plain)).strip()
-    return bool(_NO_ANSWER.fullmatch(_HEDGE.sub("", words)))
+    return bool(_NO_ANSWER.fullmatch(_HEDGE.sub("", words))) and not (version > 1 and _MEANT.match(words))

@@ -47,6 +47,10 @@ class Wording:
         ends = [0, *(end for word in _WORD.finditer(self.text) for end in word.span()), len(self.text)]
         return list(zip(ends[::2], ends[1::2], strict=True))
 
+    @cached_property
+    def initials(self) -> list[str]:
+        return [self.text[end] for _, end in self.gaps[:-1]]
+
     @property
     def has_breaks(self) -> bool:
         return bool(_BREAK.search(self.text))
@@ -62,9 +66,9 @@ class Wording:
 
     def starts_afresh(self, place: int) -> bool:
         """Whether a break comes before the word at ``place``, or it has a capital and the word before has none."""
-        if self.breaks_at(place):
-            return True
-        return self.text[self.gaps[place][1]].isupper() and not self.text[self.gaps[place - 1][1]].isupper()
+        return self.breaks_at(place) or (
+            self.initials[place].isupper() and not self.initials[place - 1].isupper()
+        )
 
     def span(self, start: int, stop: int) -> tuple[int, int]:
         """The characters of some words, with their own punctuation but not that of their neighbours."""
@@ -80,6 +84,7 @@ class Passage:
     text: str  # as one of the texts has it
     share: float  # of the distinct texts that it was learned from
     runs_on: bool  # whether it was seen to join a text with no punctuation between them
+    anywhere: bool = False  # whether it goes even from the middle of a sentence, as the user asked
 
     @cached_property
     def words(self) -> list[str]:
@@ -93,6 +98,13 @@ class Passage:
     def clue(self) -> str:
         """A word that a text must hold, which is far cheaper to look for than the passage."""
         return max((part for word in self.words if word != NUMBER for part in word.split("'")), key=len)
+
+    def is_named_by(self, text: str) -> bool:
+        """Whether a user means this passage by a text: all its words, or several of them in a row."""
+        words = Wording(text).words
+        return words == self.words or (
+            size(words) > 1 and f" {' '.join(words)}" in f" {' '.join(self.words)}"
+        )
 
 
 def remove_passages(text: str, passages: Sequence[Passage]) -> str:
@@ -118,14 +130,13 @@ def remove_passages(text: str, passages: Sequence[Passage]) -> str:
             stands_apart = all(place in edges or wording.breaks_at(place) for place in (start, stop))
             ends_text = stop in edges and passage.size >= 3
             runs_on = passage.runs_on and (start in edges or stop in edges)
-            if (stands_apart or ends_text or runs_on or passage.size >= LONG) and gone.isdisjoint(
-                range(start, stop)
-            ):
+            goes = stands_apart or ends_text or runs_on or passage.anywhere or passage.size >= LONG
+            if goes and gone.isdisjoint(range(start, stop)):
                 cuts.append(wording.span(start, stop))
                 gone.update(range(start, stop))
                 edges.update((start, stop))
     # "Thank you" alone is someone's whole answer.
-    if not cuts or (len(gone) == n_words and size(words) < 3):
+    if not cuts or (len(gone) == n_words and size(words) < 3 and not any(one.anywhere for *_, one in found)):
         return text
     ends = [0, *(end for cut in sorted(cuts) for end in cut), len(text)]
     return "\n".join(filter(None, (text[a:b].strip() for a, b in zip(ends[::2], ends[1::2], strict=True))))

@@ -6,7 +6,7 @@ import pytest
 
 from shorttext_core import COTC
 from shorttext_core._inputs import TextWarning
-from shorttext_core.text.cleaning import Cleaning, clean_texts
+from shorttext_core.text.cleaning import STEPS, Cleaning, clean_texts
 
 NOTICE = (
     "This e-mail and any attachments are confidential and intended solely for the addressee. If you have "
@@ -210,3 +210,102 @@ def test_steps_are_switched_off_together_or_singly():
 def test_a_wrong_argument_is_named(wrong, message):
     with pytest.raises(ValueError, match=message):
         clean_texts(["Late"], **wrong)
+
+
+FIRST, LAST = "Ann Bob Cat Dan Eve".split(), "Ash Birch Cole Dunn Nash".split()  # noqa: SIM905
+PEOPLE = [f"{first} {last}" for first in FIRST for last in LAST]
+TOWNS = [
+    start + end for start in ("Le", "Nor", "Ox", "Brad", "Wat") for end in ("ford", "ton", "by", "ham", "ley")
+]
+LETTER = (
+    "I am writing to urge the council to keep our local library open because it matters to every family here."
+)
+
+
+def notes_of(texts, **arguments):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        clean_texts(texts, **arguments)
+    return " ".join(str(warning.message) for warning in caught)
+
+
+def stored(cleaning):
+    return Cleaning.from_json(json.loads(json.dumps(cleaning.to_json())))
+
+
+@pytest.mark.parametrize("n_others", [0, 8, 300])
+@pytest.mark.parametrize(
+    "forms",
+    [
+        ("Password reset - {0}", "Printer is out of toner: {1}"),
+        ("{0} - Password reset", "[{1}] Printer is out of toner"),
+        ("Password reset - {0}, {1}", "Printer is out of toner - {0}"),
+        ("Dear councillor,\n" + LETTER + "\n{0}", "Password reset. {0}"),
+    ],
+)
+def test_a_subject_beside_a_name_stays_and_is_named(bare, forms, n_others):
+    texts = [form.format(*who) for form in forms for who in zip(PEOPLE, TOWNS, strict=True)] + bare[:n_others]
+    assert read_all(texts) == [" ".join(text.split()) for text in texts]
+    assert "Password reset" in notes_of(texts).partition("may be content")[2]
+
+
+@pytest.mark.parametrize(("passage", "n_alone", "n_with"), [("I want a refund.", 10, 30), (LETTER, 35, 12)])
+def test_a_passage_that_many_send_by_itself_is_content_in_any_month(bare, passage, n_alone, n_with):
+    texts = [passage] * n_alone + [f"{text} {passage}" for text in bare[:n_with]] + bare[n_with:]
+    assert read_all(texts) == texts
+    later = clean_texts(bare)[0].with_boilerplate_of(texts)
+    assert (later.passages, later.doubtful) == ((), (passage,))
+
+
+def test_a_footer_goes_though_a_few_messages_are_empty(bare):
+    assert read_all([*dress(bare, ["{}\n" + NOTICE, "{}"]), *[NOTICE] * 6]) == [*bare, *[""] * 6]
+
+
+def test_the_advice_to_keep_works_at_a_fit_and_on_a_stored_stage(bare):
+    texts = dress(bare, ["{}", "{} Sent from my iPhone", "{} " + NOTICE])
+    assert "--keep" in notes_of(texts) and "clean=False" not in notes_of(texts)
+    expected, keep = dress(bare, ["{}", "{}", "{} " + NOTICE]), [NOTICE[:45] + "…"]
+    assert read_all(texts, clean={"keep": keep}) == expected
+    revised = stored(stored(clean_texts(texts)[0]).revised(keep=keep)).with_boilerplate_of(texts)
+    assert [revised.read(text) for text in texts] == expected and not revised.doubtful
+
+
+def test_a_dropped_passage_goes_from_anywhere_and_is_no_longer_in_doubt(bare):
+    texts = [f"Password reset - {name}" for name in PEOPLE] + bare
+    cleaning = clean_texts(texts)[0].revised(drop=["password reset", "C#"])
+    assert not cleaning.doubtful
+    assert stored(cleaning).read("My password reset in C# and C failed") == "My in and C failed"
+    assert cleaning.revised(keep=["Password reset", "c#"]).read(text := "A password reset in C#") == text
+    with pytest.raises(ValueError, match="both to keep and to drop"):
+        cleaning.revised(keep=["Hello"], drop=["hello"])
+
+
+def test_any_text_can_be_taken_back_from_the_non_responses():
+    cleaning = stored(Cleaning.asked_for({"keep": ["No feedback", "-99", "-", "<attached: a.jpg>"]}))
+    texts = [
+        "no  feedback.",
+        "<p>No feedback</p>",
+        "-99",
+        "-",
+        "<attached: a.jpg>",
+        "<attached: b.jpg>",
+        "n/a",
+    ]
+    assert [cleaning.read(text) for text in texts] == ["no feedback.", "No feedback", *texts[2:5], "", ""]
+
+
+def test_a_stage_stored_without_a_version_cleans_as_it_did():
+    texts = ["Nothing special", "-99", "Setting <title>Home</title> has no effect"]
+    old = stored(Cleaning.from_json({"steps": STEPS, "ignore_words": [], "passages": [], "changed": {}}))
+    assert [old.read(text) for text in texts] == ["", "-99", "Setting has no effect"]
+    assert read_all(texts) == [texts[0], "", texts[2]]
+    with pytest.raises(ValueError, match="version of cleaning"):
+        Cleaning.from_json(old.to_json() | {"version": 99})
+
+
+def test_addressees_are_left_out_and_other_common_handles_are_named(bare):
+    handles = ["@AirOne", "@BankTwo", "@Tel_3", "@ShopFour", "@RailFive", "@GasSix"]
+    tweets = dress(bare, [handle + " {}" for handle in handles])
+    assert read_all(tweets) == bare and "@tel_3" in notes_of(tweets)
+    assert read_all(tweets, clean={"keep": handles}) == tweets
+    mentions = dress(bare, ["@AirOne {}", "{}", "{}"])
+    assert read_all(mentions) == mentions and "@airone" in notes_of(mentions).partition("may be content")[2]

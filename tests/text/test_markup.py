@@ -37,6 +37,11 @@ def test_a_wrapper_leaves_the_bare_text(wrapper):
         "Mail <someone@example.com> about R&D ?a=1&copy=2",
         "Replace & with &amp;",
         "A stray </div> breaks the page <![",
+        "Setting <title>Home</title> has no effect",
+        "<script>go()</script> runs twice",
+        "Why is my <style>p {color: red}</style> ignored?",
+        "The page ignores <title>Home</title>",
+        "A nested <div><b>cell</b></div> is not shown",
     ],
 )
 def test_a_text_about_markup_stays_whole(text):
