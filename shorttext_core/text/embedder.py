@@ -20,7 +20,7 @@ from .encoders import (
     is_object,
     recipe_for,
 )
-from .languages import choose_encoder
+from .languages import choose_encoder, warn_if_foreign
 from .pretrained import full_name
 
 # Below this, int8 saves less than two seconds.
@@ -153,6 +153,7 @@ class Embedder:
             )
         if is_object(self.source):
             return embed(texts, self.source)
+        warn_if_foreign(self.source, texts)
         recipe = self._recipe(max_tokens)
         if self.fingerprint:
             _drop_vectors_of_other_weights(recipe, self.fingerprint)

@@ -101,20 +101,23 @@ def stop_words(documents: Sequence[Collection[str]]) -> frozenset[str]:
     return frozenset(ENGLISH | set(map(one_spelling, foreign)))
 
 
+def _is_foreign(texts: Sequence[str]) -> bool:
+    sample = _sample(texts)
+    other_script = sum(len(_NOT_LATIN.findall(text)) > len(text) / 4 for text in sample) / max(1, len(sample))
+    other_language = sum(language_shares([tokenize(text) for text in sample]).values())
+    return max(other_script, other_language) >= _FOREIGN_SHARE_FOR_MULTILINGUAL
+
+
 def choose_encoder(encoder: str | os.PathLike[str], texts: Sequence[str]) -> str:
     """Resolve ``"auto"`` to the default encoder, or to a multilingual one if the texts are not in English."""
-    name, sample = os.fspath(encoder), _sample(texts)
-    is_english_only = name.rpartition("/")[2].startswith("all-")
-    if name != "auto" and not is_english_only:
+    if (name := os.fspath(encoder)) != "auto":
         return name
-    other_script = sum(len(_NOT_LATIN.findall(text)) > len(text) / 4 for text in sample) / len(sample)
-    other_language = sum(language_shares([tokenize(text) for text in sample]).values())
-    is_foreign = max(other_script, other_language) >= _FOREIGN_SHARE_FOR_MULTILINGUAL
-    if name == "auto":
-        return MULTILINGUAL_ENCODER if is_foreign else DEFAULT_ENCODER
-    if is_foreign:
+    return MULTILINGUAL_ENCODER if _is_foreign(texts) else DEFAULT_ENCODER
+
+
+def warn_if_foreign(encoder: str, texts: Sequence[str]) -> None:
+    if os.path.basename(encoder).startswith("all-") and _is_foreign(texts):
         warn(
-            f"Many of these texts are not in English, the only language that {name} knows. "
-            f"Pass a multilingual encoder, such as encoder={MULTILINGUAL_ENCODER!r}."
+            f"Many of these texts are not in English, the only language that {encoder} knows, so their themes are "
+            f"unreliable. Fit a new model with a multilingual encoder, such as {MULTILINGUAL_ENCODER}."
         )
-    return name

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import warnings
 
 import numpy as np
 import pytest
@@ -114,3 +115,16 @@ def test_int8_is_chosen_only_where_it_pays(tiny_encoder, monkeypatch):
         assert choose_precision(DEFAULT_ENCODER, many, "cuda") == "float32"
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "DEFAULT")
     assert choose_precision(DEFAULT_ENCODER, many, "cpu") == "float32"
+
+
+def test_a_month_in_another_language_than_the_encoders_gets_a_note():
+    embedder = reloaded(Embedder.choose("auto", TEXTS))
+    german = [
+        "Die Lieferung kam viel zu spät",
+        "Meine Karte funktioniert nicht",
+        "Ich möchte mein Geld zurück",
+    ]
+    with pytest.warns(UserWarning, match="not in English.*multilingual"):
+        embedder.embed(german)
+    with warnings.catch_warnings(action="error"):
+        embedder.embed(TEXTS)
