@@ -19,8 +19,15 @@ SAMPLE = (
 )
 
 
+def is_x86() -> bool:
+    return platform.machine().lower() in ("x86_64", "amd64")
+
+
 def has_int8_kernels() -> bool:
-    return platform.machine().lower() in ("x86_64", "amd64") and torch.backends.mkldnn.is_available()
+    """The operators are not part of PyTorch's public interface, so a build or a later version may lack them."""
+    operators = getattr(torch.ops, "onednn", None)
+    has_operators = hasattr(operators, "qlinear_prepack") and hasattr(operators, "qlinear_pointwise")
+    return is_x86() and torch.backends.mkldnn.is_available() and has_operators
 
 
 @contextmanager

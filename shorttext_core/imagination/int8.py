@@ -6,14 +6,14 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .._int8 import SAMPLE, Int8Linear, has_int8_kernels, one_thread
+from .._int8 import SAMPLE, Int8Linear, is_x86, one_thread
 
 
 def check_int8_runs(device: torch.device) -> None:
     if device.type != "cpu":
         raise ValueError(f"precision must be 'float32' on {device}; got 'int8', which needs device='cpu'.")
-    if not has_int8_kernels():
-        raise ValueError("precision must be 'float32' here; got 'int8', which needs PyTorch on an x86 CPU.")
+    if not is_x86():
+        raise ValueError("precision must be 'float32' here; got 'int8', which needs an x86 CPU.")
 
 
 def _layer_inputs(network: Any, layers: Iterable[nn.Module], tokens: Tensor) -> dict[nn.Module, Tensor]:

@@ -16,6 +16,7 @@ from sklearn.preprocessing import normalize
 from torch import Tensor, nn
 
 from .._checks import check_choice
+from .._inputs import warn
 from .._jobs import run_jobs
 from .._parts import parts
 from .._runtime import Device, progress, resolve_device, to_device
@@ -53,7 +54,13 @@ def has_own_pipeline(model: str | os.PathLike[str]) -> bool:
     with loading(model):
         folder = model_folder(model, weights=False)
         if not (modules := _read_json(folder / "modules.json")) and not Path(name).is_dir():
-            huggingface_hub.get_cached_repo_tree(name)  # raises if the file may just not be downloaded yet
+            try:
+                huggingface_hub.get_cached_repo_tree(name)
+            except huggingface_hub.errors.CachedRepoTreeNotFoundError:
+                warn(
+                    f"The copy of {name} on this machine names no pooling, so the mean of its tokens is taken. "
+                    "If it is a sentence-transformers model, use it once with a network to complete the copy."
+                )
         steps = " ".join(f"{module['path']}:{module['type']}" for module in modules)
         options = _read_json(folder / "config_sentence_transformers.json")
         options |= _read_json(folder / "sentence_bert_config.json")

@@ -7,6 +7,7 @@ import torch
 
 from shorttext_core import _int8
 from shorttext_core.text.bert import PackedBert
+from shorttext_core.text.embedder import choose_precision
 from shorttext_core.text.encoders import DEFAULT_ENCODER, PACKED_ENCODERS, SentenceEncoder
 
 AWKWARD = [
@@ -37,10 +38,11 @@ def test_in_int8_neither_the_batch_nor_the_threads_change_a_bit(support):
         assert torch.get_num_threads() == 3
 
 
-def test_a_machine_without_the_kernels_does_the_same_arithmetic(support, monkeypatch):
+def test_a_machine_without_the_operators_does_the_same_arithmetic(support, monkeypatch):
     texts = support.texts[:10]
     with_kernels = PackedBert(DEFAULT_ENCODER, 128, "int8").encode(texts)
-    monkeypatch.setattr(_int8, "has_int8_kernels", lambda: False)
+    monkeypatch.setattr(torch.ops, "onednn", object())
+    assert choose_precision(DEFAULT_ENCODER, 10**6, "cpu") == "float32"
     np.testing.assert_allclose(
         PackedBert(DEFAULT_ENCODER, 128, "int8").encode(texts), with_kernels, atol=1e-6
     )

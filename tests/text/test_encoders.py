@@ -113,13 +113,14 @@ def test_a_pipelines_own_code_is_never_run(tiny_encoder, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_weights_without_a_network_do_not_pass_for_a_plain_model(tiny_encoder, tmp_path, monkeypatch):
+def test_a_cached_model_with_no_listing_loads_offline_and_names_its_pooling(
+    tiny_encoder, tmp_path, monkeypatch
+):
     repository, commit = tmp_path / "models--some--encoder", "0" * 40
     shutil.copytree(tiny_encoder, repository / "snapshots" / commit)
     (repository / "refs").mkdir()
     (repository / "refs" / "main").write_text(commit)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    assert SentenceEncoder("some/encoder", 128).encode(TEXTS).shape == (3, 16)
-    with pytest.raises(OSError, match="network connection"):
-        embed(TEXTS, "some/encoder")
+    with pytest.warns(UserWarning, match="the mean of its tokens"):
+        np.testing.assert_allclose(embed(TEXTS, "some/encoder"), embed(TEXTS, tiny_encoder), atol=1e-6)
