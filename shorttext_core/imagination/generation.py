@@ -200,12 +200,12 @@ class Generator:
         return batch.to(self.device)
 
     @torch.inference_mode()
-    def new_tokens(self, texts: Sequence[str]) -> list[list[int]]:
+    def new_tokens(self, texts: Sequence[str], *, own_loop: bool = True) -> list[list[int]]:
         """What the model writes after each text of one of ``batches``."""
         decoding, batch = self.decoding, self.pad(texts)
         numbers = np.stack([uniform_draws(text, decoding.seed, decoding.max_new_tokens) for text in texts])
         draws = torch.as_tensor(numbers, dtype=widest_float(self.device), device=self.device)
-        if decoding.num_beams == 1 and suits_loop(self.network):
+        if own_loop and decoding.num_beams == 1 and suits_loop(self.network):
             return sample(
                 self.network,
                 batch["input_ids"],
@@ -215,7 +215,7 @@ class Generator:
                 top_k=decoding.top_k,
                 temperature=decoding.temperature,
             )
-        if decoding.num_beams > 1 and suits_beams(self.network):
+        if own_loop and decoding.num_beams > 1 and suits_beams(self.network):
             return beam_search(
                 self.network,
                 batch["input_ids"],
