@@ -1,4 +1,5 @@
 import os
+import platform
 import sys
 from functools import partial
 
@@ -17,6 +18,8 @@ def pytest_runtest_call():
     except ImportError as error:
         if sys.version_info >= (3, 14) and "gensim" in str(error):
             pytest.skip("gensim does not build on this Python")
+        if platform.machine() == "aarch64" and "bitermplus" in str(error):
+            pytest.skip("bitermplus has no wheel for Linux on Arm")
         raise
 
 
