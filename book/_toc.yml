@@ -37,6 +37,7 @@ parts:
   - caption: Sources
     chapters:
       - file: glossary
+      - file: notebooks/14_further_results
       - file: clustering_baselines
       - file: topic_baselines
       - file: corrections

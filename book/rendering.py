@@ -94,7 +94,8 @@ def _stage_chapters(chapters: Sequence[Chapter], stage: Path, url: str | None) -
     for chapter in chapters:
         page = chapter_page(chapter, colab.instructions(chapter.source, wheel.name, url))
         join_figures(page, chapter.name, stage / "notebooks")
-        (stage / "notebooks" / chapter.source.name).write_text(_with_version(nbformat.writes(page)), "utf-8")
+        text = nbformat.writes(page).replace("](../book/", "](../")
+        (stage / "notebooks" / chapter.source.name).write_text(_with_version(text), "utf-8")
         if chapter.report.exists():
             shutil.copy(chapter.report, reports)
         download = read_notebook(chapter.source)

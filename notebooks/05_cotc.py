@@ -199,7 +199,7 @@ show_figure(
 
 # %% [markdown]
 # What smoothing is worth depends on the corpus. Expect little on StackOverflow, where many of a title's neighbours have
-# another tag; [chapter 6](06_cotc_benchmarks.ipynb) compares K-Means with and without it on ten corpora. Each further
+# another tag; [chapter 6](06_cotc_benchmarks.ipynb) leaves out this and each other part in turn, on eighteen corpora. Each further
 # round reaches more texts of other topics, so the package stops at three.
 #
 # Now look at the height of each column of grey dots: K-Means depends a good deal on its random centres. The package
@@ -609,7 +609,7 @@ show_figure(
 # To see what each is worth, we undo them one at a time, on small corpora. Where the publications choose for each corpus, as they do
 # the initial partition and $\epsilon_2$, the figure shows the *best* of their choices on that corpus, which a user could not know.
 # The paper's initial partitions come with its long pre-training, which they need. Without dropout, a frozen encoder's two
-# augmentations are the same. Each cell is one seed, less the default with the same seed.
+# augmentations are the same. Each cell is one seed, minus the default with the same seed.
 
 # %% tags=["hide-input"]
 departures = Records().load("departures")
@@ -630,7 +630,7 @@ sns.heatmap(change, annot=True, fmt="+z.1f", cmap="RdBu", vmin=-10, vmax=10, lin
 ax.collections[0].colorbar.set_label("Change in ACC (points)")
 ax.set(xlabel="Corpus", ylabel="")
 show_figure(
-    "What each departure is worth. Red means that undoing it costs accuracy; a blank cell was not run.",
+    "What each departure is worth. Red means that undoing it costs accuracy.",
     "A heat map of the change in accuracy, with a row for each departure undone and a column for each "
     "corpus.",
 )

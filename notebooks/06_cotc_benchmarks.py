@@ -20,17 +20,19 @@
 # **Its scores can be reached, and on a CPU, but not for the reason that its paper gives.** Li et al. (2024) credit two modules
 # that teach each other. We run COTC and its baselines on the same corpora with the same frozen encoder, and find:
 #
-# - Our default is level with the published mean, and well ahead of BERTopic, also on real tickets and survey answers.
+# - Our default is level with the published mean, and well ahead of BERTopic. On tickets and survey responses, however, a baseline that
+#   trains nothing, average linkage on smoothed embeddings, does about as well as our default.
 # - It owes the tie to a newer encoder. On the paper's own, frozen, it is about three points behind the published mean.
 # - Nearly all of its lead over the baselines is there before any training, in the initial partition of
 #   [chapter 5](05_cotc.ipynb). Given that partition, the baseline RSTC comes within about a point.
-# - With the encoder frozen, the paper's three ways of sharing between the modules add far less than it reports.
-# - Fine-tuned as published, on Tweet, COTC comes within two points of its paper and beats RSTC and SCCL, which fall far short of
-#   theirs. There too, most of the score is its initial partition's. On the other seven corpora, fine-tuning is **not tested**.
+# - Three parts of that partition clearly pay: fusing words with embeddings, smoothing, and gap linkage. Three others do not.
+# - With the encoder frozen, the paper's three ways of sharing between the modules add about a quarter of what it reports.
+# - Fine-tuned as published, on Tweet alone, COTC comes within two points of its paper. There too, most of the score is its initial
+#   partition's. Our RSTC and SCCL fall far short of their papers, so its lead over them is inconclusive.
 #
-# **The default was developed on these corpora**, the real ones too. No fit sees a label and no setting differs between corpora,
+# **The default was developed on these corpora**, the field corpora too. No fit sees a label and no setting differs between corpora,
 # but we chose the rules while looking at these scores. Expect less on new data. The appendix
-# *The clustering methods of chapter 6* describes the baselines.
+# *The clustering methods of chapter 6* describes the baselines, and [chapter 14](14_further_results.ipynb) has the smaller studies.
 
 # %% tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -56,7 +58,7 @@ if "google.colab" in sys.modules and not importlib.util.find_spec("shorttext_cor
 
 # %% tags=["parameters"]
 retrain = False  # run the chosen cells of a table again, and show those runs in place of the stored ones
-study = "benchmark"  # the table; the last section lists them
+study = "benchmark"  # the table; "Remaking a cell" lists them
 corpus_name = "tweet"  # or "all"
 method = "all"  # or a row's label, such as "RSTC" or "Basis"
 seed = "all"  # or a number
@@ -64,10 +66,10 @@ records_dir = "output/records"  # where the new records go
 
 # %% tags=["hide-cell"]
 from shorttext_book.chapters.parameters import check_parameters, flag, integer, one_of, string
-from shorttext_book.experiments.studies import CORPORA, FIELD_CORPORA, baselines, field, paper_encoder
+from shorttext_book.experiments.studies import CORPORA, FIELD_CORPORA, baselines, field, paper_encoder, parts
 from shorttext_book.experiments.studies import cotc as cotc_studies
 
-OWN_STUDIES = cotc_studies.STUDIES | field.STUDIES | baselines.STUDIES | paper_encoder.STUDIES
+OWN_STUDIES = cotc_studies.STUDIES | field.STUDIES | parts.STUDIES | baselines.STUDIES | paper_encoder.STUDIES
 del OWN_STUDIES["departures"]  # chapter 5's
 check_parameters(
     globals(),
@@ -86,28 +88,29 @@ check_parameters(
 # quoted from the paper.** Unless a section says otherwise, every method is given the true number of classes and a frozen
 # all-MiniLM-L6-v2.
 
-# %%
+# %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from IPython.display import display
 
 from shorttext_book.chapters.cluster_tables import (
     beside_paper,
     grid_of,
+    held_out,
     in_percent,
     listed,
     names,
     plot_methods,
     show,
+    variant_scores,
     with_mean,
     with_spread,
 )
 from shorttext_book.chapters.figures import show_figure
 from shorttext_book.chapters.notices import say
-from shorttext_book.chapters.records import Records
-from shorttext_book.chapters.style import BLUE, GREEN, GREY, ORANGE, use_style
-from shorttext_book.chapters.verdicts import difference, verdict
+from shorttext_book.chapters.records import Records, machines_of
+from shorttext_book.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, use_style
+from shorttext_book.chapters.verdicts import difference, paired_difference, verdict
 from shorttext_book.experiments.cotc_quoted import quoted
 from shorttext_book.experiments.studies import PAPER_CORPORA
 
@@ -120,88 +123,84 @@ table_1 = pd.concat([runs[name] for name in ("benchmark", "baselines", "fairer_b
 cotc = runs["benchmark"].query("method == 'cotc'")
 
 
-def gain(table, label, baseline, corpus, score="acc"):
-    """One method's score less another's, with Welch's 95% interval over the seeds."""
-    own = table[table["corpus"] == corpus]
-    return difference(*(own.loc[own["label"] == name, score] for name in (label, baseline)))
+def gain(table, label, baseline, corpus, score="acc", paired=False):
+    """One method's score minus another's on one corpus, with a 95% interval over the seeds."""
+    own = table[table["corpus"] == corpus].set_index("seed")
+    scores = (own.loc[own["label"] == name, score] for name in (label, baseline))
+    return (paired_difference if paired else difference)(*scores)
 
 
 say(
-    f"On Tweet, for example, COTC less BERTopic is {gain(table_1, 'COTC', 'BERTopic', 'tweet'):.1f} points of ACC."
+    f"On Tweet, for example, COTC minus BERTopic is {gain(table_1, 'COTC', 'BERTopic', 'tweet'):.1f} points of ACC."
 )
 
 # %% [markdown]
-# A difference is always the method's score less its baseline's, so a positive one favours the method. A claim is
-# **reproduced** if we ran the same comparison on three seeds or more, and the 95% interval of the difference lies wholly
-# on the claimed side of zero, on every corpus that the claim covers. It is **not reproduced** if we ran that comparison and
-# an interval reaches zero or lies on the other side. Otherwise it is **not tested**. Where a run fine-tunes, which takes a CPU
-# up to hours, one seed counts, and its sign decides.
+# A difference is always the method's score minus its baseline's, and ± gives its 95% interval. Two runs that begin from the
+# same weights and partition are *paired*: we subtract their scores seed by seed, which cancels the luck that they share.
+# For other runs we use Welch's interval. A claim about all eight corpora is judged on their eight differences, paired by corpus.
 #
-# The same comparison means the same two methods, each from its published initial partition. So COTC here begins as in its paper,
-# from a pre-trained VAE. A run from *our* initial partition (†) would credit co-training with work that is not its own: it shows a
-# figure, and earns no verdict.
+# | Verdict | When we give it |
+# |---|---|
+# | Reproduced | The interval lies on the claimed side of zero. We add "but smaller" if it rules out the paper's own difference. |
+# | Not reproduced | The interval lies on the other side, or it holds zero and rules out the paper's difference. |
+# | Inconclusive | The interval allows both, or there are fewer than three seeds, or our baseline is too weak to count. |
+#
+# We count a baseline as too weak if it scores more than 5 points below its own publication. That is true of our RSTC and
+# SCCL, so no win over them is a reproduction. In this table COTC begins as in its paper, from a pre-trained VAE,
+# because a run from *our* initial partition would credit co-training with work that is not its own.
 
 # %% tags=["hide-input"]
-from_theirs = runs["ablation_paper_start"]
-as_published = pd.concat([runs["baselines"], from_theirs.query("label == 'Joint'").assign(label="COTC")])
+from_theirs, AS_PUBLISHED = runs["ablation_paper_start"], "COTC, the paper's partition"
+joint = from_theirs.query("label == 'Joint'")
+frozen = pd.concat([runs["baselines"], joint.assign(label="COTC")])
 tuned = runs["as_published"].replace({"label": {"paper": "COTC"}})
-based = pd.concat(
-    runs[name].assign(label=f"{method} on " + runs[name]["label"])
-    for method, name in (("RSTC", "rstc_encoders"), ("COTC", "base_models"))
-)
-asked = pd.concat([cotc, runs["zero_shot"].assign(label="Zero-shot")])
+BASELINES, DERIVATION = "../book/clustering_baselines.md", "02_derivation.ipynb"
+SOURCES = {  # the runs, the paper's table, our table and the methods
+    "tuned": (tuned, 1, "fine-tuning", f"{BASELINES}#with-the-encoder-fine-tuned"),
+    "encoder": (frozen, 1, "table-1-with-one-frozen-encoder", f"{BASELINES}#methods-on-the-encoder"),
+    "words": (frozen, 1, "table-1-with-one-frozen-encoder", f"{BASELINES}#tf-idf-taken-seriously"),
+    "ablation": (from_theirs, 2, "the-ablation-in-the-paper", DERIVATION),
+    "sum": (from_theirs, 2, "the-ablation-in-the-paper", "04_gmvae_bound.ipynb"),
+}
 
 
-def claim(text, table, pair, number, score="acc", corpora=None, **options):
-    theirs = quoted(number, score).loc[list(pair)].diff(-1).iloc[0] if number else None
-    each = [gain(table, *pair, corpus, score) for corpus in corpora or theirs.index]
-    ran = {corpus: one.mean for corpus, one in zip(corpora or theirs.index, each, strict=True) if one.n_seeds}
-    figure = f"{np.mean(list(ran.values())):+z.1f}" if ran else "not run"
-    figure += f" [{theirs[list(ran) or corpora or theirs.index].mean():+.1f}]" if number else ""
-    clear = sum(one.sign == options.get("claimed", +1) for one in each)
-    call = verdict(*each, same_comparison="†" not in text, **options)
-    seen = f"{clear} of {len(each)}" if all(one.n_seeds >= 3 for one in each) else "–"
-    return text, f"**{call}**", figure.replace("-", "−"), seen
+def claim(text, source, label, baseline, score="acc"):
+    table, number, section, methods = SOURCES[source]
+    ours = grid_of(table, score, [label, baseline]).dropna(axis=1)
+    theirs = quoted(number, score).reindex_like(ours)
+    each = [gain(table, label, baseline, corpus, score, paired=number == 2) for corpus in ours]
+    overall = paired_difference(ours.loc[label], ours.loc[baseline]) if len(each) > 1 else each[0]
+    published = (theirs.loc[label] - theirs.loc[baseline]).mean()
+    is_weak = (theirs.loc[baseline] - ours.loc[baseline]).mean() > 5
+    figure = f"{overall:.1f} [{published:+.1f}]".replace(" [+nan]", "").replace(" ± ", "&nbsp;±&nbsp;")
+    clear = f"{sum(one.sign > 0 for one in each)} of {len(each)}" if len(each) > 1 else "–"
+    call = verdict(overall, published=published, weak_baseline=is_weak)
+    return text, f"**{call}**", figure, clear, f"[table](#{section}), [method]({methods})"
 
 
-def best_of(labels):
-    return grid_of(as_published, "acc", labels).mean(axis=1).idxmax()
-
-
-best, fused = best_of(["SCCL", "RSTC", "GMVAE"]), best_of(["RSTC Linear", "RSTC Concat-1", "RSTC Concat-2"])
-on_tweet = {"corpora": ["tweet"], "takes_hours": True}
-elsewhere = {"corpora": [name for name in EIGHT if name != "tweet"], "takes_hours": True}
-# fmt: off
+fused = grid_of(frozen, "acc", ["RSTC Linear", "RSTC Concat-1", "RSTC Concat-2"]).mean(axis=1).idxmax()
 claims = [
-    claim("Fine-tuned as published, COTC beats RSTC on Tweet (one seed)", tuned, ("COTC", "RSTC"), 1, **on_tweet),
-    claim("There it beats SCCL (one seed)", tuned, ("COTC", "SCCL"), 1, **on_tweet),
-    claim("It beats RSTC on the other seven corpora", tuned, ("COTC", "RSTC"), 1, **elsewhere),
-    claim("And SCCL", tuned, ("COTC", "SCCL"), 1, **elsewhere),
-    claim(f"Frozen, as in all rows below, COTC beats its best baseline ({best})", as_published, ("COTC", best), 1),
-    claim(f"It beats fusing the features ({fused})", as_published, ("COTC", fused), 1),
-    claim("TF-IDF does better in a GMVAE than in K-Means", as_published, ("GMVAE", "TF-IDF K-Means"), 1),
-    claim("Exchanging graphs helps the encoder module", from_theirs, ("Graph", "Basis"), 2),
-    claim("Aligning probabilities helps it further", from_theirs, ("Align", "Graph"), 2),
-    claim("The unified objective beats the joint one", from_theirs, ("Joint", "Align"), 2),
-    claim("The three together help the encoder module", from_theirs, ("Joint", "Basis"), 2),
-    claim("And the TF-IDF module", from_theirs, ("Joint", "Basis"), 2, "tfidf_acc"),
-    claim("Gumbel-Softmax beats the exact sum", from_theirs, ("Gumbel", "Joint"), None, corpora=EIGHT),
-    claim("TF-IDF beats a bag of words †", runs["word_features"], ("TF-IDF", "Bag of words"), 4),
-    claim("TF-IDF beats Word2Vec †", runs["word_features"], ("TF-IDF", "Word2Vec"), 4),
-    claim("On plain BERT, COTC beats RSTC †", based, ("COTC on bert-base-uncased", "RSTC on bert-base-uncased"), 5),
-    claim("Noise of 4% costs a few points †", runs["noise"], ("4%", "0%"), 6, claimed=-1),
-    claim("COTC beats a language model that is told the classes †", asked, ("COTC", "Zero-shot"), 9),
+    claim("Fine-tuned as published, COTC beats RSTC on Tweet", "tuned", "COTC", "RSTC"),
+    claim("Fine-tuned as published, COTC beats SCCL on Tweet", "tuned", "COTC", "SCCL"),
+    claim("Frozen, as in all rows below, COTC beats RSTC", "encoder", "COTC", "RSTC"),
+    claim(f"COTC beats fusing the features ({fused})", "words", "COTC", fused),
+    claim("COTC beats its TF-IDF module alone (GMVAE)", "words", "COTC", "GMVAE"),
+    claim("TF-IDF does better in a GMVAE than in K-Means", "words", "GMVAE", "TF-IDF K-Means"),
+    claim("Exchanging graphs helps the encoder module", "ablation", "Graph", "Basis"),
+    claim("Aligning the probabilities helps it further", "ablation", "Align", "Graph"),
+    claim("The unified objective beats the joint one", "ablation", "Joint", "Align"),
+    claim("The three together help the encoder module", "ablation", "Joint", "Basis"),
+    claim("The three together help the TF-IDF module", "ablation", "Joint", "Basis", "tfidf_acc"),
+    claim("Gumbel-Softmax beats the exact sum", "sum", "Gumbel", "Joint"),
 ]
-# fmt: on
 say(
-    "| Claim | Verdict | ACC | Clear on |\n|---|---|---|---|\n"
+    "| Claim | Verdict | ΔACC | Clear on | See |\n|---|---|---|---|---|\n"
     + "".join(f"| {' | '.join(row)} |\n" for row in claims)
 )
 
 # %% [markdown]
-# The third column is the mean difference over the corpora. The last counts the corpora on which the whole interval lies on the
-# claimed side. With three seeds the intervals are wide, so "not reproduced" often means a gain that is small or uneven, and not
-# one that is absent.
+# "Clear on" counts the corpora on which the interval over three seeds lies wholly above zero. The claims that we could not
+# test are named under [Limitations](#limitations).
 #
 # ## The default against today's tools
 #
@@ -293,8 +292,8 @@ show(beside_paper(runs["paper_encoder"], "acc", published, THREE).rename_axis(co
 # ## On texts as people write them
 #
 # The benchmarks are titles and snippets, often cleaned, and half of them have classes of exactly equal size. The field corpora
-# are survey answers, arguments, tickets and questions, with the classes that their collectors gave them. We keep each distinct
-# text of at most 60 words, and the classes of ten texts or more.
+# are survey responses, arguments, tickets and questions, with the classes that their collectors gave them. Three of the eight are
+# role-played or translated. We keep each distinct text of at most 60 words, and the classes of ten texts or more.
 #
 # | Corpus | Texts | Classes | Credit |
 # |---|---|---|---|
@@ -308,73 +307,37 @@ show(beside_paper(runs["paper_encoder"], "acc", published, THREE).rename_axis(co
 # | `ja_sib200` | Sentences translated into Japanese | Topics | Adelani et al. (2024) |
 #
 # Every method again has the true $K$ and the same encoder, which for the last two is the multilingual MiniLM.
+# One more peer joins them: average linkage on the smoothed embeddings, which lets the clusters differ in size.
+
 
 # %%
-FIELD_PEERS = ["K-Means", "BERTopic", "COTC"]
-field_acc, field_sd = (grid_of(runs["field"], "acc", FIELD_PEERS, FIELD, how).T for how in ("mean", "std"))
-plot_methods(field_acc, field_sd, {name: LOOKS[name] for name in FIELD_PEERS})
+def field_table(table, score, labels, statistic="mean"):
+    return grid_of(table, score, labels, FIELD, statistic).T
+
+
+FIELD_LOOKS = {"Smoothed linkage": (PURPLE, "D")} | LOOKS
+in_field = pd.concat([runs["field"], runs["field_smoothed"]])
+field_acc, field_sd = (field_table(in_field, "acc", list(FIELD_LOOKS), how) for how in ("mean", "std"))
+plot_methods(field_acc, field_sd, FIELD_LOOKS)
 show_figure(
     "COTC and its peers on the field corpora, given the true number of classes.",
-    "A dot plot of accuracy for eight field corpora, with marks for K-Means, BERTopic and COTC.",
+    "A dot plot of accuracy for eight field corpora, with marks for COTC and four peers.",
 )
-
 
 # %% tags=["hide-input"]
-def field_table(table, score, labels, statistic="mean", corpora=FIELD):
-    return grid_of(table, score, labels, corpora, statistic).T
-
-
-in_field = runs["field"]
-field_lead, field_nmi = field_acc["COTC"] - field_acc["BERTopic"], field_table(in_field, "nmi", FIELD_PEERS)
+strongest = field_acc.drop(columns="COTC").mean().idxmax()
+field_nmi = field_table(in_field, "nmi", list(FIELD_LOOKS))
+field_lead, over_strongest = (
+    paired_difference(field_acc["COTC"], field_acc[peer]) for peer in ("BERTopic", strongest)
+)
 field_start = field_table(in_field, "start_acc", ["COTC"])["COTC"]
 say(
-    f"COTC's mean ACC is **{field_acc['COTC'].mean():.1f}**, against {field_acc['BERTopic'].mean():.1f} for BERTopic and "
-    f"{field_acc['K-Means'].mean():.1f} for K-Means. Its lead over BERTopic runs from {field_lead.min():+.1f} on "
-    f"`{field_lead.idxmin()}` to {field_lead.max():+.1f} on `{field_lead.idxmax()}`. In NMI, which cares less about "
-    f"a large class being cut in pieces, it is {(field_nmi['COTC'] - field_nmi['BERTopic']).mean():+.1f}. "
-    f"Co-training changes the ACC of the initial partition by {(field_acc['COTC'] - field_start).mean():+.1f} points. "
-    f"A long whisker, as on `{field_sd['COTC'].idxmax()}`, is a corpus so near the threshold below that seeds fall on both sides."
+    f"COTC's mean ACC is **{field_acc['COTC'].mean():.1f}**. It differs from BERTopic's by {field_lead:.1f} points, and from "
+    f"that of the strongest peer, {strongest}, by **{over_strongest:.1f}**. The default was developed on these very corpora, so "
+    f"both figures flatter it. Training changes the ACC of the initial partition by {(field_acc['COTC'] - field_start).mean():+.1f} "
+    f"points. The long whisker on `{field_sd['COTC'].idxmax()}` comes from [a threshold](#even-or-uneven) in that partition."
 )
-pd.concat(
-    {"ACC": with_spread(with_mean(field_acc), field_sd), "NMI": with_mean(field_nmi).map("{:.1f}".format)},
-    axis=1,
-)
-
-# %% [markdown]
-# ### Even or uneven?
-#
-# Much of that lead comes from one choice: whether to allow clusters of very different size ([chapter 5](05_cotc.ipynb)). Here
-# we force it each way, with one seed. We also test its threshold on corpora that had no say in it: for each corpus in turn, we
-# take the threshold that is best on all the others.
-
-# %%
-forced = runs["field_sizes"]
-tried = list(forced["corpus"].unique())
-sizes = field_table(forced, "acc", ["Even", "Uneven"], corpora=tried)
-unevenness = forced["choices"].str["evidence"].str["unevenness"].groupby(forced["corpus"]).first()[tried]
-
-
-def with_threshold(threshold):
-    return sizes["Uneven"].where(unevenness > threshold, sizes["Even"])
-
-
-THRESHOLDS = np.arange(0.05, 0.25, 0.0025)
-outcomes = pd.DataFrame({threshold: with_threshold(threshold) for threshold in THRESHOLDS})
-for name in tried:
-    others = outcomes.drop(name).mean()
-    best = np.median(others.index[np.isclose(others, others.max())])
-    sizes.loc[name, "Threshold from the others"] = with_threshold(best)[name]
-sizes.insert(
-    2, "The default's choice", with_threshold(forced["settings"].iloc[0]["settings"]["uneven_above"])
-)
-
-swing = sizes["Uneven"] - sizes["Even"]
-say(
-    f"Uneven clusters gain most on `{swing.idxmax()}` ({swing.max():+.1f}) and lose most on `{swing.idxmin()}` "
-    f"({swing.min():+.1f}). The last column is the fairer guide to a new corpus, though only the threshold is left out: "
-    "the other constants saw all of these."
-)
-with_mean(sizes).round(1)
+with_spread(with_mean(field_acc), field_sd).T.assign(**{"mean NMI": field_nmi.mean().round(1)}).T
 
 # %% [markdown]
 # ## Table 1, with one frozen encoder
@@ -394,20 +357,13 @@ ADDED = [
 ]
 ROWS = [*quoted(1).index.drop("COTC"), *ADDED, "COTC"]
 ours, theirs = grid_of(table_1, "acc", ROWS), quoted(1).reindex(ROWS)
-mean_acc = ours.mean(axis=1, skipna=False).sort_values(na_position="first")
+mean_acc = ours.mean(axis=1, skipna=False).sort_values()
 
 ax = plt.subplots(figsize=(7, 5.4))[1]
 colours = [BLUE if name == "COTC" else GREEN if name in ADDED else GREY for name in mean_acc.index]
-ax.barh(mean_acc.index, mean_acc.fillna(0), color=colours)
-for place, value in enumerate(mean_acc):
-    ax.text(
-        1,
-        place,
-        "not run on all eight" if np.isnan(value) else f"{value:.1f}",
-        va="center",
-        size=9,
-        color="black" if np.isnan(value) else "white",
-    )
+ax.bar_label(
+    ax.barh(mean_acc.index, mean_acc, color=colours), fmt="%.1f", label_type="center", color="white", size=9
+)
 marks = ax.plot(
     theirs.mean(axis=1, skipna=False)[mean_acc.index], mean_acc.index, "D", color=ORANGE, mec="black"
 )
@@ -424,23 +380,25 @@ show_figure(
     "Horizontal bars of mean accuracy for eighteen methods in order, with diamonds for the published figures.",
 )
 
-runner_up = mean_acc.drop("COTC").idxmax()
+runner_up = mean_acc.drop(["COTC", "RSTC from our start"]).idxmax()
 ahead = (ours - ours.loc["COTC"]).stack()[lambda gap: gap > 1]
 short = (ours - theirs).drop("COTC").stack()[lambda gap: gap < -5]
 say(
-    f"The best mean after COTC's {mean_acc['COTC']:.1f} is that of {runner_up}, {mean_acc[runner_up]:.1f}. "
+    f"COTC's mean is {mean_acc['COTC']:.1f}. The strongest baseline that borrows nothing from it is **{runner_up}, with "
+    f"{mean_acc[runner_up]:.1f}**, which is told whether a corpus's classes are even in size. "
     "Cells where another method is more than a point ahead: "
     + (", ".join(f"{name} on `{corpus}` ({gap:+.1f})" for (name, corpus), gap in ahead.items()) or "none")
     + f". Smoothed linkage, which trains nothing, is above the *published* COTC on "
     f"{names(ours.columns[ours.loc['Smoothed linkage'] > theirs.loc['COTC', EIGHT]])}.\n\n"
     f"A weak baseline flatters the method that it is compared with. {len(short)} of our cells are more than 5 points under "
     f"their published figure, in the rows {', '.join(short.index.unique(0))}. The appendix gives the reasons that we know. "
-    "The full tables give our mean ± standard deviation, for the corpora in the order above."
+    "The table gives our mean ± standard deviation, for the corpora in the order above. Its last row is the COTC of the verdicts."
 )
+all_rows = pd.concat([table_1, joint.assign(label=AS_PUBLISHED)])
+show(beside_paper(all_rows, "acc", quoted(1), [*ROWS, AS_PUBLISHED]).rename_axis(columns="ACC"))
 
 # %% tags=["hide-input", "hide-output"]
-for score in ("acc", "nmi"):
-    show(beside_paper(table_1, score, quoted(1, score), ROWS).rename_axis(columns=score.upper()))
+show(beside_paper(all_rows, "nmi", quoted(1, "nmi"), [*ROWS, AS_PUBLISHED]).rename_axis(columns="NMI"))
 
 # %% [markdown]
 # ### With a fairer start
@@ -463,44 +421,13 @@ say(
 
 # %% [markdown]
 # So the partition counts for far more than the method that trains on it, and neither K-Means nor linkage suits every corpus.
-#
-# ### With the same budget
-#
-# Would the baselines catch up with more time? They train for a few hundred steps above. On two corpora we lengthen the schedule of every baseline that has
-# one until it takes as long as COTC, or longer. The seed is the same throughout.
-
-# %% tags=["hide-input"]
-longer = runs["equal_budget"]
-first_seed = table_1.query("seed == 0")
-budgeted, LONGER = list(longer["corpus"].unique()), list(longer["label"].unique())
-usual_acc, long_acc = (grid_of(one, "acc", LONGER, budgeted) for one in (first_seed, longer))
-cotc_acc = grid_of(first_seed, "acc", ["COTC"], budgeted).iloc[0]
-
-fig, axes = plt.subplots(1, len(budgeted), figsize=(7.5, 3.4), sharey=True, squeeze=False)
-for ax, name in zip(axes[0], budgeted, strict=True):
-    ax.hlines(LONGER, usual_acc[name], long_acc[name], color=GREY, linewidth=1)
-    ax.plot(usual_acc[name], LONGER, "o", color=GREY, mfc="white", label="Table 1's schedule")
-    ax.plot(long_acc[name], LONGER, "o", color=GREEN, label="Longer schedule")
-    ax.axvline(cotc_acc[name], color=BLUE, label="COTC")
-    ax.set(title=name, xlabel="ACC (%), one seed")
-axes[0, 0].invert_yaxis()
-fig.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
-show_figure(
-    "What a longer schedule does for each baseline. The blue line is COTC.",
-    "For two corpora, pairs of dots joining each baseline's accuracy on its usual and its longer schedule.",
-)
-
-moved = (long_acc - usual_acc).stack()
-say(
-    f"The longer schedules change ACC by {moved.mean():+z.1f} points on average, from {moved.min():+.1f} to "
-    f"{moved.max():+.1f}. COTC less the best of them: {listed(cotc_acc - long_acc.max())}."
-)
+# Longer training does not close the gap ([chapter 14](14_further_results.ipynb)).
 
 # %% [markdown]
-# ## What does co-training add?
+# ## What does training add?
 #
 # COTC begins from a partition that needs no training. Each record holds the score of that partition too, so we can take
-# the difference seed by seed.
+# the difference seed by seed. It measures all of the training, and not only the exchange between the two modules.
 
 # %%
 added = cotc.assign(ACC=cotc["acc"] - cotc["start_acc"], NMI=cotc["nmi"] - cotc["start_nmi"])
@@ -513,7 +440,7 @@ for ax, score in zip(axes, ("ACC", "NMI"), strict=True):
     ax.set_xlabel(f"Gain in {score} (points)")
 axes[0].invert_yaxis()
 show_figure(
-    "What co-training adds to the initial partition, with one standard deviation over seeds.",
+    "What training adds to the initial partition, with one standard deviation over seeds.",
     "Two bar charts of the gain in ACC and in NMI for each corpus.",
 )
 
@@ -521,7 +448,7 @@ show_figure(
 trained = gains.loc[EIGHT].xs("mean", axis=1, level=1).mean()
 start_lead = acc.loc[MEAN, "COTC"] - trained["ACC"] - acc.loc[MEAN, "BERTopic"]
 say(
-    f"On the paper's eight, co-training adds **{trained['ACC']:.1f}** points of ACC and {trained['NMI']:.1f} of NMI. The "
+    f"On the paper's eight, training adds **{trained['ACC']:.1f}** points of ACC and {trained['NMI']:.1f} of NMI. The "
     f"initial partition alone is {start_lead:.1f} points ahead of BERTopic. The table shows what each fit chose."
 )
 choices = pd.json_normalize(list(cotc["choices"])).set_index(cotc["corpus"].to_numpy()).groupby(level=0)
@@ -534,7 +461,7 @@ pd.DataFrame(
 ).loc[list(CORPORA)]
 
 # %% [markdown]
-# ## Which part does the work?
+# ### The ablation in the paper
 #
 # The paper builds COTC in four steps. Each is a setting of the one training loop, on top of the step before.
 #
@@ -545,70 +472,49 @@ pd.DataFrame(
 # | Align | Their probabilities are pulled together too (eq 19) | `objective="joint"` |
 # | Joint | The encoder's probabilities are the VAE's posterior (eq 22) | The default |
 #
-# Our initial partition, or *start*, is strong and already draws on both views, which leaves little for the parts to add. So we also run them from
-# the paper's start: a VAE pre-trained for 50 epochs on TF-IDF alone, the TF-IDF graph at full weight, and the paper's own
-# choice, for each corpus, of K-Means or linkage and of $\epsilon_2$. Within a corpus and seed, all variants begin from the
-# very same weights and partition, so their differences are far less noisy than the scores themselves. The runs from the paper's
-# start have a longer schedule than the default's.
+# Our initial partition is strong and already draws on both views, which leaves little for these steps to add. So we run them, on all
+# eight corpora with three seeds, from the paper's: a VAE pre-trained for 50 epochs on TF-IDF alone, and the paper's own choice, for each
+# corpus, of K-Means or linkage and of $\epsilon_2$. The TF-IDF graph has its full weight, and the schedule is longer than the default's.
+# Within a corpus and seed, all variants begin from the very same weights and partition, so they are paired.
 
 # %% tags=["hide-input"]
-STEPS = ["Basis", "Graph", "Align", "Joint"]
-ablations = {"our start": runs["ablation"], "the paper's start": runs["ablation_paper_start"]}
-is_complete = [grid_of(one, "acc", STEPS).notna().all() for one in ablations.values()]
-ablated = [name for name in EIGHT if all(complete[name] for complete in is_complete)]
-MODULES = {"acc": "Encoder module", "tfidf_acc": "TF-IDF module"}
-
-SOURCES = {"our start": BLUE, "the paper's start": GREEN, "published (quoted)": ORANGE}
-stairs = {
-    (module, source): grid_of(ablations[source], score, STEPS, ablated)
-    if source in ablations
-    else quoted(2, score).loc[STEPS, ablated]
-    for score, module in MODULES.items()
-    for source in SOURCES
-}
+STEPS, MODULES = ["Basis", "Graph", "Align", "Joint"], {"acc": "Encoder module", "tfidf_acc": "TF-IDF module"}
+VARIANTS = [*STEPS, "Alternating", "Gumbel"]
+stairs = {score: grid_of(from_theirs, score, STEPS).mean(axis=1) for score in MODULES}
+their_stairs = {score: quoted(2, score).loc[STEPS].mean(axis=1) for score in MODULES}
 
 fig, axes = plt.subplots(1, 2, figsize=(7.5, 3.2), sharey=True)
-for ax, module in zip(axes, MODULES.values(), strict=True):
-    for source, colour in SOURCES.items():
-        line = "o-" if source in ablations else "D--"
-        ax.plot(stairs[module, source].mean(axis=1), line, color=colour, label=source)
+for ax, (score, module) in zip(axes, MODULES.items(), strict=True):
+    ax.plot(stairs[score], "o-", color=BLUE, label="ours, frozen")
+    ax.plot(their_stairs[score], "D--", color=ORANGE, label="published, fine-tuned (quoted)")
     ax.set_title(module)
-axes[0].set_ylabel("Mean ACC (%)")
-fig.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+axes[0].set_ylabel("Mean ACC over eight corpora (%)")
+fig.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
 show_figure(
-    "The ablation, step by step. A rising line is a part that helps.",
+    "The ablation, step by step, as a mean over the paper's eight corpora. A rising line is a step that helps.",
     "Two line charts of mean accuracy over the variants Basis, Graph, Align and Joint, one for each module.",
 )
 
-ours_n, theirs_n = (one.groupby(["corpus", "label"]).size().min() for one in ablations.values())
+climb, their_climb = (one["acc"]["Joint"] - one["acc"]["Basis"] for one in (stairs, their_stairs))
+from_ours = grid_of(runs["ablation"], "acc", STEPS).dropna(axis=1)
 say(
-    f"Each point is a mean over {len(ablated)} of the eight corpora. The fewest seeds in a cell are {ours_n} from our start and {theirs_n} from "
-    "the paper's. These are the points of ACC that each step adds:"
+    f"The three steps add **{climb:.1f}** points to the encoder module, where the paper reports {their_climb:.1f}. From our own "
+    f"initial partition, which we ran on {names(from_ours)} alone, they add {(from_ours.loc['Joint'] - from_ours.loc['Basis']).mean():z.1f}. "
+    "The tables follow the paper's Tables 2 and 12 to 14. Their last two rows are explained below."
 )
-climb = pd.DataFrame({key: table.mean(axis=1).diff().iloc[1:] for key, table in stairs.items()}).T
-display(climb.assign(**{"All three": climb.sum(axis=1)}).map("{:+z.1f}".format))
-
-# %% [markdown]
-# With a frozen encoder, Basis keeps nearly all that its start gave it, and the three parts add far less than in the paper.
-# The paper does not say how its Basis is initialised. If it starts from the encoder's own K-Means, as RSTC does, then
-# some of the published climb is the worth of the TF-IDF module's *start*, and not of training with it. Our runs cannot
-# tell that apart from the effect of fine-tuning, which gives the parts more to change.
-#
-# The full tables follow the paper's Tables 2 and 12 to 14, with its figures in brackets. They have two more rows, for the
-# next question.
+for score, module in MODULES.items():
+    show(beside_paper(from_theirs, score, quoted(2, score), VARIANTS).rename_axis(columns=f"{module}, ACC"))
 
 # %% tags=["hide-input", "hide-output"]
-VARIANTS = [*STEPS, "Alternating", "Gumbel"]
-for score, title in {
-    "acc": "Encoder module, ACC",
-    "nmi": "Encoder module, NMI",
-    "tfidf_acc": "TF-IDF module, ACC",
-    "tfidf_nmi": "TF-IDF module, NMI",
-}.items():
-    tables = {start: beside_paper(one, score, quoted(2, score), VARIANTS) for start, one in ablations.items()}
-    show(pd.concat(tables).rename_axis(columns=title))
+for score, module in zip(("nmi", "tfidf_nmi"), MODULES.values(), strict=True):
+    show(beside_paper(from_theirs, score, quoted(2, score), VARIANTS).rename_axis(columns=f"{module}, NMI"))
 
 # %% [markdown]
+# Our steps add less than the paper's mostly because our Basis is better than theirs: it keeps nearly all that its initial partition gave it.
+# The paper does not say how its Basis is initialised. If it starts from the encoder's own K-Means, as RSTC does, then
+# some of the published climb is the worth of the TF-IDF module's *partition*, and not of training with it. Our runs cannot
+# tell that apart from the effect of fine-tuning, which gives the steps more to change.
+#
 # ### Three objectives, and two ways to sum over clusters
 #
 # [Chapter 2](02_derivation.ipynb) derived three ways to train the two modules: in turns (eq 10 and 18), on the sum of
@@ -617,237 +523,137 @@ for score, title in {
 
 # %% tags=["hide-input"]
 OBJECTIVES = {
-    "Alternating": "alternating (eq 10, 18)",
-    "Align": "joint (eq 19)",
-    "Joint": "unified (eq 22), exact sum",
-    "Gumbel": "unified (eq 22), Gumbel-Softmax",
+    "Alternating": "Alternating (eq 10, 18)",
+    "Align": "Align: the sum of the losses (eq 19)",
+    "Joint": "Joint: unified (eq 22), exact sum",
+    "Gumbel": "Gumbel: unified (eq 22), Gumbel-Softmax",
 }
-objectives = pd.concat(
+SHOWN = {"acc": "ACC", "nmi": "NMI", "encoder_confidence": "largest probability"}
+objectives = from_theirs.groupby("label")[list(SHOWN)].mean().loc[list(OBJECTIVES)]
+say(
+    f"Over the eight corpora, the four lie within {np.ptp(objectives['acc']):.1f} points of ACC. The last column is the mean of each "
+    "text's largest probability: the sharper the assignments, the nearer it is to 1."
+)
+objectives.round({"acc": 1, "nmi": 1}).round(3).rename(index=OBJECTIVES, columns=SHOWN).rename_axis(None)
+
+# %% [markdown]
+# ## Taking the initial partition apart
+#
+# If the initial partition does nearly all the work, which of its parts does? We leave out each part of
+# [chapter 5](05_cotc.ipynb)'s recipe in turn, train nothing, and score the partition. Large corpora are cut to a fixed sample of
+# 6,000 texts and have one seed; the ten small ones have three. Besides ACC and NMI we give the *adjusted Rand index* (ARI),
+# which counts the pairs of texts that a partition rightly joins or parts, and is 0 for a random one.
+
+# %% tags=["hide-input"]
+LEFT_OUT = {
+    "no_fusion": "No fusion: the embedding alone",
+    "no_context": "No context among the descriptions",
+    "no_smoothing": "No smoothing",
+    "no_ward": "No Ward: K-Means from random centres",
+    "no_gap_linkage": "No gap linkage: always even",
+    "no_consensus": "No consensus",
+}
+RULES = {
+    "always_uneven": "Always uneven",
+    "ramp": "A ramp in place of the threshold",
+    "plain": "Ward and K-Means on the smoothed vectors",
+    "k_means": "K-Means on the embeddings",
+}
+apart = runs["start_parts"]
+by_variant = {score: variant_scores(apart, score, LEFT_OUT | RULES) for score in ("acc", "nmi", "ari")}
+start_acc = by_variant["acc"]
+lost = start_acc.drop(columns="default").sub(start_acc["default"], axis=0)
+worth = pd.DataFrame(
     {
-        f"From {start}": pd.DataFrame(
-            {
-                heading: grid_of(one, score, list(OBJECTIVES), ablated)
-                .mean(axis=1, skipna=False)
-                .map(form.format)
-                for heading, score, form in [
-                    ("ACC", "acc", "{:.1f}"),
-                    ("NMI", "nmi", "{:.1f}"),
-                    ("largest probability", "encoder_confidence", "{:.3f}"),
-                ]
-            }
-        )
-        for start, one in ablations.items()
-    },
-    axis=1,
+        f"Δ{score.upper()}": {name: paired_difference(own[name], own["default"]) for name in lost}
+        for score, own in by_variant.items()
+    }
 )
-display(objectives.rename(OBJECTIVES).rename_axis(None).replace("nan", "not run"))
-spans = [np.ptp(grid_of(one, "acc", list(OBJECTIVES), ablated).mean(axis=1)) for one in ablations.values()]
+without_one = (lost.sum() - lost) / (len(lost) - 1)
+spans = without_one.min().map("{:+z.1f} to ".format) + without_one.max().map("{:+z.1f}".format)
 say(
-    f"These are means over the same corpora. The four lie within {spans[0]:.1f} points of ACC from our start, and within "
-    f"{spans[1]:.1f} from the paper's. The last column of each half is the mean of each text's largest probability: "
-    "the sharper the assignments, the nearer it is to 1."
+    f"Over {len(lost)} corpora the whole recipe has a mean ACC of {start_acc['default'].mean():.1f}, NMI of "
+    f"{by_variant['nmi']['default'].mean():.1f} and ARI of {by_variant['ari']['default'].mean():.1f}. Each row gives a variant minus "
+    "the whole recipe, paired by corpus. The last column shows how far the mean moves if any one corpus is left out."
 )
+cells = worth.map("{:.1f}".format).assign(**{"ΔACC without one corpus": spans.str.replace("-", "−")})
+show(cells.rename(LEFT_OUT | RULES))
+
+# %% tags=["hide-input", "hide-output"]
+start_acc.rename(columns=lambda name: name.replace("_", " ")).rename_axis(None).round(1)
 
 # %% [markdown]
-# ## Sensitivity
+# **Fusion, smoothing and gap linkage pay.** Each is worth more than two points of ACC on average, whichever corpus is left out. None
+# pays everywhere: smoothing costs StackOverflow several points, as the folded table shows. **The context, Ward's partition and the consensus
+# do not clearly pay.** Each is worth under a point, and its interval holds zero in all three scores. We left the parts out one at a time, so this does
+# not show that all three could go together.
 #
-# The paper's Figures 3, 5 and 6 vary the number of neighbours $L$, the weight $\lambda_1$ of the ELBO and the Gumbel
-# temperature $\tau_g$. We vary each in the default, with one seed. The initial partition has a graph of its own,
-# so none of them changes it; at $L = 0$ (the stars) the modules exchange no neighbours.
-# The *precision* of the neighbours is the share of the TF-IDF module's links that join two texts of one class.
+# Two cautions apply. A variant that lacks one part keeps the whole recipe's choice of even or uneven sizes, so that it measures the part and
+# not the threshold. And every part was chosen with these corpora in view, which leaving one corpus out of a mean cannot undo. On new corpora,
+# expect each part to be worth less.
+#
+# ### Even or uneven?
+#
+# The default measures the *unevenness* of a first partition, and takes the uneven recipe if that exceeds a threshold. A threshold
+# makes a cliff: a corpus near it can fall on either side with the seed or with the encoder's arithmetic. The *ramp* has no
+# threshold and no consensus. It always uses gap linkage, whose steepness and pull rise from zero to their full values as the
+# unevenness goes from 0.1 to 0.2.
 
 # %% tags=["hide-input"]
-varied = runs["sensitivity"].copy()
-varied[["setting", "value"]] = varied["label"].str.split(" = ", expand=True)
-varied = varied.astype({"value": float}).sort_values("value")
-default = varied.query("label == 'L = 10'").set_index("corpus")["acc"]
-varied["change"] = varied["acc"] - varied["corpus"].map(default)
-varied["precision"] = 100 * varied["tfidf_precision"].where(varied["label"] != "L = 0")
+repeats = pd.concat([apart, runs["start_precision"]], ignore_index=True)
+repeats["unevenness"] = repeats["choices"].str["evidence"].str["unevenness"]
+threshold = apart["settings"].iloc[0]["settings"]["uneven_above"]
+unevenness = repeats.groupby("corpus")["unevenness"].mean()[start_acc.index]
+swing = start_acc["always_uneven"] - start_acc["no_gap_linkage"]
 
-fig, axes = plt.subplots(2, 2, figsize=(7.5, 5.2))
-panels = [
-    ("L", "change", "Neighbours, $L$"),
-    ("L", "precision", "Neighbours, $L$"),
-    ("λ1", "change", r"Weight of the ELBO, $\lambda_1$"),
-    ("τg", "change", r"Gumbel temperature, $\tau_g$"),
-]
-reach = max(1, 1.1 * varied["change"].abs().max())
-for ax, (setting, column, xlabel) in zip(axes.flat, panels, strict=True):
-    rows = varied[varied["setting"] == setting]
-    for (name, own), colour in zip(rows.groupby("corpus"), (BLUE, ORANGE, GREEN), strict=False):
-        is_none = own["value"] == 0
-        ax.plot(own["value"][~is_none], own[column][~is_none], "o-", color=colour, label=name)
-        ax.plot(own["value"][is_none], own[column][is_none], "*", color=colour, markersize=10)
-    ax.set(xlabel=xlabel, xscale="linear" if setting == "L" else "log", ylabel="Neighbour precision (%)")
-    ax.set_xticks(rows["value"].unique(), [f"{value:g}" for value in rows["value"].unique()])
-    ax.minorticks_off()
-    if column == "change":
-        ax.axhline(0, color="black", linewidth=0.8)
-        ax.set(ylabel="Change in ACC (points)", ylim=(-reach, reach))
-fig.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+ax = plt.subplots(figsize=(7, 3.6))[1]
+ax.plot(unevenness, swing, "o", color=BLUE, label="always uneven")
+ax.plot(unevenness, start_acc["ramp"] - start_acc["no_gap_linkage"], "x", color=ORANGE, label="the ramp")
+for name in swing.abs().nlargest(5).index.union(["banking77_test", "nhs_feedback"]):
+    ax.annotate(name, (unevenness[name], swing[name]), (5, 3), textcoords="offset points", size=8)
+ax.axvline(threshold, color=GREY, linestyle="--", label="the default's threshold")
+ax.axhline(0, color="black", linewidth=0.8)
+ax.set(xlabel="Unevenness", ylabel="ACC minus that of always even (points)")
+ax.figure.legend(loc="outside upper center", ncols=3)
 show_figure(
-    "The change in ACC as each setting varies, and the precision of the TF-IDF module's neighbours.",
-    "Four line charts against the number of neighbours, the weight of the ELBO and the Gumbel temperature.",
+    "What uneven clusters gain or lose on each corpus. The default gets the blue dots to the right of the line, and zero to its left.",
+    "A scatter plot of the gain from uneven clusters against unevenness, with large gains and losses close to the threshold.",
 )
 
-largest = varied.groupby("setting")["change"].agg(lambda changes: changes.abs().max())
+moves = repeats.groupby("corpus")[["acc", "ramp_acc"]].agg(np.ptp)
+cuts = {
+    cut: start_acc["no_gap_linkage"] + swing * (unevenness > cut) for cut in np.arange(0.05, 0.25, 0.0025)
+}
+fair = held_out(pd.DataFrame(cuts))
 say(
-    f"The three panels of ACC share one scale. The largest change is {largest['L']:.1f} points for $L$, "
-    f"{largest['λ1']:.1f} for $\\lambda_1$ and {largest['τg']:.1f} for $\\tau_g$, where zero is the exact sum. "
-    f"The corpora recorded are {names(default.index)}."
-)
-
-# %% tags=["hide-input", "hide-output"]
-varied.pivot_table(["acc", "nmi", "precision"], ["setting", "value"], "corpus").map("{:.1f}".format).replace(
-    "nan", "–"
-)
-
-# %% [markdown]
-# ## What the clusters look like
-#
-# The paper's Figures 4 and 7 map SearchSnippets and StackOverflow, and its Tables 3 and 8 list their keywords. Below, the
-# same 2,000 texts are mapped by t-SNE from the encoder's embeddings and from COTC's representation, coloured by true class.
-#
-# The stars repeat the paper's Figure 1: a text (the large star) and its three nearest neighbours by TF-IDF, all of one
-# class, which the encoder finds unlike. So as not to pick a flattering example, we take all such quartets, keep the
-# twentieth that the encoder scatters most, and show the middle one of those.
-
-# %% tags=["hide-input"]
-from shorttext_book.chapters.plots import plot_map
-
-cases = runs["case_study"].set_index("corpus")
-if cases.empty:
-    say("*Not run.*")
-else:
-    fig, axes = plt.subplots(len(cases), 2, figsize=(7.5, 3.6 * len(cases)), squeeze=False)
-    for row, (name, drawn) in zip(axes, cases["map"].items(), strict=True):
-        for ax, when, title in zip(row, ("before", "after"), ("the encoder", "COTC"), strict=True):
-            points = np.array(drawn[when])
-            plot_map(points, np.array(drawn["classes"]), ax, f"{name}: {title}")
-            ax.scatter(*points[:4].T, marker="*", s=[330, 130, 130, 130], color="white", edgecolor="black")
-    show_figure(
-        "The same texts by the encoder (left) and by COTC (right). The stars are one quartet.",
-        "t-SNE maps coloured by true class, two for each corpus, with four texts starred.",
-    )
-
-# %% [markdown]
-# COTC draws islands where the encoder has a continent. That alone proves nothing, since training on pseudo-labels
-# separates wrong clusters as cleanly as right ones: look at how pure each island's colour is. Here are StackOverflow's four
-# starred texts, with the cluster that each method gives them:
-
-# %% tags=["hide-input"]
-from shorttext_core import load_benchmark
-from shorttext_core.io.downloads import CorpusUnavailableError
-
-if "stackoverflow" in cases.index:
-    drawn = cases.loc["stackoverflow", "map"]
-    try:
-        titles = load_benchmark("stackoverflow").texts
-        starred = [titles[row] for row in drawn["example_rows"]]
-    except CorpusUnavailableError:
-        starred = [f"row {row} (the corpus could not be reached)" for row in drawn["example_rows"]]
-    with pd.option_context("display.max_colwidth", None):
-        display(
-            pd.DataFrame(
-                {
-                    f"Titles tagged {drawn['class_names'][drawn['classes'][0]]}": starred,
-                    **drawn["example_clusters"],
-                }
-            )
-        )
-say(
-    " ".join(
-        f"Of the {case.map['n_quartets']} scattered quartets of `{case.Index}`, COTC puts {case.quartets_joined:.0%} "
-        f"wholly in one cluster, and K-Means on the embeddings {case.kmeans_quartets_joined:.0%}."
-        for case in cases.itertuples()
-    )
+    f"We repeated {(repeats.groupby('corpus').size() > 1).sum()} corpora with other seeds, or in 32-bit arithmetic in place of 8-bit. "
+    "The default's ACC then moves by more than 3 points on "
+    f"{listed(moves['acc'][moves['acc'] > 3]).replace('+', '')}. The ramp's does so on "
+    f"{listed(moves['ramp_acc'][moves['ramp_acc'] > 3]).replace('+', '')}. The threshold was also set with these corpora in view. "
+    f"If each corpus gets the threshold that is best on all the others, the mean ACC is **{fair.mean():.1f}**, against "
+    f"{start_acc['default'].mean():.1f} for the default and {start_acc['ramp'].mean():.1f} for the ramp."
 )
 
 # %% [markdown]
-# And the five best keywords of each cluster. They come from the fit alone; the last two columns say which true class is
-# commonest in the cluster, and how common.
-
-# %% tags=["hide-input", "hide-output"]
-for name, case in cases.iterrows():
-    found = pd.DataFrame(case["clusters"])
-    found = found.assign(
-        keywords=found["keywords"].str.join(", "), purity=found["purity"].map("{:.0%}".format)
-    )
-    missed = sorted(set(case["map"]["class_names"]) - set(found["main_class"]))
-    say(
-        f"**`{name}`.** "
-        + (
-            f"No cluster is mainly of the class {' or '.join(missed)}."
-            if missed
-            else "Each class has its cluster."
-        )
-    )
-    with pd.option_context("display.max_colwidth", None):
-        display(found.rename(columns={"main_class": "main class", "purity": "its share"}))
-
-# %% [markdown]
-# ## The paper's smaller tables
-#
-# All of these run our default, so they show how *it* behaves, and test no claim.
-#
-# **In place of TF-IDF** (Table 4). We give the VAE and the initial partition raw counts, and then the mean of word vectors that
-# were trained on the corpus. Eq 46 decodes the *set* of non-zero entries, which for a dense vector is all of them, so for Word2Vec
-# our decoder is Gaussian. The paper does not say what its decoder is there.
-
-# %%
-theirs_4 = quoted(4)
-show(beside_paper(runs["word_features"], "acc", theirs_4, theirs_4.index, theirs_4.columns))
-
-# %% [markdown]
-# **Encoders that were not trained for sentences** (Table 5). The paper says that RSTC depends on a good encoder, while COTC can lean
-# on its words. We repeat it on Tweet, with the mean of each model's last layer, frozen. That is a harder test than the paper's,
-# in which fine-tuning can mend a poor encoder.
-
-# %%
-show(beside_paper(based, "acc", quoted(5), quoted(5).index, ["tweet"]).replace("\n", " ", regex=True))
-
-# %% [markdown]
-# **Texts that do not belong** (Table 6). Titles from Biomedical are added to StackOverflow, and $K$ stays 20. We fit on all the texts
-# and score the original ones; the paper does not say whether it counts the intruders as errors. Once there are enough of them,
-# they can take a cluster of their own and leave two tags to share one, which costs a twentieth at a stroke. For your own data,
-# allow a few more clusters than the topics that you expect.
-
-# %%
-show(beside_paper(runs["noise"], "acc", quoted(6), quoted(6).index, ["stackoverflow"]).T)
-
-# %% [markdown]
-# **Asking a language model** (Table 9). It is given the four class names of AgNews and picks one. That is no longer clustering,
-# since the names are most of the answer. Ours is flan-t5-base on 1,000 texts, and AG News is among the tasks that it was tuned
-# on; the paper's is Qwen2-7B-Instruct.
-
-# %%
-show(beside_paper(asked, "acc", quoted(9), quoted(9).index, ["agnews"]).T)
+# The ramp removes the cliff at Banking77, but it does not make every corpus steady, and its mean is lower, though not clearly so. "Always
+# uneven" is simpler still and about as good. So the threshold stays, and if you know whether your classes are of like size, say so with `cluster_sizes`.
 
 # %% [markdown]
 # ## Fine-tuning
 #
-# All of the above froze the encoder. The study `as_published` fine-tunes the paper's own: COTC's `paper` preset, with the paper's
-# initial partition for each corpus, beside RSTC and SCCL. The studies `fine_tuned` and `baselines_fine_tuned` do the like with MiniLM,
-# give COTC our initial partition, and add the `full` preset. One run takes a CPU hours on all but the smallest corpus, Tweet.
-# The encoder's passes ran in bfloat16, and the times, which are not all from one machine, show only the order of the cost.
+# All of the above froze the encoder. Here we fine-tune the paper's own on the smallest corpus, Tweet, with one seed: COTC's `paper`
+# preset, from the paper's initial partition, beside RSTC and SCCL. We also fine-tune MiniLM, with those two and with the `full` preset.
+# The encoder's passes ran in bfloat16, and the times show only the order of the cost.
 
 # %% tags=["hide-input"]
 PUBLISHED_ROW = {"SCCL": "SCCL", "RSTC": "RSTC", "paper": "COTC", "full": "COTC"}
 published = quoted(1).loc[list(PUBLISHED_ROW.values())].set_axis(list(PUBLISHED_ROW))
-for title, table, labels in [
-    ("The paper's encoder", runs["as_published"], list(PUBLISHED_ROW)[:3]),
-    ("MiniLM", pd.concat([runs["fine_tuned"], runs["baselines_fine_tuned"]]), list(PUBLISHED_ROW)),
-]:
-    if table.empty:
-        say(f"*{title}, fine-tuned: not run.*")
-        continue
-    done = [name for name in EIGHT if name in set(table["corpus"])]
-    cells = beside_paper(table, "acc", published, labels, done)
-    epochs = table["choices"].str["epochs"].groupby(table["label"]).mean()
-    cells["epochs"] = epochs.map("{:.0f}".format)
+with_minilm = pd.concat([runs["fine_tuned"], runs["baselines_fine_tuned"]])
+for title, table in {"The paper's encoder": runs["as_published"], "MiniLM": with_minilm}.items():
+    cells = beside_paper(table, "acc", published, list(PUBLISHED_ROW))
+    cells["epochs"] = table["choices"].str["epochs"].groupby(table["label"]).mean().map("{:.0f}".format)
     cells["CPU minutes"] = (table.groupby("label")["cpu_seconds"].mean() / 60).map("{:.0f}".format)
-    say(f"**{title}, fine-tuned.** The other {8 - len(done)} corpora are not run.")
-    show(cells.fillna("–"))
+    show(cells.rename_axis(columns=title))
 
 # %% tags=["hide-input"]
 tweet = tuned.query("corpus == 'tweet'").groupby("label")[["acc", "start_acc"]].mean()
@@ -858,18 +664,14 @@ say(
     f"scores {tweet.loc['COTC', 'start_acc']:.1f}**, and fine-tuning takes it to {tweet.loc['COTC', 'acc']:.1f}. Our default, "
     f"with that encoder frozen, gets {older.loc['COTC', 'tweet']:.1f}.\n\n"
     f"**On that encoder, our RSTC and SCCL fall far short of their quoted figures**, by {short_by['RSTC']:.0f} and {short_by['SCCL']:.0f} points. "
-    f"They stay near K-Means ({older.loc['K-Means', 'tweet']:.1f}), from which they start. They fine-tune for under 200 steps, where "
-    "SCCL's authors take 3,000. So our margins in the table of verdicts overstate COTC's lead. Their sign is safe, since our "
-    "COTC also beats both quoted figures.\n\n"
+    f"They stay near K-Means ({older.loc['K-Means', 'tweet']:.1f}), from which they start. They follow a simplified recipe and stop "
+    "within 200 steps, where their authors allow 3,000. Our COTC also beats both quoted figures, but that is the paper's own "
+    "comparison over again, so the verdict stays inconclusive.\n\n"
     f"With MiniLM, `full` goes from {full['start_acc']:.1f} to {full['acc']:.1f} on Tweet: in this one run, fine-tuning buys nothing."
 )
 
 # %% [markdown]
-# ## In practice
-#
-# Three questions that the paper does not ask.
-#
-# ### When the number of clusters is unknown
+# ## When the number of clusters is unknown
 #
 # With `n_clusters="auto"`, COTC weighs the evidence for each $K$ against a prior (chapter 5). Its peers here also choose for
 # themselves: BERTopic as it comes, with HDBSCAN, and EVoC, which clusters a graph of the embeddings by density. Both leave some
@@ -907,30 +709,6 @@ cells.reindex([*FIELD, "mean"]).fillna("")
 auto = runs["auto_k"].set_index("corpus")
 given = cotc.query("seed == 0").set_index("corpus")
 true_k, chosen_k = (one["choices"].str["n_clusters"] for one in (given, auto))
-
-n_rows = 1 + (len(auto) > 5)
-fig, axes = plt.subplots(
-    n_rows, -(-len(auto) // n_rows), figsize=(8, 1 + 1.6 * n_rows), sharex=True, squeeze=False
-)
-for ax, (name, curve) in zip(axes.flat, auto["k_criterion"].items(), strict=False):
-    ax.plot(curve["n_clusters"], curve["score"], color=BLUE, label="score")
-    ax.axvline(chosen_k[name], color=ORANGE, linestyle="--", label="chosen K")
-    ax.axvline(true_k[name], color="black", linestyle=":", label="true K")
-    ax.set(xscale="log", title=name, yticks=[])
-    ax.xaxis.set_major_formatter("{x:g}")
-fig.supxlabel("Number of clusters, K", size=10)
-fig.supylabel("Score (own scale in each panel)", size=10)
-fig.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
-show_figure(
-    "The score of each $K$ on the benchmarks, with the chosen and the true number.",
-    "Small line charts of the score against the number of clusters on a log scale, one for each corpus.",
-)
-
-# %% [markdown]
-# A sharp peak means that the texts have one natural number of groups. Where the curve has several, the labels name
-# just one of the good answers: news can be sorted by section, or by story.
-
-# %% tags=["hide-input"]
 table = pd.DataFrame({"true K": true_k, "chosen K": chosen_k}).reindex(auto.index)
 for score in ("acc", "nmi"):
     table[f"change in {score.upper()}"] = auto[score] - given[score]
@@ -938,79 +716,10 @@ worst = table["change in ACC"].idxmin()
 say(
     f"Without the true $K$, mean ACC on these {len(table)} corpora changes by **{table['change in ACC'].mean():+.1f}** points and "
     f"NMI by {table['change in NMI'].mean():+.1f} (one seed). ACC is the harsher score, since it counts all but one piece of a "
-    f"divided class as wrong. The worst case is `{worst}`, with {chosen_k[worst]} clusters for {true_k[worst]} classes."
+    f"divided class as wrong. The worst case is `{worst}`, with {chosen_k[worst]} clusters for {true_k[worst]} classes and a loss of "
+    f"**{-table.loc[worst, 'change in ACC']:.0f}** points."
 )
 table.round(1)
-
-# %% [markdown]
-# ### Time and memory
-#
-# Each run here is a fresh process with an empty embedding cache, timed from its first import to its labels. The model's
-# files are already on disk. BERTopic runs unseeded, because a seed would hold its UMAP to one core.
-
-# %% tags=["hide-input"]
-speed = runs["speed"]
-if speed.empty:
-    say("*Not run.*")
-else:
-    speed = speed.assign(gigabytes=speed["peak_bytes"] / 1e9)
-    wall, machine = speed.pivot_table("seconds", "corpus", "label"), speed["hardware"].iloc[0]
-    ratios = " and ".join(
-        f"{value:.2f} on `{name}`" for name, value in (wall["COTC"] / wall["BERTopic"]).items()
-    )
-    say(
-        f"COTC's wall time over BERTopic's is {ratios}. One run each, on {machine['threads']} cores of an {machine['cpu']}."
-    )
-    columns = {"seconds": "wall time (s)", "gigabytes": "peak memory (GB)", "acc": "ACC"}
-    display(
-        speed.set_index(["corpus", "label"])[list(columns)]
-        .rename(columns=columns)
-        .rename_axis([None, None])
-        .round(1)
-    )
-
-# %% [markdown]
-# COTC encodes in 8-bit integers here, and BERTopic in 32-bit floats. A fresh process also makes BERTopic compile UMAP, which a second fit in the same
-# process does not repeat.
-
-# %% tags=["hide-input"]
-from shorttext_book.experiments.scale import read_measurements
-
-for n_texts, warm in read_measurements().get("warm", {}).items():
-    say(
-        f"Once that is done, and with the embeddings at hand, {int(n_texts):,} texts of Banking77 take COTC {warm['COTC']:.1f} "
-        f"seconds and BERTopic {warm['BERTopic']:.1f}. The manual's page *Large corpora* goes up to a million texts."
-    )
-
-# %% [markdown]
-# ### What does a larger encoder buy?
-#
-# all-MiniLM-L12-v2 has twice the layers of the default. all-mpnet-base-v2 has twice the layers and twice the width. The
-# work for each token grows with the layers and with the square of the width, so they cost about 2 and 8 times as much to
-# run.
-
-# %% tags=["hide-input"]
-LARGE, ENCODERS = "all-mpnet-base-v2", ["all-MiniLM-L6-v2", "all-MiniLM-L12-v2", "all-mpnet-base-v2"]
-encoded = pd.concat(
-    [in_field.query("method == 'cotc'").assign(label=ENCODERS[0]), runs["field_encoder"], runs["encoders"]]
-)
-compared = list(encoded.loc[encoded["label"] == LARGE, "corpus"].unique())
-means, spreads = (field_table(encoded, "acc", ENCODERS, how, compared) for how in ("mean", "std"))
-change = means[LARGE] - means[ENCODERS[0]]
-if compared:
-    say(
-        f"Against the default, {LARGE} changes ACC by **{change.mean():+.1f}** points on average, from "
-        f"{change.min():+.1f} on `{change.idxmin()}` to {change.max():+.1f} on `{change.idxmax()}`. It is ahead on "
-        f"{(change > 0).sum()} of these {len(change)} corpora."
-    )
-    display(with_spread(means.dropna(axis=1, how="all"), spreads))
-else:
-    say("*Not run.* The studies are `field_encoder` and `encoders`.")
-
-# %% [markdown]
-# The smallest stays the default, for small corpora too. The larger one is five times the download, multiplies the time for every
-# later `predict`, and reads only English; and a file's clusters would change in kind as it grew past some size. If your texts
-# differ in fine shades of meaning and you have a GPU or few texts, pass `encoder="all-mpnet-base-v2"` and compare the clusters.
 
 # %% [markdown]
 # ## Limitations
@@ -1019,9 +728,26 @@ else:
 # some tuning. And the TF-IDF module costs time and memory that an encoder alone does not. The `fast` preset eases the first and the
 # last, and has one set of rates for every corpus.
 #
-# This chapter has its own. The encoder is fine-tuned on one corpus only, the baselines' schedules are short, and the side studies
-# have one seed. ACC assumes that the collectors' classes are the one right grouping, which [chapter 12](12_guiding_the_clusters.ipynb) gives up.
+# This chapter has its own. The baselines' schedules are short, and the side studies have one seed. The three
+# GoogleNews corpora share their stories, so intervals over corpora are somewhat too narrow. ACC assumes that the collectors'
+# classes are the one right grouping, which [chapter 12](12_guiding_the_clusters.ipynb) gives up.
 #
+# **What was not run.** One fine-tuned run takes a CPU hours, so fine-tuning on the seven corpora other than Tweet, and the paper's Table 2
+# with fine-tuning, are not tested. Neither are the claims of its Tables 4, 5, 6 and 9, which chapter 14 repeats only with our default, on one corpus
+# each and without XLNet. The tables leave out the rows and columns that have no run.
+
+# %% tags=["hide-input"]
+small = apart[apart["sizes"].str["texts"] < parts.MOST_TEXTS].set_index(["corpus", "seed"])["acc"]
+elsewhere = pd.concat([cotc, in_field.query("method == 'cotc'")]).set_index(["corpus", "seed"])["start_acc"]
+drift = (small - elsewhere).dropna().abs()
+say(
+    f"**The machines differ.** {machines_of(runs)} So do the rows of Table 1 and of the field corpora, which join several studies. "
+    f"CPUs round differently, which acts like another seed. We made {len(drift)} initial partitions on two machines each, and "
+    f"{(drift > 1).sum()} of them differ in ACC by more than a point. The largest gap is {drift.max():.1f}, on `{drift.idxmax()[0]}`, which "
+    "lies at the threshold."
+)
+
+# %% [markdown]
 # ## Remaking a cell
 #
 # One command reruns any cell, row or table, and renders this chapter with the new runs in place of the stored ones:
@@ -1036,21 +762,11 @@ else:
 # that it is stale. These are the studies:
 
 # %% tags=["hide-input", "hide-output"]
-from shorttext_book.experiments.records import results
-
-inventory = {name: results(planned) for name, planned in OWN_STUDIES.items()}
-pd.DataFrame(
-    [
-        (
-            name,
-            one["ran"].sum(),
-            len(one),
-            round(one.get("cpu_seconds", one.get("seconds", one["ran"])).sum() / 60),
-        )
-        for name, one in inventory.items()
-    ],
-    columns=["study", "runs stored", "runs defined", "CPU minutes of those stored"],
-).set_index("study").rename_axis(None)
+minutes = {
+    name: one.get("cpu_seconds", one.get("seconds", pd.Series())).sum() / 60 for name, one in runs.items()
+}
+inventory = {name: (len(one), len(OWN_STUDIES[name]), round(minutes[name])) for name, one in runs.items()}
+pd.DataFrame(inventory, ["runs stored", "runs defined", "CPU minutes of those stored"]).T
 
 # %% [markdown]
 # **The prose against the records.** This cell checks what the chapter says in words. With `retrain`, your own runs may differ,
@@ -1059,21 +775,32 @@ pd.DataFrame(
 # %% tags=["hide-cell"]
 if not retrain:
     assert abs(over_paper.mean()) < 1.5 and acc.loc[MEAN, "COTC"] > acc.loc[MEAN, "BERTopic"] + 5
-    assert field_lead.mean() > 3 and len(behind) == 8 and -3.5 < behind.mean() < -2.5
+    assert field_lead.sign == 1 and len(behind) == 8 and -3.5 < behind.mean() < -2.5
     assert abs((older.loc["RSTC"] - older.loc["K-Means"]).mean()) < 1
     assert 0 < mean_acc["COTC"] - mean_acc["RSTC from our start"] < 1.5 and our_start.mean() > 10
     assert free_sizes.min() < -2 and free_sizes.max() > 2
     assert start_lead > 5 * trained["ACC"] > 0
-    climbs = climb.sum(axis=1)["Encoder module"]
-    assert (climbs.drop("published (quoted)") < climbs["published (quoted)"] / 2).all()
-    assert [row[1] for row in claims[:4]] == ["**reproduced**"] * 2 + ["**not tested**"] * 2
+    assert 0 < climb < their_climb / 2 and runner_up == "GMVAE"
+    assert stairs["acc"]["Basis"] - their_stairs["acc"]["Basis"] > (their_climb - climb) / 2
+    assert {row[1] for row in claims if "RSTC" in row[0] or "SCCL" in row[0]} == {"**inconclusive**"}
     tuned_epochs = tuned.query("corpus == 'tweet'").set_index("label")["choices"].str["epochs"]
     assert 13 * tuned_epochs["RSTC"] < 200 and 7 * tuned_epochs["SCCL"] < 200  # Tweet's batches in an epoch
     assert abs(full["acc"] - full["start_acc"]) < 0.5
     assert 0 < short_by["COTC"] < 2 and (short_by[["RSTC", "SCCL"]] > 10).all()
     assert tweet.loc["COTC", "start_acc"] > quoted(1).loc[["RSTC", "SCCL"], "tweet"].max()
     assert (tweet.loc[["RSTC", "SCCL"], "acc"] - older.loc["K-Means", "tweet"]).abs().max() < 5
-    assert sizes["The default's choice"].mean() > sizes[["Even", "Uneven"]].mean().max()
+    assert over_strongest.sign == 0 and strongest == "Smoothed linkage" and 0.2 < climb / their_climb < 0.3
+    paying, doubtful = (
+        ["no_fusion", "no_smoothing", "no_gap_linkage"],
+        ["no_context", "no_ward", "no_consensus"],
+    )
+    assert all(one.sign == -1 for one in worth.loc[paying, "ΔACC"]) and (without_one[paying] < -2).all(
+        axis=None
+    )
+    assert all(one.sign == 0 and abs(one.mean) < 1 for one in worth.loc[doubtful].stack())
+    assert all(one.sign == 0 and one.mean < 0 for one in worth.loc[["ramp", "always_uneven"], "ΔACC"])
+    assert lost.loc["stackoverflow", "no_smoothing"] > 3 and moves["ramp_acc"].max() > 3
+    assert moves.loc["banking77_test", "ramp_acc"] < 3 < moves.loc["banking77_test", "acc"]
 
 # %% [markdown]
 # ## Summary
@@ -1083,13 +810,16 @@ calls = pd.Series([row[1].strip("*") for row in claims]).value_counts()
 say(
     f"- With one default and a frozen encoder, COTC's mean ACC differs from its paper's by "
     f"{over_paper.mean():+.1f} points, from BERTopic's by {(acc['COTC'] - acc['BERTopic'])[MEAN]:+.1f}, and from the "
-    f"best other method's, {runner_up}, by {mean_acc['COTC'] - mean_acc[runner_up]:+.1f}.\n"
-    f"- On the field corpora it leads BERTopic by {field_lead.mean():.1f} points, mostly by letting large classes stay whole.\n"
-    f"- Measure a method against its own starting point and on its paper's encoder: here co-training adds "
+    f"strongest baseline's, {runner_up}, by {mean_acc['COTC'] - mean_acc[runner_up]:+.1f}.\n"
+    f"- On the field corpora, on which it was developed, it differs from BERTopic by {field_lead:.1f} points and from "
+    f"{strongest} by {over_strongest:.1f}.\n"
+    f"- Measure a method against its own starting point and on its paper's encoder: here training adds "
     f"{trained['ACC']:.1f} points, and the newer encoder {owed.mean():.1f}.\n"
-    f"- Of the {len(claims)} claims, "
-    + "; ".join(f"{count} {'is' if count == 1 else 'are'} {call}" for call, count in calls.items())
-    + f".\n- Choosing the number of clusters from the texts costs {auto_loss.mean():.1f} points of ACC on the field corpora."
+    "- In the initial partition, fusion, smoothing and gap linkage pay, and the threshold between even and uneven sizes is a cliff.\n"
+    f"- The verdicts on {len(claims)} claims are: "
+    + ", ".join(f"*{call}* ({count})" for call, count in calls.items())
+    + f".\n- Choosing the number of clusters from the texts costs {auto_loss.mean():.1f} points of ACC on the field corpora, "
+    f"{-table['change in ACC'].mean():.1f} on the benchmarks and {-table.loc[worst, 'change in ACC']:.0f} on `{worst}`."
 )
 
 # %% [markdown]

@@ -22,16 +22,17 @@
 # with several seeds and with controls, and find:
 #
 # - Imagining pays for a model that reads only words, such as LDA. A sentence encoder pays more, and generates nothing.
-# - The published LCSNTM scores below the paper's figures, and not clearly above CTM, the model that it extends.
-# - Our variant, LCSNTM+, scores above the paper's figures, but not because it imagines. That adds about a point of
-#   accuracy on StackOverflow, and nothing on the other two corpora.
-# - One of the paper's own generators, BART-large-CNN, brings no clear gain either, on TagMyNews. Its other two are **not tested**.
+# - The published LCSNTM, trained more briefly than in its paper, scores below the paper's figures and not clearly above CTM, the
+#   model that it extends. On TagMyNews we also give it the paper's 100 epochs, and it does worse.
+# - Our variant, LCSNTM+, scores above the paper's figures, but not because it imagines. That adds perhaps a point of
+#   accuracy on StackOverflow, which three seeds cannot confirm, and nothing on the other two corpora.
+# - One of the paper's own generators, BART-large-CNN, brings no clear gain either, on TagMyNews. We did not test its other two.
 #
 # Four names recur, all from [chapter 8](08_lcsntm.ipynb):
 #
 # | | Embeds the short text | Embeds the extended text |
 # |---|---|---|
-# | As published | **CTM** | **LCSNTM** |
+# | The published model | **CTM** | **LCSNTM** |
 # | With our seven changes | **CTM+** | **LCSNTM+** |
 #
 # "LDA, extended" is LDA run on the extended texts, and so on. The appendix *The topic models of chapter 9* describes the
@@ -89,8 +90,9 @@ method = FORMER_LABELS.get(method, method)
 # tells a text's class from its 20 topic proportions. NPMI and CWE score the coherence of the keywords, and IRBO their
 # diversity. **A figure in square brackets is quoted from the paper.**
 
-# %%
+# %% tags=["hide-input"]
 import json
+import re
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -98,7 +100,7 @@ import pandas as pd
 
 from shorttext_book.chapters.figures import show_figure
 from shorttext_book.chapters.notices import say
-from shorttext_book.chapters.records import Records
+from shorttext_book.chapters.records import Records, machines_of
 from shorttext_book.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, use_style
 from shorttext_book.chapters.topic_tables import (
     CORPORA,
@@ -109,7 +111,7 @@ from shorttext_book.chapters.topic_tables import (
     seeds,
     show_table,
 )
-from shorttext_book.chapters.verdicts import difference, verdict
+from shorttext_book.chapters.verdicts import difference, on_all, paired_difference, verdict
 from shorttext_book.experiments.topic_quoted import quoted_scores, quoted_table
 
 use_style()
@@ -121,24 +123,26 @@ twenty = pd.concat([runs["topics"][n_topics == 20], runs["topic_controls"]])
 fifty = runs["topics"][n_topics == 50]
 paper = quoted_scores("T5")
 SO, NEWS, WEB = CORPORA
+SAME_NETWORK = (r"(LCSNTM|CTM)\+.*", r"CTM|LCSNTM, (one|CTM's) network|One network, .*")
 
 
 def gain(label, baseline, corpus, score="accuracy", table=twenty):
-    """One model's score less another's, with Welch's 95% interval over the seeds."""
-    return difference(seeds(table, label, corpus, score), seeds(table, baseline, corpus, score))
+    """One model's score minus another's, with a 95% interval over the seeds."""
+    paired = any(re.fullmatch(kind, label) and re.fullmatch(kind, baseline) for kind in SAME_NETWORK)
+    scores = (seeds(table.set_index("seed"), name, corpus, score) for name in (label, baseline))
+    return (paired_difference if paired else difference)(*scores)
 
 
 # %% [markdown]
-# A difference is always the method's score less its baseline's, so a positive one favours the method, and ± gives its 95%
-# interval. As in [chapter 6](06_cotc_benchmarks.ipynb), a claim is **reproduced** if we ran the same comparison on three
-# seeds or more, and the interval lies wholly on the claimed side of zero, on every corpus that the claim covers. It is
-# **not reproduced** if we ran that comparison and an interval reaches zero or lies on the other side. Otherwise it is
-# **not tested**.
+# A difference is always the method's score minus its baseline's, and ± gives its 95% interval. Two models with the same network
+# get the same first weights from a seed, so we pair their runs by seed; for others we use Welch's interval. The verdicts are those of
+# [chapter 6](06_cotc_benchmarks.ipynb). A claim is **reproduced** if the interval lies on the claimed side of zero on every corpus that
+# it covers, and **not reproduced** if on some corpus the interval lies on the other side, or holds zero and rules out the paper's
+# difference. Otherwise it is **inconclusive**. The paper's NPMI and CWE are on other scales than ours, so for those only the sign counts.
 #
-# The same comparison means the same two topic models, corpus and score. Most pretrained models are smaller than the
+# Most of our pretrained models are smaller than the
 # paper's. Unless a row names another generator, ours is Flan-T5-small with 32 or 50 tokens, where the quoted figure has
 # T5-large with 100 to 200. Our encoder is all-MiniLM-L6-v2, and theirs is paraphrase-distilroberta-base-v2.
-# The rows with "100 epochs" or BART train as long as the paper does, and the others for about 600 steps or fewer.
 
 # %% tags=["hide-input"]
 FULL = ("LCSNTM, 100 epochs", "CTM, 100 epochs")
@@ -147,46 +151,46 @@ table_6 = quoted_table(6)
 by_length = table_6.assign(label=table_6["tokens"].map("{} tokens".format)).set_index(["label", "corpus"])
 
 
-def claim(text, pair, score, corpora, claimed=+1, table=twenty, quoted=paper):
+def claim(text, pair, score, corpora, section, claimed=+1, table=twenty, quoted=paper):
     ours = [gain(*pair, corpus, score, table) for corpus in corpora]
-    first, second = (
-        quoted.loc[label.removesuffix(", 100 epochs"), score.removesuffix("_modelled")] for label in pair
-    )
-    theirs = [f"[{first[corpus] - second[corpus]:+z.3f}]".replace("-", "−") for corpus in corpora]
-    figures = "<br>".join(
-        f"{one} {other}".replace(" ± ", "&nbsp;±&nbsp;") for one, other in zip(ours, theirs, strict=True)
-    )
-    return f"| {text} | **{verdict(*ours, claimed=claimed)}** | {figures} |"
+    first, second = (quoted.loc[label.removesuffix(", 100 epochs"), score] for label in pair)
+    theirs = (first - second)[list(corpora)]
+    on_our_scale = theirs if score == "accuracy" else theirs * np.nan
+    call = on_all(verdict(one, claimed, other) for one, other in zip(ours, on_our_scale, strict=True))
+    figures = "<br>".join(f"{one} [{other:+z.3f}]" for one, other in zip(ours, theirs, strict=True))
+    figures = figures.replace(" ± ", "&nbsp;±&nbsp;").replace("-", "−")
+    methods = "../book/topic_baselines.md#" + ("lda" if "LDA" in pair else "ctm-and-its-relatives")
+    return f"| {text} | **{call}** | {figures} | [table](#{section}), [method]({methods}) |"
 
 
 extended, published, longer = ("CTM, extended", "CTM"), ("LCSNTM", "CTM"), ("100 tokens", "20 tokens")
 with_length = {"table": lengths, "quoted": by_length}
 bart = {"table": runs["topic_bart"], "quoted": quoted_scores("BART")}
+PAYS, LENGTH, BART, TABLES = "where-imagining-pays", "coherent-in-which-texts", "with-bart", "the-full-tables"
 # fmt: off
 claims = [
-    claim("Extended texts raise CTM's CWE", extended, "cwe", CORPORA),
-    claim("They raise its NPMI, counted in the short texts", extended, "npmi", CORPORA),
-    claim("The same, counted in the texts modelled", extended, "npmi_modelled", CORPORA),
-    claim("On TagMyNews they raise LDA's accuracy", ("LDA, extended", "LDA"), "accuracy", [NEWS]),
-    claim("On StackOverflow, drift costs CTM accuracy", extended, "accuracy", [SO], claimed=-1),
-    claim("There, LCSNTM wins it back", ("LCSNTM", "CTM, extended"), "accuracy", [SO]),
-    claim("LCSNTM is more accurate than CTM", published, "accuracy", CORPORA),
-    claim("The same on TagMyNews after 100 epochs", FULL, "accuracy", [NEWS]),
-    claim("LCSNTM has a higher NPMI than CTM", published, "npmi", CORPORA),
-    claim("On TagMyNews, 100 tokens give a higher NPMI than 20 (DistilGPT-2)", longer, "npmi", [NEWS], **with_length),
-    claim("The same, counted in the texts modelled", longer, "npmi_modelled", [NEWS], **with_length),
-    claim("The same on the other two corpora", longer, "npmi_modelled", [SO, WEB], **with_length),
-    claim("With the paper's BART, LCSNTM is more accurate than CTM on TagMyNews", published, "accuracy", [NEWS], **bart),
-    claim("With it, extended texts raise CTM's NPMI there", extended, "npmi", [NEWS], **bart),
-    claim("The same, counted in the texts modelled", extended, "npmi_modelled", [NEWS], **bart),
+    claim("Extended texts raise CTM's CWE", extended, "cwe", CORPORA, TABLES),
+    claim("They raise its NPMI", extended, "npmi", CORPORA, TABLES),
+    claim("On TagMyNews they raise LDA's accuracy", ("LDA, extended", "LDA"), "accuracy", [NEWS], PAYS),
+    claim("On StackOverflow, drift costs CTM accuracy", extended, "accuracy", [SO], PAYS, claimed=-1),
+    claim("There, LCSNTM wins it back", ("LCSNTM", "CTM, extended"), "accuracy", [SO], PAYS),
+    claim("LCSNTM is more accurate than CTM", published, "accuracy", CORPORA, PAYS),
+    claim("The same on TagMyNews after 100 epochs", FULL, "accuracy", [NEWS], TABLES),
+    claim("LCSNTM has a higher NPMI than CTM", published, "npmi", CORPORA, TABLES),
+    claim("Imagining 100 tokens gives a higher NPMI than 20 (DistilGPT-2)", longer, "npmi", CORPORA, LENGTH, **with_length),
+    claim("With the paper's BART, LCSNTM is more accurate than CTM on TagMyNews", published, "accuracy", [NEWS], BART, **bart),
+    claim("With BART, extended texts raise CTM's NPMI there", extended, "npmi", [NEWS], BART, **bart),
 ]
 # fmt: on
-say("\n".join(["| Claim | Verdict | Difference |", "|---|---|---|", *claims]))
+say("\n".join(["| Claim | Verdict | Difference | See |", "|---|---|---|---|", *claims]))
+epochs = twenty.query("label == 'LCSNTM'")["settings"].str["epochs"]
 ONE = "LCSNTM, one network"
 say(
-    "Several figures in a cell are in the order StackOverflow, TagMyNews, WebSnippets. The paper does not say in which "
-    "texts it counts NPMI, so we give both readings. Its claims for the other baselines are not tested, since those have "
-    'one seed here. LCSNTM\'s losses after 100 epochs are discussed under "Which generator?".\n\n'
+    "Several figures in a cell are in the order StackOverflow, TagMyNews, WebSnippets. We count NPMI in the short texts. "
+    "The paper does not say where it counts, and in the extended texts the three refuted claims about NPMI would have the paper's "
+    "sign, as [a later section](#coherent-in-which-texts) shows. We do not judge its claims for the other baselines, which have one seed here.\n\n"
+    f"**The rows named CTM and LCSNTM train for {epochs.min()} to {epochs.max()} epochs, where the paper trains for 100**, and in larger "
+    'batches. Only the rows marked "100 epochs" and those [with BART](#with-bart), all on TagMyNews, follow its schedule.\n\n'
     "LCSNTM has one inference network for the mean and another for the variance. With one network for both, it differs "
     "from CTM in nothing but the text that is embedded, so we use that form in the controls below. Its accuracy is within "
     f"{max(abs(gain(ONE, 'LCSNTM', corpus).mean) for corpus in CORPORA):.3f} of LCSNTM's on every corpus."
@@ -255,7 +259,7 @@ say(
 )
 rows = {
     label: {name: figure_text(seeds(twenty, label, corpus)) for corpus, name in CORPORA.items()}
-    for label in ("CTM", FULL[1], "LCSNTM", FULL[0], ONE, "CTM+", "LCSNTM+")
+    for label in ("LDA", "LDA, extended", "CTM", "CTM, extended", "LCSNTM", ONE, "CTM+", "LCSNTM+")
 }
 best_quoted = quoted_table(4).query("model == 'LCSNTM'").groupby("corpus")["accuracy"].max()
 rows = {"The paper's best LCSNTM": best_quoted.rename(CORPORA).map("[{:.3f}]".format).to_dict()} | rows
@@ -279,7 +283,7 @@ SPOILED = {
     "LCSNTM+, another's continuation": "LCSNTM+",
 }
 harm = {name: {a: f"{gain(a, b, corpus)}" for a, b in SPOILED.items()} for corpus, name in CORPORA.items()}
-show_table(pd.DataFrame(harm), "Accuracy with a spoiled text, less that with its own")
+show_table(pd.DataFrame(harm), "Accuracy with a spoiled text, minus that with its own")
 
 # %% [markdown]
 # Every change is negative, so the models do read the embedding. But a wrong continuation costs much less than a wrong
@@ -320,12 +324,13 @@ say(
 # %% [markdown]
 # Here is Table 6 on all three corpora. Our study of the other two takes 5,000 texts
 # of each, as many as TagMyNews has. The paper's generator is GPT-2-large, and its lengths are minimums.
-# Its NPMI and CWE are on other scales than ours, so compare the trends.
+# Its NPMI and CWE are on other scales than ours, so compare the trends: its NPMI rises, as ours does only in the modelled texts.
 
-# %% tags=["hide-input", "hide-output"]
+# %% tags=["hide-input"]
 for corpus, name in CORPORA.items():
     labels = list(by_length.index.unique("label"))
-    show_table(score_table(lengths, labels, corpus, ["npmi", "cwe", "irbo"], by_length), f"{name}, by length")
+    table = score_table(lengths, labels, corpus, ["npmi", "npmi_modelled", "cwe", "irbo"], by_length)
+    show_table(table, f"{name}, by length")
 
 # %% [markdown]
 # ### Coherence and diversity together
@@ -363,7 +368,7 @@ say(
 # %% [markdown]
 # ## Which generator?
 #
-# ### The paper's own
+# ### With BART
 #
 # Perhaps our generator is just too small. So BART-large-CNN extends every headline of TagMyNews as in the paper, with two beams
 # and 100 to 200 tokens, and the published models train for their 100 epochs. BART runs in 8-bit arithmetic, which takes one
@@ -452,7 +457,11 @@ say(
 # All seeds read the same imagined texts, so
 # the intervals leave out the generator's luck, and one interval in twenty misses by chance. The corpora are English, and no
 # person has judged the topics.
-#
+
+# %% tags=["hide-input"]
+say(f"{machines_of(runs)} CPUs round differently, which acts like another seed.")
+
+# %% [markdown]
 # ## The full tables
 #
 # A figure in round brackets is the standard deviation over seeds, and a figure without one is a single run.
@@ -465,14 +474,14 @@ show_table(table_2.rename(index=CORPORA, columns={"mean_length": "words per text
 
 # %% [markdown]
 # **Coherence and diversity** (Table 3). Of the quoted figures, only IRBO is on our scale. "Unseen 0" is the other convention
-# for NPMI, under which a pair of words that never meets scores 0.
+# for NPMI, under which a pair of words that never meets scores 0. With 50 topics, the published LCSNTM has no run and no row.
 
 # %% tags=["hide-input", "hide-output"]
 QUALITY = ["npmi", "npmi_unseen_zero", "npmi_modelled", "cwe", "irbo"]
 for corpus, name in CORPORA.items():
     show_table(score_table(twenty, list(MODELS), corpus, QUALITY, paper), f"{name}, 20 topics")
 for corpus, name in CORPORA.items():
-    labels = [label for label in MODELS if label != ONE]
+    labels = [label for label in MODELS if label in set(fifty["label"])]
     table = score_table(fifty, labels, corpus, ["npmi", "cwe", "irbo", "accuracy"], quoted_scores("T5", 50))
     show_table(table, f"{name}, 50 topics")
 
@@ -534,7 +543,7 @@ if not retrain:
     assert all(gain(label, "CTM", corpus).sign == 0 for label in ("LCSNTM", ONE) for corpus in CORPORA)
     assert not (accuracy.loc[["LCSNTM", ONE]] >= best_quoted).any(axis=None)
     assert (accuracy.loc["LCSNTM+"] > best_quoted).all() and gain("CTM, extended", "CTM", SO).mean < -0.2
-    assert 0.005 < gain("LCSNTM+", "CTM+", SO).mean < 0.015
+    assert 0.005 < gain("LCSNTM+", "CTM+", SO).mean < 0.015 and gain("LCSNTM+", "CTM+", SO).sign == 0
     assert all(gain("LCSNTM+", "CTM+", corpus).mean < 0.002 for corpus in (NEWS, WEB))
     for corpus in CORPORA:
         continuation, text, ours = (gain(a, b, corpus).mean for a, b in SPOILED.items())
@@ -545,6 +554,11 @@ if not retrain:
         assert without_encoder["npmi"].idxmax() == quality.loc[corpus, "irbo"].idxmin() == "BTM"
         assert gain(KEPT, "CTM", corpus, "npmi").mean < 0
     assert [gain(*longer, NEWS, score, series).sign for score in TRENDS] == [1, -1, -1]
+    assert sum("NPMI" in row and "not reproduced" in row for row in claims) == 3
+    modelled = [(extended, twenty), (longer, lengths)]
+    assert all(gain(*pair, one, "npmi_modelled", own).mean > 0 for pair, own in modelled for one in CORPORA)
+    assert gain(*extended, NEWS, "npmi_modelled", with_bart).sign == 1
+    assert gain(FULL[0], "LCSNTM", NEWS).mean < 0
     assert (
         gain(
             "CTM, extended: Flan-T5", "CTM, extended: DistilGPT-2", NEWS, table=runs["topic_generators"]
@@ -595,8 +609,8 @@ if not retrain:
 # <summary>Solution</summary>
 #
 # Each mean has the variance $0.01^2 / 3$, so the difference has the standard error $0.01 \sqrt{2/3} = 0.0082$. With four
-# degrees of freedom the critical value of Student's $t$ is 2.78, which gives 0.023. "Not reproduced" therefore does not show
-# that there is no gain. It shows that any gain is smaller than the interval's upper end.
+# degrees of freedom the critical value of Student's $t$ is 2.78, which gives 0.023. An interval that holds zero therefore does not
+# show that there is no gain. It shows that any gain is smaller than its upper end, which is why some verdicts are "inconclusive".
 #
 # </details>
 #

@@ -1,11 +1,13 @@
 import json
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 
 from shorttext_book.chapters import records as chapter
 from shorttext_book.experiments import command
 from shorttext_book.experiments.baselines.kmeans import EncoderKMeans
+from shorttext_book.experiments.baselines.sccl import SCCL
 from shorttext_book.experiments.records import PACKAGED_RECORDS, Experiment, read_record
 from shorttext_book.experiments.run import run_experiment, stale_settings
 from shorttext_book.experiments.studies import STUDIES
@@ -56,5 +58,19 @@ def test_a_setting_of_a_preset_counts_and_a_newer_setting_does_not():
     assert stale_settings(record) == ["batch_size"]
 
 
+def test_a_record_that_names_no_recipe_counts_as_the_simplified_one(monkeypatch):
+    record = read_record(Experiment("sccl", "tweet").path(PACKAGED_RECORDS))
+    monkeypatch.setitem(SCCL.__init__.__kwdefaults__, "recipe", "authors")
+    assert stale_settings(record) == ["recipe"]
+
+
 def test_no_packaged_record_is_stale():
     assert not [path.name for path in PACKAGED_RECORDS.glob("*.json") if stale_settings(read_record(path))]
+
+
+def test_a_study_that_mixes_machines_is_named():
+    one, two = (pd.DataFrame({"hardware": [{"cpu": name} for name in names]}) for names in ("AA", "AB"))
+    assert "of `two` come from more" in chapter.machines_of({"one": one, "two": two, "none": pd.DataFrame()})
+    assert "one kind of CPU" in chapter.machines_of({"one": one}) and "`" not in chapter.machines_of(
+        {"one": one}
+    )

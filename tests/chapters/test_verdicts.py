@@ -1,8 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
-from scipy.stats import ttest_ind
+from scipy.stats import ttest_ind, ttest_rel
 
-from shorttext_book.chapters.verdicts import difference, verdict
+from shorttext_book.chapters.verdicts import difference, on_all, paired_difference, verdict
 
 GAIN = difference([0.80, 0.81, 0.82], [0.70, 0.71, 0.72])
 LOSS = difference([0.70, 0.71, 0.72], [0.80, 0.81, 0.82])
@@ -11,7 +12,7 @@ TWO_SEEDS = difference([0.9, 0.91], [0.1, 0.11, 0.12])
 NOT_RUN = difference([np.nan], [0.1, 0.11, 0.12])
 
 
-def test_a_difference_is_the_method_less_the_baseline_with_students_interval():
+def test_a_difference_is_the_method_minus_the_baseline_with_students_interval():
     half_width = 2.776445 * 0.01 * np.sqrt(2 / 3)  # four degrees of freedom
     assert (GAIN.low, GAIN.mean, GAIN.high) == pytest.approx((0.1 - half_width, 0.1, 0.1 + half_width))
     assert [one.sign for one in (GAIN, LOSS, UNCLEAR, TWO_SEEDS, NOT_RUN)] == [1, -1, 0, 0, 0]
@@ -36,22 +37,49 @@ def test_a_difference_says_what_it_rests_on():
     assert [f"{TWO_SEEDS:.1f}", f"{NOT_RUN}"] == ["+0.8 (2 seeds)", "not run"]
 
 
+def test_the_paired_interval_is_scipys_and_pairs_by_index():
+    first, second = (pd.Series(scores) for scores in np.random.default_rng(0).normal(size=(2, 5)))
+    ours = paired_difference(first, second[::-1].drop(4))
+    assert (ours.low, ours.high, ours.n_seeds) == pytest.approx(
+        (*ttest_rel(first[:4], second[:4]).confidence_interval(), 4)
+    )
+    assert paired_difference(first[:2], second).sign == 0
+    assert f"{paired_difference(first[:0], second)}" == "not run"
+
+
 @pytest.mark.parametrize(
-    ("differences", "options", "expected"),
+    ("ours", "options", "expected"),
     [
-        ([GAIN, GAIN], {}, "reproduced"),
-        ([LOSS], {"claimed": -1}, "reproduced"),
-        ([GAIN, UNCLEAR], {}, "not reproduced"),
-        ([LOSS, NOT_RUN], {}, "not reproduced"),
-        ([GAIN, NOT_RUN], {}, "not tested"),
-        ([TWO_SEEDS], {}, "not tested"),
-        ([TWO_SEEDS], {"takes_hours": True}, "reproduced"),
-        ([TWO_SEEDS], {"takes_hours": True, "claimed": -1}, "not reproduced"),
-        ([NOT_RUN], {"takes_hours": True}, "not tested"),
-        ([GAIN], {"same_comparison": False}, "not tested"),
-        ([LOSS], {"same_comparison": False}, "not tested"),
-        ([], {}, "not tested"),
+        (GAIN, {}, "reproduced"),
+        (GAIN, {"published": 0.11}, "reproduced"),
+        (GAIN, {"published": 0.01}, "reproduced"),
+        (GAIN, {"published": 0.2}, "reproduced, but smaller"),
+        (LOSS, {"claimed": -1, "published": -0.05}, "reproduced"),
+        (LOSS, {"claimed": -1, "published": -0.2}, "reproduced, but smaller"),
+        (LOSS, {}, "not reproduced"),
+        (GAIN, {"weak_baseline": True}, "inconclusive"),
+        (LOSS, {"weak_baseline": True}, "not reproduced"),
+        (UNCLEAR, {}, "inconclusive"),
+        (UNCLEAR, {"published": 0.02}, "inconclusive"),
+        (UNCLEAR, {"published": 0.05}, "not reproduced"),
+        (TWO_SEEDS, {"published": 0.9}, "inconclusive"),
+        (NOT_RUN, {}, "not tested"),
     ],
 )
-def test_the_scale(differences, options, expected):
-    assert verdict(*differences, **options) == expected
+def test_the_scale(ours, options, expected):
+    assert verdict(ours, **options) == expected
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "expected"),
+    [
+        (["reproduced", "reproduced"], "reproduced"),
+        (["reproduced", "reproduced, but smaller"], "reproduced, but smaller"),
+        (["reproduced", "inconclusive"], "inconclusive"),
+        (["reproduced", "not tested"], "inconclusive"),
+        (["reproduced", "inconclusive", "not reproduced"], "not reproduced"),
+        (["not tested"], "not tested"),
+    ],
+)
+def test_a_claim_on_several_corpora(verdicts, expected):
+    assert on_all(verdicts) == expected

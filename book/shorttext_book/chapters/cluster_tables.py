@@ -1,4 +1,4 @@
-"""The tables and dot plots in which chapter 6 shows its records."""
+"""The tables and dot plots in which chapters 6 and 14 show their records."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -14,10 +14,10 @@ SHORT = dict(zip(PAPER_CORPORA, ["AN", "SS", "SO", "Bio", "GN-TS", "GN-T", "GN-S
 
 
 def in_percent(runs: pd.DataFrame) -> pd.DataFrame:
-    """The runs with every ACC and NMI in percent. A study with no record gets those two columns."""
+    """The runs with every ACC, NMI and ARI in percent. A study with no record gets the columns of the first two."""
     if runs.empty:
         return runs.assign(acc=np.nan, nmi=np.nan)
-    return runs.assign(**{score: 100 * runs[score] for score in runs.filter(regex="acc$|nmi$")})
+    return runs.assign(**{score: 100 * runs[score] for score in runs.filter(regex="acc$|nmi$|ari$")})
 
 
 def grid_of(
@@ -50,8 +50,9 @@ def beside_paper(
     labels: Sequence[str],
     corpora: Sequence[str] = PAPER_CORPORA,
 ) -> pd.DataFrame:
-    """Our mean and standard deviation, with the paper's figure under it in square brackets."""
-    ours = with_spread(*(grid_of(runs, score, labels, corpora, how) for how in ("mean", "std")))
+    """Our mean and standard deviation over the paper's figure. A row or column with no run is left out."""
+    means, spreads = (grid_of(runs, score, labels, corpora, how) for how in ("mean", "std"))
+    ours = with_spread(means.dropna(how="all").dropna(how="all", axis=1), spreads)
     brackets = theirs.reindex_like(ours).map("\n[{:.1f}]".format).replace("\n[nan]", "")
     return (ours.replace(" ± ", "±", regex=True) + brackets).rename(columns=SHORT)
 
@@ -60,6 +61,24 @@ def show(table: pd.DataFrame) -> None:
     """Show a wide table whose cells have two lines."""
     style = [{"selector": "td, th", "props": "padding: 0.3em 0.4em; vertical-align: top"}]
     display(table.style.set_table_styles([*style, {"selector": "td", "props": "white-space: pre"}]))
+
+
+def variant_scores(runs: pd.DataFrame, score: str, variants: Iterable[str]) -> pd.DataFrame:
+    """For records that hold several variants: a row for each corpus, and its mean over seeds for each variant."""
+    columns = {score: "default", **{f"{name}_{score}": name for name in variants}}
+    return runs.groupby("corpus", sort=False)[list(columns)].mean().rename(columns=columns)
+
+
+def chosen_on_the_others(scores: pd.DataFrame) -> pd.Series:
+    """For each row, the column with the best mean over all other rows. Of several that tie, the middle one."""
+    others = scores.sum() - scores
+    best = {name: row.index[np.isclose(row, row.max())] for name, row in others.iterrows()}
+    return pd.Series({name: tied[len(tied) // 2] for name, tied in best.items()})
+
+
+def held_out(scores: pd.DataFrame) -> pd.Series:
+    """Each row's score in the column that was chosen without it."""
+    return pd.Series({row: scores.loc[row, column] for row, column in chosen_on_the_others(scores).items()})
 
 
 def names(corpora: Iterable[str]) -> str:

@@ -1,5 +1,6 @@
 """How a chapter reads its studies, and reruns the cells of their tables that its parameters name."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pandas as pd
@@ -55,3 +56,13 @@ class Records:
                 f"{', '.join(runs.loc[runs['stale'], 'label'].unique())}."
             )
         return runs
+
+
+def machines_of(runs: Mapping[str, pd.DataFrame]) -> str:
+    """A sentence that names the studies whose records come from more than one kind of CPU."""
+    mixed = [
+        f"`{name}`" for name, own in runs.items() if len({run["cpu"] for run in own.get("hardware", [])}) > 1
+    ]
+    if not mixed:
+        return "Each study was recorded on one kind of CPU."
+    return f"The records of {', '.join(mixed)} come from more than one kind of CPU."

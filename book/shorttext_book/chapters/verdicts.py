@@ -4,15 +4,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.stats import t
 
-REPRODUCED, NOT_REPRODUCED, NOT_TESTED = "reproduced", "not reproduced", "not tested"
+REPRODUCED, SMALLER = "reproduced", "reproduced, but smaller"
+NOT_REPRODUCED, INCONCLUSIVE, NOT_TESTED = "not reproduced", "inconclusive", "not tested"
 MIN_SEEDS = 3
 
 
 @dataclass(frozen=True)
 class Difference:
-    """A method's mean score less its baseline's, with a 95% interval. What cannot be computed is NaN."""
+    """A method's mean score minus its baseline's, with a 95% interval. What cannot be computed is NaN."""
 
     mean: float
     low: float
@@ -35,7 +37,7 @@ class Difference:
 
 
 def difference(method: Iterable[float], baseline: Iterable[float]) -> Difference:
-    """``method`` less ``baseline``, given one score for each seed. The interval is Welch's, from three seeds up."""
+    """``method`` minus ``baseline``, given one score for each seed. The interval is Welch's, from three seeds up."""
     first, second = (np.array([x for x in scores if not np.isnan(x)], float) for scores in (method, baseline))
     n_seeds = min(len(first), len(second))
     mean = float(first.mean() - second.mean()) if n_seeds else np.nan
@@ -49,19 +51,35 @@ def difference(method: Iterable[float], baseline: Iterable[float]) -> Difference
     return Difference(mean, mean - margin, mean + margin, n_seeds)
 
 
-def verdict(
-    *differences: Difference, claimed: int = +1, same_comparison: bool = True, takes_hours: bool = False
-) -> str:
-    """Judge the claim that every one of ``differences``, one for each corpus, has the sign ``claimed``.
+def paired_difference(method: pd.Series, baseline: pd.Series) -> Difference:
+    """The same for runs that are paired by their index, a seed or a corpus. One with no partner is left out."""
+    changes = (method - baseline).dropna()
+    mean, n_pairs = float(changes.mean()), len(changes)
+    margin = float(t.ppf(0.975, n_pairs - 1) * changes.sem()) if n_pairs >= MIN_SEEDS else np.nan
+    return Difference(mean, mean - margin, mean + margin, n_pairs)
 
-    One tested case that fails is enough for "not reproduced"; "reproduced" needs them all. Where one run
-    ``takes_hours``, fewer than three seeds count, and the sign of the mean decides.
+
+def verdict(
+    ours: Difference, claimed: int = +1, published: float = np.nan, weak_baseline: bool = False
+) -> str:
+    """Judge the claim that a difference has the sign ``claimed``. ``published`` is the paper's, if on our scale.
+
+    An interval that holds zero counts against the claim only if it also rules out the published difference.
+    A win over a ``weak_baseline``, which falls far short of its own publication, shows nothing.
     """
-    signs = [
-        one.sign if one.n_seeds >= MIN_SEEDS else np.sign(one.mean)
-        for one in differences
-        if same_comparison and one.n_seeds >= (1 if takes_hours else MIN_SEEDS)
-    ]
-    if any(sign != claimed for sign in signs):
-        return NOT_REPRODUCED
-    return REPRODUCED if signs and len(signs) == len(differences) else NOT_TESTED
+    if not ours.n_seeds:
+        return NOT_TESTED
+    falls_short = published > ours.high if claimed > 0 else published < ours.low
+    if ours.sign == claimed:
+        return INCONCLUSIVE if weak_baseline else SMALLER if falls_short else REPRODUCED
+    return NOT_REPRODUCED if ours.sign or falls_short else INCONCLUSIVE
+
+
+def on_all(verdicts: Iterable[str]) -> str:
+    """The verdict on a claim that covers several corpora: one failure refutes it, and success needs them all."""
+    found = set(verdicts)
+    if found <= {NOT_TESTED}:
+        return NOT_TESTED
+    if found <= {REPRODUCED, SMALLER}:
+        return SMALLER if SMALLER in found else REPRODUCED
+    return NOT_REPRODUCED if NOT_REPRODUCED in found else INCONCLUSIVE

@@ -1,0 +1,415 @@
+# ---
+# jupyter:
+#   jupytext:
+#     notebook_metadata_filter: kernelspec,-jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Further results on COTC
+#
+# *Run time: about 20 seconds on one CPU core.*
+#
+# This appendix to [chapter 6](06_cotc_benchmarks.ipynb) holds its smaller studies. They show how our default behaves, and test no
+# claim of the paper. As there, every figure is read from a record, **a figure in square brackets is quoted from Li et al. (2024)**, and
+# a method is given the true number of classes and a frozen all-MiniLM-L6-v2 unless a section says otherwise.
+
+# %% tags=["hide-cell"]
+# On Colab, install the package from the wheel that comes with the book.
+import importlib.util
+import sys
+
+if "google.colab" in sys.modules and not importlib.util.find_spec("shorttext_core"):
+    import re
+    import subprocess
+    from pathlib import Path
+
+    from google.colab import files
+
+    if not any(Path().glob("shorttext_core-*.whl")):
+        files.upload()
+    if not (wheels := sorted(Path().glob("shorttext_core-*.whl"), key=lambda file: file.stat().st_mtime)):
+        raise RuntimeError(
+            "No wheel was uploaded. Download it from this chapter's page, and run this cell again."
+        )
+    # A second copy is called "... (1).whl", which pip refuses.
+    wheel = wheels[-1].replace(re.sub(r"\s*\(\d+\)", "", wheels[-1].name))
+    subprocess.run([sys.executable, "-m", "pip", "install", "-q", wheel], check=True)
+
+# %% tags=["parameters"]
+retrain = False  # run the chosen cells of a table again, and show those runs in place of the stored ones
+study = "sensitivity"  # or "all"
+corpus_name = "tweet"  # or "all"
+method = "all"  # or a row's label
+seed = "all"  # or a number
+records_dir = "output/records"  # where the new records go
+
+# %% tags=["hide-cell"]
+from shorttext_book.chapters.parameters import check_parameters, flag, integer, one_of, string
+from shorttext_book.experiments.studies import CORPORA, FIELD_CORPORA
+
+# fmt: off
+OWN_STUDIES = [
+    "benchmark", "baselines", "equal_budget", "sensitivity", "case_study", "word_features", "base_models", "rstc_encoders",
+    "noise", "zero_shot", "field", "field_sizes", "auto_k", "speed", "field_encoder", "encoders",
+]
+# fmt: on
+check_parameters(
+    globals(),
+    retrain=flag,
+    study=one_of(*OWN_STUDIES, "all"),
+    corpus_name=one_of(*CORPORA, *FIELD_CORPORA, "all"),
+    method=string,
+    seed=integer(also=("all",)),
+    records_dir=string,
+)
+
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from IPython.display import display
+
+from shorttext_book.chapters.cluster_tables import (
+    beside_paper,
+    grid_of,
+    in_percent,
+    listed,
+    names,
+    show,
+    with_mean,
+    with_spread,
+)
+from shorttext_book.chapters.figures import show_figure
+from shorttext_book.chapters.notices import say
+from shorttext_book.chapters.records import Records, machines_of
+from shorttext_book.chapters.style import BLUE, GREEN, GREY, ORANGE, use_style
+from shorttext_book.experiments.cotc_quoted import quoted
+
+use_style()
+records = Records(records_dir, retrain, study, corpus_name, method, seed)
+runs = {name: in_percent(records.load(name)) for name in OWN_STUDIES}
+table_1, cotc = pd.concat([runs["benchmark"], runs["baselines"]]), runs["benchmark"].query("method == 'cotc'")
+say(f"{machines_of(runs)} CPUs round differently, which acts like another seed.")
+
+# %% [markdown]
+# ## With the same budget
+#
+# Would the baselines catch up with more time? They train for a few hundred steps in chapter 6. On two corpora we lengthen the schedule of every baseline that has
+# one until it takes as long as COTC, or longer. The seed is the same throughout.
+
+# %% tags=["hide-input"]
+longer = runs["equal_budget"]
+first_seed = table_1.query("seed == 0")
+budgeted, LONGER = list(longer["corpus"].unique()), list(longer["label"].unique())
+usual_acc, long_acc = (grid_of(one, "acc", LONGER, budgeted) for one in (first_seed, longer))
+cotc_acc = grid_of(first_seed, "acc", ["COTC"], budgeted).iloc[0]
+
+fig, axes = plt.subplots(1, len(budgeted), figsize=(7.5, 3.4), sharey=True, squeeze=False)
+for ax, name in zip(axes[0], budgeted, strict=True):
+    ax.hlines(LONGER, usual_acc[name], long_acc[name], color=GREY, linewidth=1)
+    ax.plot(usual_acc[name], LONGER, "o", color=GREY, mfc="white", label="Table 1's schedule")
+    ax.plot(long_acc[name], LONGER, "o", color=GREEN, label="Longer schedule")
+    ax.axvline(cotc_acc[name], color=BLUE, label="COTC")
+    ax.set(title=name, xlabel="ACC (%), one seed")
+axes[0, 0].invert_yaxis()
+fig.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+show_figure(
+    "What a longer schedule does for each baseline. The blue line is COTC.",
+    "For two corpora, pairs of dots joining each baseline's accuracy on its usual and its longer schedule.",
+)
+
+moved = (long_acc - usual_acc).stack()
+say(
+    f"The longer schedules change ACC by {moved.mean():+z.1f} points on average, from {moved.min():+.1f} to "
+    f"{moved.max():+.1f}. COTC minus the best of them: {listed(cotc_acc - long_acc.max())}."
+)
+
+# %% [markdown]
+# ## Sensitivity
+#
+# The paper's Figures 3, 5 and 6 vary the number of neighbours $L$, the weight $\lambda_1$ of the ELBO and the Gumbel
+# temperature $\tau_g$. We vary each in the default, on Tweet with one seed. The initial partition has a graph of its own,
+# so none of them changes it; at $L = 0$ (the stars) the modules exchange no neighbours.
+# The *precision* of the neighbours is the share of the TF-IDF module's links that join two texts of one class.
+
+# %% tags=["hide-input"]
+varied = runs["sensitivity"].copy()
+varied[["setting", "value"]] = varied["label"].str.split(" = ", expand=True)
+varied = varied.astype({"value": float}).sort_values("value")
+default = varied.query("label == 'L = 10'").set_index("corpus")["acc"]
+varied["change"] = varied["acc"] - varied["corpus"].map(default)
+varied["precision"] = 100 * varied["tfidf_precision"].where(varied["label"] != "L = 0")
+
+fig, axes = plt.subplots(2, 2, figsize=(7.5, 5.2))
+panels = [
+    ("L", "change", "Neighbours, $L$"),
+    ("L", "precision", "Neighbours, $L$"),
+    ("λ1", "change", r"Weight of the ELBO, $\lambda_1$"),
+    ("τg", "change", r"Gumbel temperature, $\tau_g$"),
+]
+reach = max(1, 1.1 * varied["change"].abs().max())
+for ax, (setting, column, xlabel) in zip(axes.flat, panels, strict=True):
+    rows = varied[varied["setting"] == setting]
+    for (name, own), colour in zip(rows.groupby("corpus"), (BLUE, ORANGE, GREEN), strict=False):
+        is_none = own["value"] == 0
+        ax.plot(own["value"][~is_none], own[column][~is_none], "o-", color=colour, label=name)
+        ax.plot(own["value"][is_none], own[column][is_none], "*", color=colour, markersize=10)
+    ax.set(xlabel=xlabel, xscale="linear" if setting == "L" else "log", ylabel="Neighbour precision (%)")
+    ax.set_xticks(rows["value"].unique(), [f"{value:g}" for value in rows["value"].unique()])
+    ax.minorticks_off()
+    if column == "change":
+        ax.axhline(0, color="black", linewidth=0.8)
+        ax.set(ylabel="Change in ACC (points)", ylim=(-reach, reach))
+fig.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+show_figure(
+    "The change in ACC as each setting varies, and the precision of the TF-IDF module's neighbours.",
+    "Four line charts against the number of neighbours, the weight of the ELBO and the Gumbel temperature.",
+)
+
+largest = varied.groupby("setting")["change"].agg(lambda changes: changes.abs().max())
+say(
+    f"The three panels of ACC share one scale. The largest change is {largest['L']:.1f} points for $L$, "
+    f"{largest['λ1']:.1f} for $\\lambda_1$ and {largest['τg']:.1f} for $\\tau_g$, where zero is the exact sum. "
+    f"The corpora recorded are {names(default.index)}."
+)
+
+# %% tags=["hide-input", "hide-output"]
+varied.pivot_table(["acc", "nmi", "precision"], ["setting", "value"], "corpus").map("{:.1f}".format).replace(
+    "nan", "–"
+)
+
+# %% [markdown]
+# ## What the clusters look like
+#
+# The paper's Figures 4 and 7 map SearchSnippets and StackOverflow, and its Tables 3 and 8 list their keywords. Below, the
+# same 2,000 texts are mapped by t-SNE from the encoder's embeddings and from COTC's representation, coloured by true class.
+#
+# The stars repeat the paper's Figure 1: a text (the large star) and its three nearest neighbours by TF-IDF, all of one
+# class, which the encoder finds unlike. So as not to pick a flattering example, we take all such quartets, keep the
+# twentieth that the encoder scatters most, and show the middle one of those.
+
+# %% tags=["hide-input"]
+from shorttext_book.chapters.plots import plot_map
+
+cases = runs["case_study"].set_index("corpus")
+fig, axes = plt.subplots(len(cases), 2, figsize=(7.5, 3.6 * len(cases)), squeeze=False)
+for row, (name, drawn) in zip(axes, cases["map"].items(), strict=True):
+    for ax, when, title in zip(row, ("before", "after"), ("the encoder", "COTC"), strict=True):
+        points = np.array(drawn[when])
+        plot_map(points, np.array(drawn["classes"]), ax, f"{name}: {title}")
+        ax.scatter(*points[:4].T, marker="*", s=[330, 130, 130, 130], color="white", edgecolor="black")
+show_figure(
+    "The same texts by the encoder (left) and by COTC (right). The stars are one quartet.",
+    "t-SNE maps coloured by true class, two for each corpus, with four texts starred.",
+)
+
+# %% [markdown]
+# COTC draws islands where the encoder has a continent. That alone proves nothing, since training on pseudo-labels
+# separates wrong clusters as cleanly as right ones: look at how pure each island's colour is. Here are StackOverflow's four
+# starred texts, with the cluster that each method gives them:
+
+# %% tags=["hide-input"]
+from shorttext_core import load_benchmark
+from shorttext_core.io.downloads import CorpusUnavailableError
+
+if "stackoverflow" in cases.index:
+    drawn = cases.loc["stackoverflow", "map"]
+    try:
+        titles = load_benchmark("stackoverflow").texts
+        starred = [titles[row] for row in drawn["example_rows"]]
+    except CorpusUnavailableError:
+        starred = [f"row {row} (the corpus could not be reached)" for row in drawn["example_rows"]]
+    with pd.option_context("display.max_colwidth", None):
+        display(
+            pd.DataFrame(
+                {
+                    f"Titles tagged {drawn['class_names'][drawn['classes'][0]]}": starred,
+                    **drawn["example_clusters"],
+                }
+            )
+        )
+say(
+    " ".join(
+        f"Of the {case.map['n_quartets']} scattered quartets of `{case.Index}`, COTC puts {case.quartets_joined:.0%} "
+        f"wholly in one cluster, and K-Means on the embeddings {case.kmeans_quartets_joined:.0%}."
+        for case in cases.itertuples()
+    )
+)
+
+# %% [markdown]
+# And the five best keywords of each cluster. They come from the fit alone; the last two columns say which true class is
+# commonest in the cluster, and how common.
+
+# %% tags=["hide-input", "hide-output"]
+for name, case in cases.iterrows():
+    found = pd.DataFrame(case["clusters"])
+    found = found.assign(
+        keywords=found["keywords"].str.join(", "), purity=found["purity"].map("{:.0%}".format)
+    )
+    missed = sorted(set(case["map"]["class_names"]) - set(found["main_class"]))
+    say(
+        f"**`{name}`.** "
+        + (
+            f"No cluster is mainly of the class {' or '.join(missed)}."
+            if missed
+            else "Each class has its cluster."
+        )
+    )
+    with pd.option_context("display.max_colwidth", None):
+        display(found.rename(columns={"main_class": "main class", "purity": "its share"}))
+
+# %% [markdown]
+# ## The paper's smaller tables
+#
+# **In place of TF-IDF** (Table 4). On Tweet, we give the VAE and the initial partition raw counts, and then the mean of word vectors that
+# were trained on the corpus. Eq 46 decodes the *set* of non-zero entries, which for a dense vector is all of them, so for Word2Vec
+# our decoder is Gaussian. The paper does not say what its decoder is there.
+
+# %%
+theirs_4 = quoted(4)
+show(beside_paper(runs["word_features"], "acc", theirs_4, theirs_4.index, theirs_4.columns))
+
+# %% [markdown]
+# **Encoders that were not trained for sentences** (Table 5). The paper says that RSTC depends on a good encoder, while COTC can lean
+# on its words. We repeat it on Tweet, with the mean of each model's last layer, frozen. That is a harder test than the paper's,
+# in which fine-tuning can mend a poor encoder, and our RSTC follows a simplified recipe.
+
+# %%
+based = pd.concat(
+    runs[name].assign(label=f"{model} on " + runs[name]["label"])
+    for model, name in (("RSTC", "rstc_encoders"), ("COTC", "base_models"))
+)
+show(beside_paper(based, "acc", quoted(5), quoted(5).index, ["tweet"]).replace("\n", " ", regex=True))
+
+# %% [markdown]
+# **Texts that do not belong** (Table 6). Titles from Biomedical are added to StackOverflow, and $K$ stays 20. We fit on all the texts
+# and score the original ones; the paper does not say whether it counts the intruders as errors. Once there are enough of them,
+# they can take a cluster of their own and leave two tags to share one, which costs a twentieth at a stroke. For your own data,
+# allow a few more clusters than the topics that you expect.
+
+# %%
+show(beside_paper(runs["noise"], "acc", quoted(6), quoted(6).index, ["stackoverflow"]).T)
+
+# %% [markdown]
+# **Asking a language model** (Table 9). It is given the four class names of AgNews and picks one. That is no longer clustering,
+# since the names are most of the answer. Ours is flan-t5-base on 1,000 texts, and AG News is among the tasks that it was tuned
+# on; the paper's is Qwen2-7B-Instruct.
+
+# %%
+asked = pd.concat([cotc, runs["zero_shot"].assign(label="Zero-shot")])
+show(beside_paper(asked, "acc", quoted(9), quoted(9).index, ["agnews"]).T)
+
+# %% [markdown]
+# ## Forcing even or uneven clusters
+#
+# Chapter 6 compares the two recipes before any training. Here are whole fits, with one seed and `cluster_sizes` set each way.
+
+# %% tags=["hide-input"]
+forced = runs["field_sizes"]
+with_mean(grid_of(forced, "acc", ["Even", "Uneven"], list(forced["corpus"].unique())).T).round(1)
+
+# %% [markdown]
+# ## The evidence for each number of clusters
+#
+# With `n_clusters="auto"`, COTC scores each $K$ as [chapter 5](05_cotc.ipynb) describes. These are its curves on the benchmarks.
+
+# %% tags=["hide-input"]
+auto, given = runs["auto_k"].set_index("corpus"), cotc.query("seed == 0").set_index("corpus")
+true_k, chosen_k = (one["choices"].str["n_clusters"] for one in (given, auto))
+
+n_rows = 1 + (len(auto) > 5)
+fig, axes = plt.subplots(
+    n_rows, -(-len(auto) // n_rows), figsize=(8, 1 + 1.6 * n_rows), sharex=True, squeeze=False
+)
+for ax, (name, curve) in zip(axes.flat, auto["k_criterion"].items(), strict=False):
+    ax.plot(curve["n_clusters"], curve["score"], color=BLUE, label="score")
+    ax.axvline(chosen_k[name], color=ORANGE, linestyle="--", label="chosen K")
+    ax.axvline(true_k[name], color="black", linestyle=":", label="true K")
+    ax.set(xscale="log", title=name, yticks=[])
+    ax.xaxis.set_major_formatter("{x:g}")
+fig.supxlabel("Number of clusters, K", size=10)
+fig.supylabel("Score (own scale in each panel)", size=10)
+fig.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+show_figure(
+    "The score of each $K$ on the benchmarks, with the chosen and the true number.",
+    "Small line charts of the score against the number of clusters on a log scale, one for each corpus.",
+)
+
+# %% [markdown]
+# A sharp peak means that the texts have one natural number of groups. Where the curve has several, the labels name
+# just one of the good answers: news can be sorted by section, or by story.
+
+# %% [markdown]
+# ## Time and memory
+#
+# Each run here is a fresh process with an empty embedding cache, timed from its first import to its labels. The model's
+# files are already on disk. BERTopic runs unseeded, because a seed would hold its UMAP to one core.
+
+# %% tags=["hide-input"]
+speed = runs["speed"]
+speed = speed.assign(gigabytes=speed["peak_bytes"] / 1e9)
+wall, machine = speed.pivot_table("seconds", "corpus", "label"), speed["hardware"].iloc[0]
+ratios = " and ".join(f"{value:.2f} on `{name}`" for name, value in (wall["COTC"] / wall["BERTopic"]).items())
+say(
+    f"COTC's wall time over BERTopic's is {ratios}. One run each, on {machine['threads']} cores of an {machine['cpu']}."
+)
+columns = {"seconds": "wall time (s)", "gigabytes": "peak memory (GB)", "acc": "ACC"}
+display(
+    speed.set_index(["corpus", "label"])[list(columns)]
+    .rename(columns=columns)
+    .rename_axis([None, None])
+    .round(1)
+)
+
+# %% [markdown]
+# COTC encodes in 8-bit integers here, and BERTopic in 32-bit floats. A fresh process also makes BERTopic compile UMAP, which a second fit in the same
+# process does not repeat.
+
+# %% tags=["hide-input"]
+from shorttext_book.experiments.scale import read_measurements
+
+for n_texts, warm in read_measurements().get("warm", {}).items():
+    say(
+        f"Once that is done, and with the embeddings at hand, {int(n_texts):,} texts of Banking77 take COTC {warm['COTC']:.1f} "
+        f"seconds and BERTopic {warm['BERTopic']:.1f}. The manual's page *Large corpora* goes up to a million texts."
+    )
+
+# %% [markdown]
+# ## What does a larger encoder buy?
+#
+# all-MiniLM-L12-v2 has twice the layers of the default. all-mpnet-base-v2 has twice the layers and twice the width. The
+# work for each token grows with the layers and with the square of the width, so they cost about 2 and 8 times as much to
+# run.
+
+# %% tags=["hide-input"]
+LARGE, ENCODERS = "all-mpnet-base-v2", ["all-MiniLM-L6-v2", "all-MiniLM-L12-v2", "all-mpnet-base-v2"]
+encoded = pd.concat(
+    [
+        runs["field"].query("method == 'cotc'").assign(label=ENCODERS[0]),
+        runs["field_encoder"],
+        runs["encoders"],
+    ]
+)
+compared = list(encoded.loc[encoded["label"] == LARGE, "corpus"].unique())
+means, spreads = (grid_of(encoded, "acc", ENCODERS, compared, how).T for how in ("mean", "std"))
+change = means[LARGE] - means[ENCODERS[0]]
+say(
+    f"Against the default, {LARGE} changes ACC by **{change.mean():+.1f}** points on average, from "
+    f"{change.min():+.1f} on `{change.idxmin()}` to {change.max():+.1f} on `{change.idxmax()}`. It is ahead on "
+    f"{(change > 0).sum()} of these {len(change)} corpora."
+)
+display(with_spread(means.dropna(axis=1, how="all"), spreads))
+
+
+# %% [markdown]
+# The smallest stays the default, for small corpora too. The larger one is five times the download, multiplies the time for every
+# later `predict`, and reads only English; and a file's clusters would change in kind as it grew past some size. If your texts
+# differ in fine shades of meaning and you have a GPU or few texts, pass `encoder="all-mpnet-base-v2"` and compare the clusters.
