@@ -11,9 +11,19 @@ if TYPE_CHECKING:
     from .io.tables import read_texts
     from .lcsntm import LCSNTM
     from .report.writer import write_report
+    from .themes.model import ThemeModel
 
 __version__ = "0.2.0"
-__all__ = ["COTC", "LCSNTM", "Imaginer", "TextWarning", "load_benchmark", "read_texts", "write_report"]
+__all__ = [
+    "COTC",
+    "LCSNTM",
+    "Imaginer",
+    "TextWarning",
+    "ThemeModel",
+    "load_benchmark",
+    "read_texts",
+    "write_report",
+]
 
 # Imported on first use, because torch and scikit-learn take seconds to load.
 _MODULE_OF = {
@@ -21,6 +31,7 @@ _MODULE_OF = {
     "LCSNTM": ".lcsntm",
     "Imaginer": ".imagination",
     "TextWarning": "._inputs",
+    "ThemeModel": ".themes.model",
     "load_benchmark": ".io.benchmarks",
     "read_texts": ".io.tables",
     "write_report": ".report.writer",

@@ -2,47 +2,45 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from numbers import Integral
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import torch
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_choice, check_integer, check_number
-from .._inputs import DistinctTexts, TextWarning, as_texts, distinct_parts, distinct_texts, warn
-from .._parts import parts
+from .._inputs import DistinctTexts, TextWarning, as_texts, warn
 from .._runtime import RandomState, resolve_device, resolve_seed, seeded
-from ..io.models import ENCODER_FOLDER, damaged_model_error, load_model, save_model
-from ..text.cleaning import Cleaning, clean_texts
-from ..text.embedder import Embedder, as_saved
-from ..text.encoders import check_encoder, is_object, load_encoder
-from ..themes.answers import match_answers, read_known, read_themes
+from ..io.models import damaged_model_error, load_model
+from ..text.cleaning import Clean, Cleaning, clean_texts
+from ..text.embedder import Embedder
+from ..text.encoders import check_encoder, is_object
+from ..text.words import Vocabulary
 from ..themes.clusters import Clusters
-from ..themes.codebook import Codebook, guided_start
-from ..themes.saving import pack, unpack
-from ..themes.state import State
-from .network import REPRESENTATION_SIZE
+from ..themes.description import Description
+from ..themes.labels import read_themes
+from ..themes.model import ThemeModel
+from ..themes.reader import Reader
+from ..themes.rounds import Labelling
+from ..themes.saving import section
+from .network import REPRESENTATION_SIZE, Network
+from .readout import drafted_state
 from .settings import Settings, resolve_settings
 from .stages import fit_modules
 from .start import INITS
 
-
-def _as_the_encoder_would(vectors: np.ndarray, embedder: Embedder) -> np.ndarray:
-    """A model with an encoder also meets that encoder's own vectors, which have unit length."""
-    for rows in parts(len(vectors)) if embedder.source is not None or embedder.fingerprint else ():
-        vectors[rows] /= np.linalg.norm(vectors[rows], axis=1, keepdims=True).clip(min=1e-12)
-    return vectors
+_SHARED = ("themes", "encoder", "clean", "ignore_words", "device", "verbose", "random_state")
 
 
 class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, BaseEstimator):
     """Cluster short texts by co-training on sentence embeddings and TF-IDF (Li et al., 2024).
 
-    Copies of a text count once and share a cluster. Blanks and non-answers such as "n/a" get cluster -1
+    Copies of a text count once and share a cluster. Blanks and non-responses such as "n/a" get cluster -1
     and rows of zeros. Named themes take the first ids, and the other clusters are numbered from the largest.
 
     Parameters
@@ -75,8 +73,9 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
     settings : dict, optional
         Values that replace the preset's, such as ``{"objective": "joint"}``. Chapter 5 lists them.
     clean : bool or list of str
-        Read the texts without HTML and boilerplate, give emoji their names, and set non-answers aside. A list
-        picks from ``"markup"``, ``"boilerplate"``, ``"emoji"`` and ``"non_answers"``.
+        Read the texts without HTML and boilerplate, give emoji their names, and set non-responses aside. A list
+        picks from ``"markup"``, ``"boilerplate"``, ``"emoji"`` and ``"non_answers"``. A dict may also list passages to
+        ``"keep"`` and to ``"drop"``, beside these ``"steps"``.
     ignore_words : list of str, optional
         Words or phrases that the model does not read, such as your own name.
     device : str
@@ -90,7 +89,7 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
     ----------
     labels_ : ndarray of shape (n_texts,)
     confidence_ : ndarray of shape (n_texts,)
-        Each text's largest probability. It ranks texts; it is not a calibrated chance of being right.
+        Each text's largest probability. Without labels it only ranks texts; labels calibrate it.
     n_clusters_ : int
     cluster_names_ : dict of int to str
     previous_sizes_ : dict of int to int, or None
@@ -112,6 +111,8 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         The encoder used; None if ``fit`` was given embeddings and no encoder was named.
     encoder_precision_ : {"float32", "int8"}
         The encoder's arithmetic, which ``predict`` keeps on any machine.
+    theme_model_ : ThemeModel
+        What answers for this model, with its clusters as a first draft. It has further edits, and audits.
     """
 
     def __init__(
@@ -124,7 +125,7 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         init: Any = "auto",
         epsilon2: float | str = "auto",
         settings: Mapping[str, Any] | None = None,
-        clean: bool | Sequence[str] = True,
+        clean: Clean = True,
         ignore_words: Sequence[str] | None = None,
         device: str = "auto",
         verbose: bool = True,
@@ -148,11 +149,14 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
 
-    def fit(self, X: Any, y: Any = None, *, known: Any = None, embeddings: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any = None, *, known: Any = None, examples: Any = None, embeddings: Any = None
+    ) -> Self:
         """Cluster the texts ``X``: a list, Series, array or generator. ``y`` is ignored.
 
-        ``known`` has a theme's name or None for each text. Names match in any case and spacing, and an answer is
-        never overruled. ``embeddings``, with one row for each text, skips the encoder.
+        ``known`` has a theme's name or None for each text. Names match in any case and spacing, and a label is never
+        overruled. ``examples`` is a dict from further texts to their themes. ``embeddings``, with one row for each
+        text, skips the encoder.
         """
         settings, themes = resolve_settings(self.preset, self.settings), read_themes(self.themes)
         check_integer("n_clusters", self.n_clusters, 1, also=["auto"])
@@ -161,32 +165,27 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         device, seed = resolve_device(self.device), resolve_seed(self.random_state)
         if embeddings is not None and settings.fine_tune_epochs:
             raise ValueError(f"preset={self.preset!r} fine-tunes the encoder, so it cannot take embeddings.")
-        typed = read_known(known, len(texts := as_texts(X)))
-        answered = tuple(dict.fromkeys(texts[row] for row in typed))
-        cleaning, rows = clean_texts(texts, self.clean, self.ignore_words, answered)
-        answers, opened = match_answers(typed, rows, dict(enumerate(themes)), len(themes))
-        self._check_counts(rows, names := [*themes, *opened])
+        labelling = Labelling.of(as_texts(X), known, examples, multi_label=False)
+        cleaning, rows = clean_texts(labelling.texts, self.clean, self.ignore_words, labelling.with_a_theme)
+        self._check_counts(rows, names := labelling.names(rows, cleaning, themes))
         init = self._checked_init(rows, is_guided=bool(names))
 
+        model = ThemeModel(**{name: value for name, value in vars(self).items() if name in _SHARED})
         embedder = self._choose_embedder(rows.texts, settings, is_given=embeddings is not None)
-        if embeddings is None:
-            vectors = embedder.embed(rows.texts, device=device, verbose=self.verbose)
-        else:
-            vectors = _as_the_encoder_would(rows.select_embeddings(embeddings), embedder)
-        start, n_clusters, fixed = None, self.n_clusters, None
-        if names:
-            codebook = Codebook(
-                names, *self._embed_names(list(themes.values()), rows.texts, vectors, embedder)
-            )
-            given = None if isinstance(init, str) else init
-            start = guided_start(rows.texts, vectors, answers, codebook, n_clusters, given, settings, seed)
-            init, n_clusters, fixed = start.labels, len(start.ids), np.where(answers >= 0, start.labels, -1)
+        texts = model._whole(rows, embeddings, Reader(embedder))
+        reader, n_free = Reader(embedder, texts.embeddings.shape[1]), None
+        if self.n_clusters != "auto":
+            n_free = int(self.n_clusters) - len(names)
+        if is_closed := n_free == 0 and isinstance(init, str):
+            # The themes need no clusters, so the networks start from them, and serve ``transform`` alone.
+            model._learn(reader, cleaning, labelling, rows, texts)
+            init = np.unique(model._clusters.probabilities.argmax(axis=1), return_inverse=True)[1]
         with seeded(seed):
             fitted = fit_modules(
                 rows.texts,
-                vectors,
+                texts.embeddings,
                 embedder.source,
-                n_clusters,
+                self.n_clusters,
                 init,
                 self.epsilon2,
                 settings,
@@ -194,30 +193,33 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
                 seed,
                 self.verbose,
                 resumable=isinstance(self.random_state, Integral),
-                answers=fixed,
             )
-        state, choices = replace(State.of_fit(rows, fitted), answered=answered), fitted.choices
-        if start:
-            state = state.guided(rows.texts, fitted.embeddings, start, answers).describing(
-                rows, fitted.embeddings
-            )
-            choices = choices | {"init": "guided", "n_clusters": start.plan.shape[1]}
+        reader = replace(reader, tuned_encoder=fitted.tuned_encoder)
+        texts = replace(texts, embeddings=fitted.embeddings)
+        if is_closed:
+            ids = np.unique(model._clusters.id_of_component[model._clusters.probabilities.argmax(axis=1)])
+            if fitted.tuned_encoder:
+                model._learn(reader, cleaning, labelling, rows, texts)
+        else:
+            model._start(drafted := drafted_state(rows, texts, fitted), reader, cleaning)
+            if names:
+                model._learn(reader, cleaning, labelling, rows, texts, drafted, n_free)
+            ids = model._clusters.id_of_component[: fitted.network.n_clusters]
 
-        self._settings, self._tuned_encoder, self.cleaning_ = settings, fitted.tuned_encoder, cleaning
-        self.choices_, self.k_criterion_ = choices, start.k_criterion if start else fitted.k_criterion
-        self._keep_embedder(embedder)
-        self._keep(state)
-        ids = np.append(state.clusters.id_of_component, -1)
+        self.theme_model_, self._settings = model, settings
+        self._network, self._vocabulary = fitted.network, fitted.vocabulary
+        guided = {"init": "guided", "n_clusters": self.n_clusters_} if names else {}
+        self.choices_, self.k_criterion_ = fitted.choices | guided, fitted.k_criterion
         self.history_ = pd.DataFrame(
-            [{**epoch, "labels": rows.expand(ids[epoch["labels"]], -1)} for epoch in fitted.history]
+            [
+                {**epoch, "labels": rows.expand(np.append(ids, -1)[epoch["labels"]], -1)}
+                for epoch in fitted.history
+            ]
         )
-        asked = int(choices["n_clusters"] if self.n_clusters == "auto" else self.n_clusters)
+        asked = int(self.choices_["n_clusters"] if self.n_clusters == "auto" else self.n_clusters)
         if self.n_clusters_ < asked:
             warn(f"The embeddings tell apart only {self.n_clusters_} of {asked} clusters.")
-        if empty := [names[cluster] for cluster in np.setdiff1d(range(len(names)), self.labels_)]:
-            warn(
-                f"No text fits {', '.join(map(repr, empty))}. Describe such a theme, or answer a row with it."
-            )
+        model._warn_of_empty_themes()
         return self
 
     def _check_counts(self, rows: DistinctTexts, names: list[str]) -> None:
@@ -232,19 +234,6 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
                 "not blank. Pass more texts or ask for fewer clusters."
             )
 
-    def _embed_names(
-        self, names: list[str], texts: list[str], vectors: np.ndarray, embedder: Embedder
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The names and the texts by one encoder."""
-        if not names:
-            return vectors[:0], vectors
-        if embedder.source is None:
-            embedder = Embedder.choose("auto", texts, device=self.device)
-            vectors = embedder.embed(texts, device=self.device, verbose=self.verbose)
-        return self._checked_size(
-            embedder.embed(names, device=self.device), vectors.shape[1], embedder
-        ), vectors
-
     def _choose_embedder(self, texts: list[str], settings: Settings, is_given: bool) -> Embedder:
         if is_given:
             return Embedder.of_given_embeddings(self.encoder, max_tokens=settings.max_tokens)
@@ -256,9 +245,6 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         return Embedder.choose(
             self.encoder, texts, max_tokens=settings.max_tokens, precision=precision, device=self.device
         )
-
-    def _keep_embedder(self, embedder: Embedder) -> None:
-        self._embedder, self.encoder_, self.encoder_precision_ = embedder, embedder.source, embedder.precision
 
     def _checked_init(self, rows: DistinctTexts, is_guided: bool) -> str | np.ndarray:
         if isinstance(self.init, str) or self.init is None:
@@ -279,86 +265,90 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
             raise ValueError(f"init holds {len(values)} clusters, but n_clusters is {self.n_clusters}.")
         return labels
 
-    def _keep(self, state: State) -> None:
-        self._state, self.previous_sizes_ = state, dict(state.clusters.previous_sizes) or None
-        self.labels_, self.confidence_ = state.clusters.training_assignments()
-        self.cluster_names_ = state.clusters.names()
-        self.n_clusters_, self._n_features_out = len(self.cluster_names_), REPRESENTATION_SIZE
+    @property
+    def _themes(self) -> ThemeModel:
+        check_is_fitted(self)
+        self.theme_model_.device, self.theme_model_.verbose = self.device, self.verbose
+        return self.theme_model_
 
     @property
     def _clusters(self) -> Clusters:
+        return self._themes._clusters
+
+    @property
+    def labels_(self) -> np.ndarray:
+        return self._clusters.labels
+
+    @property
+    def confidence_(self) -> np.ndarray:
+        return self._clusters.confidence
+
+    @property
+    def cluster_names_(self) -> dict[int, str]:
+        return dict(self._clusters.names)
+
+    @property
+    def n_clusters_(self) -> int:
+        return len(self._clusters.ids)
+
+    @property
+    def previous_sizes_(self) -> dict[int, int] | None:
+        return dict(self._clusters.previous_sizes) or None
+
+    @property
+    def cleaning_(self) -> Cleaning:
+        return self._themes.cleaning_
+
+    @cleaning_.setter
+    def cleaning_(self, cleaning: Cleaning) -> None:
+        self._themes.cleaning_ = cleaning
+
+    @property
+    def encoder_(self) -> Any:
+        return self._themes.encoder_
+
+    @property
+    def encoder_precision_(self) -> str:
+        return self._themes._reader.embedder.precision
+
+    @property
+    def _n_features_out(self) -> int:
         check_is_fitted(self)
-        return self._state.clusters
-
-    @staticmethod
-    def _checked_size(vectors: np.ndarray, size: int, embedder: Embedder) -> np.ndarray:
-        if vectors.shape[1] != size:
-            raise ValueError(
-                f"{embedder.source} gives {vectors.shape[1]} dimensions; this model was fitted on {size}."
-            )
-        return vectors
-
-    def _vectors(self, texts: list[str], given: np.ndarray | None) -> np.ndarray:
-        size = len(self._state.readout.centre)
-        if given is not None and self._tuned_encoder:
-            raise ValueError("This model has fine-tuned its own encoder, so it cannot take embeddings.")
-        if given is not None:
-            return _as_the_encoder_would(given, self._embedder)
-        if not texts:
-            return np.zeros((0, size), dtype=np.float32)
-        if self._tuned_encoder:
-            return self._tuned_encoder.encode(texts)
-        vectors = self._embedder.embed(texts, device=self.device, verbose=self.verbose)
-        return self._checked_size(vectors, size, self._embedder)
-
-    def _in_parts(self, X: Any, embeddings: Any) -> Iterator[tuple[DistinctTexts, np.ndarray]]:
-        check_is_fitted(self)
-        for rows, given in distinct_parts(
-            X, embeddings, len(self._state.readout.centre), cleaning=self.cleaning_
-        ):
-            yield rows, self._vectors(rows.texts, given)
-
-    def _whole(self, rows: DistinctTexts, embeddings: Any) -> np.ndarray:
-        if not rows.texts:
-            raise ValueError("X holds no text that is not blank or a non-answer.")
-        size = len(self._state.readout.centre)
-        return self._vectors(
-            rows.texts, None if embeddings is None else rows.select_embeddings(embeddings, size)
-        )
-
-    def _probabilities(self, X: Any, embeddings: Any) -> Iterator[tuple[DistinctTexts, np.ndarray]]:
-        return (
-            (rows, self._state.plan(rows.texts, vectors)) for rows, vectors in self._in_parts(X, embeddings)
-        )
+        return REPRESENTATION_SIZE
 
     def predict(self, X: Any, *, embeddings: Any = None) -> np.ndarray:
         """Each text's cluster, or -1 for a blank.
 
         The texts are read in parts, so ``X`` may be a generator of any length, and ``embeddings`` a memory map.
         """
-        return np.concatenate(
-            [rows.expand(p.argmax(axis=1), -1) for rows, p in self._probabilities(X, embeddings)]
-        )
+        id_of, tables = self._clusters.id_of_component, self._themes._tables(X, embeddings)
+        return np.concatenate([rows.expand(id_of[table.argmax(axis=1)], -1) for rows, table in tables])
 
     def predict_proba(self, X: Any, *, embeddings: Any = None) -> np.ndarray:
         """Probabilities with one column for each cluster id. An id that was merged away has a zero column."""
-        return np.concatenate([rows.expand(p) for rows, p in self._probabilities(X, embeddings)])
+        tables = self._themes._tables(X, embeddings)
+        return np.concatenate([rows.expand(self._clusters.by_id(table)) for rows, table in tables])
 
     def fits_no_theme(self, X: Any, *, embeddings: Any = None) -> np.ndarray:
         """For each text, whether it lies far from every cluster, though ``predict`` must give it one."""
-        read = self._in_parts(X, embeddings)
-        return np.concatenate(
-            [rows.expand(self._state.fits_no_theme(rows.texts, vectors)) for rows, vectors in read]
-        )
+        return self._themes.fits_no_theme(X, embeddings=embeddings)
+
+    def describe(self, X: Any, *, embeddings: Any = None) -> Description:
+        """All that a report says of these texts, as ``ThemeModel.describe`` gives it."""
+        return self._themes.describe(X, embeddings=embeddings)
 
     def transform(self, X: Any, *, embeddings: Any = None) -> np.ndarray:
         """Each text's learned representation: 128 numbers, of unit length."""
         return self._represent(X, embeddings)
 
     def _represent(self, X: Any, embeddings: Any) -> np.ndarray:
-        read = self._in_parts(X, embeddings)
         return np.concatenate(
-            [rows.expand(self._state.read(rows.texts, vectors).encoder_h) for rows, vectors in read]
+            [
+                rows.expand(
+                    self._network.read(texts.embeddings, self._vocabulary.tfidf(rows.texts)).encoder_h
+                )
+                for rows, texts in self._themes._in_parts(X, embeddings)
+            ]
         )
 
     def fit_transform(
@@ -371,57 +361,33 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
             return self._represent(texts, embeddings)
 
     def questions(self, X: Any, n: int = 20, *, embeddings: Any = None) -> np.ndarray:
-        """The positions of the ``n`` unanswered rows most worth answering, best first; fewer if there are no more.
+        """The positions of the ``n`` unlabelled rows most worth labelling, best first; fewer if there are no more."""
+        return self._themes.questions(X, n, embeddings=embeddings)
 
-        At first these are typical texts from all over the corpus. Once there are as many answers as themes,
-        they are doubtful texts that resemble many other doubtful ones.
+    def update(
+        self,
+        X: Any,
+        *,
+        known: Any = None,
+        examples: Any = None,
+        discover: bool = False,
+        embeddings: Any = None,
+    ) -> Self:
+        """Take in labels or new texts. Ids and names stay, and ``labels_`` and ``summary`` then describe ``X``.
+
+        A correction in ``known`` moves its text and those next to it. Labels that confirm a cluster, or that name a
+        new theme, gradually take over from the clusters that they fall in. The rest is as in ``ThemeModel.update``.
         """
-        check_is_fitted(self)
-        check_integer("n", n, 0)
-        rows = distinct_texts(X, warn=False, cleaning=self.cleaning_)
-        return self._state.questions(rows, self._whole(rows, embeddings), n)
-
-    def update(self, X: Any, *, known: Any = None, discover: bool = False, embeddings: Any = None) -> Self:
-        """Take in answers or new texts. Ids and names stay, and ``labels_`` and ``summary`` then describe ``X``.
-
-        A correction in ``known`` moves its text and those next to it, and nothing else. Answers from all over the
-        corpus, which also confirm, as those to ``questions`` do, teach the themes afresh. A new name opens a theme,
-        and a text's latest answer replaces its earlier one. With ``discover``, a group of texts like which the model
-        has seen next to none becomes a theme too.
-        """
-        check_is_fitted(self)
-        state = self._state
-        check_choice(
-            "discover", bool(discover) if isinstance(discover, np.bool_) else discover, (True, False)
-        )
-        typed = read_known(known, len(texts := as_texts(X)))
-        answered = tuple(dict.fromkeys([*state.answered, *(texts[row] for row in typed)]))
-        cleaning, rows = self.cleaning_, distinct_texts(texts, warn=False, cleaning=self.cleaning_)
-        if not (is_same := state.describes(rows)):
-            cleaning = cleaning.with_boilerplate_of(texts, sparing=state.answered)
-        cleaning, rows = cleaning.sparing(answered).fit_rows(texts)
-        first_id = len(state.clusters.id_of_component)
-        answers, opened = match_answers(typed, rows, self.cluster_names_, first_id)
-        vectors = self._whole(rows, embeddings)
-
-        state = replace(state.settled(is_same), answered=answered)
-        state = state.with_components(new_ids := list(range(first_id, first_id + len(opened))))
-        state.clusters.rename(dict(zip(new_ids, opened, strict=True)))
-        state = state.corrected(rows.texts, vectors, answers)
-        self._keep((state.discovered(rows.texts, vectors) if discover else state).describing(rows, vectors))
-        self.cleaning_ = cleaning
+        self._themes._update(X, known, examples, discover, embeddings)
         return self
 
     def split_cluster(self, cluster: int, X: Any, into: int = 2, *, embeddings: Any = None) -> Self:
         """Cut a cluster into parts, judged by its texts in ``X``, which ``labels_`` then describes.
 
-        The largest part keeps the id, any name that you gave, and the answered texts. No other cluster changes.
+        The largest part keeps the id, any name that you gave, and the labelled texts. No other cluster changes.
         """
         self._clusters.check_ids([cluster])
-        check_integer("into", into, 2)
-        rows = distinct_texts(X, warn=False, cleaning=self.cleaning_)
-        vectors, state = self._whole(rows, embeddings), self._state.settled(self._state.describes(rows))
-        self._keep(state.split(int(cluster), rows, vectors, into))
+        self._themes.split_theme(cluster, X, into, embeddings=embeddings)
         return self
 
     def hierarchy(self) -> pd.DataFrame:
@@ -429,7 +395,7 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
 
         Parents are numbered apart from clusters. The parts of a split cluster share one.
         """
-        return self._clusters.hierarchy(self._state.readout.centroids)
+        return self._clusters.hierarchy(self._themes._state.centres)
 
     def keywords(self, n: int = 10, *, phrases: bool = True) -> list[list[str]]:
         """For each cluster id, up to ``n`` keywords, best first.
@@ -443,7 +409,7 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
 
     def summary(self) -> pd.DataFrame:
         """One row for each cluster: ``cluster``, ``size``, ``name``, ``keywords`` and typical ``examples``."""
-        keywords, sizes = self.keywords(), self._clusters.sizes()
+        keywords, sizes = self.keywords(), self._clusters.sizes
         return pd.DataFrame(
             [
                 (cluster, sizes[cluster], name, keywords[cluster], self._clusters.examples(cluster))
@@ -452,28 +418,31 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
             columns=["cluster", "size", "name", "keywords", "examples"],
         )
 
+    def _edited(self, clusters: Clusters) -> Self:
+        self.theme_model_._state = replace(self.theme_model_._state, clusters=clusters)
+        return self
+
     def rename_clusters(self, names: Mapping[int, str]) -> Self:
         """Name clusters, as in ``{0: "Late delivery"}``."""
-        self._clusters.rename(names)
-        self._keep(self._state)
-        return self
+        if not isinstance(names, Mapping):
+            raise TypeError(
+                f"names must be a dict from cluster id to name, as in {{0: 'Refunds'}}; got {names!r}."
+            )
+        self._clusters.check_ids(names)
+        return self._edited(self._clusters.renamed(names))
 
     def merge_clusters(self, clusters: Iterable[int], name: str | None = None) -> Self:
         """Join clusters under the lowest of their ids. Every other cluster keeps its id and its texts."""
-        self._clusters.merge(clusters, name)
-        self._keep(self._state)
-        return self
+        self._clusters.check_ids(ids := list(clusters) if isinstance(clusters, Iterable) else [clusters])
+        return self._edited(self._clusters.merged(ids, name))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the model as a folder of JSON and safetensors. It holds words, embeddings and some whole texts."""
+        """Write the model as a folder of JSON and safetensors. It holds words, embeddings and whole texts."""
         check_is_fitted(self)
-        packed, arrays = pack(self._state)
         description = {
-            "parameters": {**self.get_params(deep=False), "encoder": as_saved(self.encoder)},
             "settings": asdict(self._settings),
-            **self._embedder.to_json(),
-            "cleaning": self.cleaning_.to_json(),
-            **packed,
+            "vocabulary": self._vocabulary.to_json(),
+            "n_components": self._network.n_clusters,
             "choices": self.choices_,
             "k_criterion": None if self.k_criterion_ is None else self.k_criterion_.to_dict("list"),
             "history": [
@@ -481,10 +450,11 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
                 for epoch in self.history_.to_dict("records")
             ],
         }
+        arrays = {
+            f"network.{name}": value.cpu().numpy() for name, value in self._network.state_dict().items()
+        }
         arrays["history.labels"] = np.stack(list(self.history_["labels"])).astype(np.int32)
-        save_model(
-            folder, "COTC", description, arrays, self._tuned_encoder.save if self._tuned_encoder else None
-        )
+        self._themes._save(folder, self, description, arrays)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], *, encoder: Any = None, device: str = "auto") -> Self:
@@ -492,28 +462,26 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
 
         ``encoder`` is the new place of an encoder that has moved, or the object that the model was fitted with.
         """
-        moved = {} if encoder is None else {"encoder": check_encoder(encoder)}
-        description, arrays = load_model(folder, "COTC")
-        target = resolve_device(device)
+        saved, arrays = load_model(folder, "COTC")
+        themes = ThemeModel._of_saved(folder, saved, arrays, encoder, device)
         try:
-            model = cls(**{"clean": False, **description["parameters"], **moved, "device": device})
-            model._settings = resolve_settings("fast", description["settings"])
-            model.cleaning_ = Cleaning.from_json(description.get("cleaning"))
-            model._keep(unpack(description, arrays, model._settings.architecture))
-            model._state.network.to(target)
-            model._keep_embedder(
-                Embedder.from_json(description, encoder, max_tokens=model._settings.max_tokens)
+            model = cls(**{**saved["parameters"], **{name: getattr(themes, name) for name in _SHARED}})
+            model.theme_model_, model._settings = themes, resolve_settings("fast", saved["settings"])
+            model._vocabulary, weights = (
+                Vocabulary.from_json(saved["vocabulary"]),
+                section(arrays, "network."),
             )
-            model.choices_ = description["choices"]
-            model.k_criterion_ = description["k_criterion"] and pd.DataFrame(description["k_criterion"])
-            model.history_ = pd.DataFrame(description["history"]).assign(
-                labels=list(arrays["history.labels"])
-            )
+            sizes = len(weights["heads.centre"]), len(model._vocabulary.words)
+            n_components = saved.get("n_components") or len(arrays["readout.offsets"])
+            with seeded(
+                0
+            ):  # the caller's random stream is not spent on weights that are about to be replaced
+                model._network = Network(*sizes, n_components, model._settings.architecture)
+            model._network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+            model.choices_ = saved["choices"]
+            model.k_criterion_ = saved["k_criterion"] and pd.DataFrame(saved["k_criterion"])
+            model.history_ = pd.DataFrame(saved["history"]).assign(labels=list(arrays["history.labels"]))
         except (KeyError, TypeError, ValueError, RuntimeError, IndexError) as error:
             raise damaged_model_error(folder, repr(error)) from error
-        model._tuned_encoder = None
-        if model._settings.fine_tune_epochs:
-            model._tuned_encoder = load_encoder(
-                Path(folder).expanduser() / ENCODER_FOLDER, model._settings.max_tokens
-            ).to(target)
+        model._network.to(resolve_device(device))
         return model

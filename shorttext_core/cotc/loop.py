@@ -48,7 +48,6 @@ class CoTraining:
         self.pseudo_labels = np.zeros(self.n_texts, dtype=np.int64)
         self.start_graph = self.encoder_graph = self.tfidf_graph = np.full((self.n_texts, 1), -1)
         self.tfidf_share = 0.0
-        self.answers: np.ndarray | None = None  # for each text, the cluster that the user gave it, or -1
         self.potentials: np.ndarray | None = None
         self.history: list[dict[str, Any]] = []
 
@@ -186,12 +185,6 @@ class CoTraining:
 
     def _refresh_pseudo_labels(self, logits: np.ndarray, epsilon2: float) -> None:
         """Eq 23 and 38. The K potentials decide each row of the plan, and a sample is enough to find them."""
-        if self.answers is not None:
-            # An answer leaves its row of the plan one choice, and still counts towards its cluster's size.
-            is_ruled_out = (self.answers[:, None] >= 0) & (
-                self.answers[:, None] != np.arange(logits.shape[1])
-            )
-            logits = np.where(is_ruled_out, -np.inf, logits)
         sample = sample_rows(self.n_texts, _TEXTS_FOR_POTENTIALS, seed=0)
         probabilities = torch.from_numpy(softmax(logits[sample].astype(np.float64), axis=1))
         # The solver needs float64, which Apple's GPUs lack.

@@ -1,14 +1,18 @@
-"""From the encoder module's logits to one probability for each cluster (chapter 5)."""
-
-from dataclasses import dataclass
+"""From the trained modules to clusters and their keywords: a theme model's first draft (chapter 5)."""
 
 import numpy as np
+import torch
 from scipy.special import softmax
 from sklearn.preprocessing import normalize
 
+from .._inputs import DistinctTexts
 from .._parts import parts
 from ..graphs.partitions import cluster_sums
-from .network import Outputs
+from ..themes.clusters import Clusters
+from ..themes.draft import Draft, Head
+from ..themes.sample import Sample
+from ..themes.state import State
+from .stages import Fitted
 
 # A text keeps its full confidence if it lies at least as near its cluster as this share of texts do not.
 _ATYPICAL_SHARE = 0.2
@@ -31,56 +35,41 @@ def offsets_that_fill_every_cluster(logits: np.ndarray) -> np.ndarray:
     return offsets
 
 
-@dataclass
-class Readout:
-    """Cluster probabilities that fall towards uniform for a text that is far from its cluster.
+def _decoder_relevance(fitted: Fitted, sizes: np.ndarray) -> list[dict[str, float]]:
+    """log p(word | μ_k) - log p(word): E·μ, put on one scale for all components."""
+    vae = fitted.network.vae
+    if not vae:
+        return [{} for _ in sizes]
+    with torch.no_grad():
+        log_p = (vae.word_relevance() + vae.decoder.bias).log_softmax(dim=1).cpu()
+        overall = (log_p + torch.from_numpy(sizes / sizes.sum()).log()[:, None]).logsumexp(dim=0)
+    return [dict(zip(fitted.vocabulary.words, row, strict=True)) for row in (log_p - overall).tolist()]
 
-    A softmax only compares clusters, so alone it can be sure of a text that fits none of them.
-    """
 
-    offsets: np.ndarray
-    centre: np.ndarray
-    centroids: np.ndarray
-    usual_cosine: np.ndarray
+def drafted_state(rows: DistinctTexts, texts: Sample, fitted: Fitted) -> State:
+    logits, blocks = fitted.outputs.encoder_log_p, list(parts(len(texts)))
+    offsets, draft = offsets_that_fill_every_cluster(logits), Draft(texts.embeddings.mean(axis=0))
+    labels = (logits + offsets).argmax(axis=1)
+    sums = [
+        cluster_sums(draft.directions(texts.embeddings[part]), labels[part], len(offsets)) for part in blocks
+    ]
+    centroids = normalize(np.sum(sums, axis=0))
+    cosines = np.vstack([draft.directions(texts.embeddings[part]) @ centroids.T for part in blocks])
+    usual = np.quantile(cosines[np.arange(len(labels)), labels], _ATYPICAL_SHARE)
+    weights = {name: value.cpu().numpy() for name, value in fitted.network.state_dict().items()}
+    head = Head.of(
+        weights, offsets=offsets, centroids=centroids, usual_cosine=np.array(max(usual, 1e-3), np.float32)
+    )
+    probabilities = np.empty_like(logits)
+    for part in blocks:
+        sharp = softmax(logits[part] + offsets, axis=1)
+        probabilities[part] = head.tempered(sharp, draft.directions(texts.embeddings[part]))
 
-    @classmethod
-    def fit(cls, outputs: Outputs, embeddings: np.ndarray) -> "Readout":
-        logits = outputs.encoder_log_p
-        offsets, centre = offsets_that_fill_every_cluster(logits), embeddings.mean(axis=0)
-        labels = (logits + offsets).argmax(axis=1)
-        sums = [
-            cluster_sums(normalize(embeddings[rows] - centre), labels[rows], len(offsets))
-            for rows in parts(len(labels))
-        ]
-        readout = cls(offsets, centre, normalize(np.sum(sums, axis=0)), np.ones(()))
-        usual = np.quantile(readout.cosines(embeddings, labels), _ATYPICAL_SHARE)
-        readout.usual_cosine = np.array(max(usual, 1e-3), dtype=np.float32)
-        return readout
-
-    def cosines(self, embeddings: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """How near each text lies to the centroid of its cluster."""
-        cosines = np.empty(len(labels), dtype=np.float32)
-        for rows in parts(len(labels)):
-            offsets = embeddings[rows] - self.centre
-            lengths = np.linalg.norm(offsets, axis=1).clip(min=1e-9)
-            cosines[rows] = np.einsum("ij,ij->i", offsets, self.centroids[labels[rows]]) / lengths
-        return cosines
-
-    def directions(self, embeddings: np.ndarray) -> np.ndarray:
-        offsets = embeddings - self.centre
-        return offsets / np.linalg.norm(offsets, axis=1, keepdims=True).clip(min=1e-9)
-
-    def tempered(self, probabilities: np.ndarray, embeddings: np.ndarray, among: np.ndarray) -> np.ndarray:
-        """Mixed with the uniform distribution over the components ``among``, the more the farther a text lies."""
-        cosines = self.cosines(embeddings, probabilities.argmax(axis=1))
-        fit = np.clip(cosines / self.usual_cosine, 0.1, 1)[:, None] ** 2
-        mixed = fit * probabilities
-        mixed[:, among] += (1 - fit) / len(among)
-        return mixed
-
-    def probabilities(self, outputs: Outputs, embeddings: np.ndarray) -> np.ndarray:
-        probabilities, components = np.empty_like(outputs.encoder_log_p), np.arange(len(self.offsets))
-        for rows in parts(len(embeddings)):
-            sharp = softmax(outputs.encoder_log_p[rows] + self.offsets, axis=1)
-            probabilities[rows] = self.tempered(sharp, embeddings[rows], components)
-        return probabilities
+    sizes = np.bincount(labels, rows.copies, len(offsets))
+    rank_by_size = np.argsort(np.argsort(-sizes, kind="stable"))
+    # Only texts that the encoder cannot tell apart leave a component empty; it is no cluster of its own.
+    rank_by_size[sizes == 0] = 0
+    clusters = Clusters(rank_by_size, len(sizes)).describing(
+        rows, texts.embeddings, probabilities, cosines, _decoder_relevance(fitted, sizes)
+    )
+    return State.first(texts, Draft(draft.centre, head), clusters, multi_label=False)

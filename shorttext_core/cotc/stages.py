@@ -95,7 +95,6 @@ def train_whole(
     embeddings: np.ndarray,
     vocabulary: Vocabulary,
     epsilon2: float,
-    answers: np.ndarray | None,
 ) -> tuple[CoTraining, Outputs]:
     """Carry what was learned on a sample over to the whole corpus: train on many more texts, and read all."""
     settings, network, verbose, n_texts = sampled.settings, sampled.network, sampled.verbose, len(texts)
@@ -106,7 +105,6 @@ def train_whole(
     vectors = embeddings[rows]
     whole = CoTraining(network, tfidf[rows], settings, sampled.seed, verbose)
     whole.potentials, whole.tfidf_share = sampled.potentials, sampled.tfidf_share
-    whole.answers = None if answers is None else answers[rows]
     whole.history = [among_all(epoch, sample, n_texts) for epoch in sampled.history]
     if settings.whole_corpus_epochs or settings.fine_tune_epochs:
         # The anchor graph, in the leading principal directions of the embeddings: a search there is cheaper.
@@ -176,7 +174,6 @@ def fit_modules(
     seed: int,
     verbose: bool,
     resumable: bool,
-    answers: np.ndarray | None = None,
 ) -> Fitted:
     given = init if isinstance(init, np.ndarray) else None
     least = 0 if isinstance(n_clusters, str) else settings.sampled_per_cluster * n_clusters
@@ -190,12 +187,11 @@ def fit_modules(
         n_clusters, k_criterion = choose_n_clusters(views, verbose)
 
     training = pretrain(views, int(n_clusters))
-    training.answers = None if answers is None else answers[sample]
     start = find_start(training, views, sampled_embeddings, init)
     outputs, epsilon2 = train_frozen(training, start, sampled_embeddings, epsilon2)
     del views, sampled_embeddings
     if len(sample) < len(texts):
-        training, outputs = train_whole(training, sample, texts, embeddings, vocabulary, epsilon2, answers)
+        training, outputs = train_whole(training, sample, texts, embeddings, vocabulary, epsilon2)
     if settings.fine_tune_epochs and encoder:
         features, outputs = fine_tune(training, start, texts, encoder, epsilon2, resumable)
         tuned_encoder, embeddings = features.encoder, features.corpus()

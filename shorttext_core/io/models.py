@@ -13,7 +13,7 @@ from safetensors import numpy as safetensors
 from .._checks import check_format_version
 from .atomic import atomic_folder
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 ENCODER_FOLDER = "encoder"
 
 _DESCRIPTION, _ARRAYS = "model.json", "arrays.safetensors"
@@ -76,19 +76,28 @@ def damaged_model_error(folder: str | os.PathLike[str], cause: object) -> ValueE
     )
 
 
-def load_model(folder: str | os.PathLike[str], kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """The description and the arrays of a saved model, after checking its version, kind and checksums."""
-    path = Path(folder).expanduser()
+def _description(path: Path, saver: str) -> dict[str, Any]:
     if not (path / _DESCRIPTION).is_file():
-        raise FileNotFoundError(f"{path} holds no {_DESCRIPTION}. Pass the folder that {kind}.save wrote.")
+        raise FileNotFoundError(f"{path} holds no {_DESCRIPTION}. Pass the folder that {saver}save wrote.")
     try:
         description = json.loads((path / _DESCRIPTION).read_text(encoding="utf-8"))
-        version, saved_kind = int(description["format_version"]), description["kind"]
+        version, _ = int(description["format_version"]), description["kind"]
     except (ValueError, KeyError, TypeError) as error:
         raise damaged_model_error(path, f"{_DESCRIPTION} cannot be read: {error}") from error
     check_format_version(path, version, FORMAT_VERSION)
-    if saved_kind != kind:
-        raise ValueError(f"{path} holds a {saved_kind} model, not a {kind}. Use {saved_kind}.load.")
+    return description
+
+
+def saved_kind(folder: str | os.PathLike[str]) -> str:
+    """The name of the class whose model a folder holds."""
+    return _description(Path(folder).expanduser(), "a model's ")["kind"]
+
+
+def load_model(folder: str | os.PathLike[str], kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """The description and the arrays of a saved model, after checking its version, kind and checksums."""
+    description = _description(path := Path(folder).expanduser(), f"{kind}.")
+    if (found := description["kind"]) != kind:
+        raise ValueError(f"{path} holds a {found} model, not a {kind}. Use {found}.load.")
     present = {file.relative_to(path).as_posix(): file for file in path.rglob("*.safetensors")}
     checksums = description.get("sha256", {})
     for name in {_ARRAYS, *checksums}:

@@ -1,13 +1,12 @@
-"""The clusters as a user meets them: ids, names, keywords and examples, which merging and renaming change (chapter 5).
+"""The themes as a user meets them: ids, names, keywords and examples, which edits change (chapters 5 and 12).
 
-The network has K components. ``id_of_component`` maps them to cluster ids, so a merge changes no weight.
+A model learns components. ``id_of_component`` maps them to the ids of themes, so a merge changes no weight.
+A component with the id -1 stands for no theme.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
-from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import chain, zip_longest
 from numbers import Integral
 from operator import add
@@ -15,38 +14,27 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
 from .._inputs import DistinctTexts
-from ..cotc.readout import Readout
-from ..cotc.stages import Fitted
 from ..graphs.partitions import cluster_sums, sample_rows
 from ..io.cache import text_hash
 from ..text.keywords import ClusterTerms, describe_clusters
+from .draft import widened
 from .hierarchy import broad_groups
+from .labels import check_name
+from .names import theme_key
 
 _N_EXAMPLES = 5
 _EXAMPLE_CANDIDATES = 30
 _NEAR_COPY_COSINE = 0.95
 _TEXTS_FOR_KEYWORDS = 100_000
-_KEYED_BY_ID = ("given_names", "settled_names", "split_from", "previous_sizes")
-
-
-def _decoder_relevance(fitted: Fitted, sizes: np.ndarray) -> list[dict[str, float]]:
-    """log p(word | μ_k) - log p(word): E·μ, put on one scale for all components."""
-    vae = fitted.network.vae
-    if not vae:
-        return [{} for _ in sizes]
-    with torch.no_grad():
-        log_p = (vae.word_relevance() + vae.decoder.bias).log_softmax(dim=1).cpu()
-        overall = (log_p + torch.from_numpy(sizes / sizes.sum()).log()[:, None]).logsumexp(dim=0)
-    return [dict(zip(fitted.vocabulary.words, row, strict=True)) for row in (log_p - overall).tolist()]
+KEYED_BY_ID = ("given_names", "settled_names", "descriptions", "broad_themes", "split_from", "previous_sizes")
 
 
 def _typical_rows(rows: np.ndarray, typicality: np.ndarray, embeddings: np.ndarray) -> list[int]:
     """The most typical texts, passing over near-copies of one already taken."""
     taken: list[int] = []
-    for row in rows[np.argsort(-typicality[rows], kind="stable")[:_EXAMPLE_CANDIDATES]]:
+    for row in rows[np.argsort(-typicality, kind="stable")[:_EXAMPLE_CANDIDATES]]:
         lengths = np.linalg.norm(embeddings[taken], axis=1) * np.linalg.norm(embeddings[row])
         if (embeddings[taken] @ embeddings[row] <= _NEAR_COPY_COSINE * lengths).all():
             taken.append(row)
@@ -57,187 +45,216 @@ def corpus_mark(rows: DistinctTexts) -> str:
     return text_hash("\n".join([str(len(rows.positions)), *sorted(rows.texts)]))
 
 
-def _describe(
-    rows: DistinctTexts,
-    embeddings: np.ndarray,
-    probabilities: np.ndarray,
-    readout: Readout,
-    relevance: list[dict[str, float]],
-) -> dict[str, Any]:
-    """The fields of ``Clusters`` that belong to one corpus."""
-    components = probabilities.argmax(axis=1)
-    typicality = readout.cosines(embeddings, components) * probabilities.max(axis=1)
-    read = sample_rows(len(components), _TEXTS_FOR_KEYWORDS, seed=0, covering=components)
-    terms = describe_clusters(
-        [rows.texts[row] for row in read], components[read], typicality[read], relevance
-    )
-    typical = [
-        _typical_rows(np.flatnonzero(components == k), typicality, embeddings) for k in range(len(terms))
-    ]
-    return {
-        "probabilities": probabilities,
-        "positions": rows.positions,
-        "corpus": corpus_mark(rows),
-        "terms": terms,
-        "typical_texts": [[rows.originals[row] for row in some] for some in typical],
-    }
+def _without(table: Mapping[int, Any], ids: Iterable[int]) -> dict[int, Any]:
+    return {theme: table[theme] for theme in sorted(table.keys() - set(ids))}
 
 
-@dataclass
+@dataclass(frozen=True)
 class Clusters:
     id_of_component: np.ndarray
-    probabilities: np.ndarray  # of the distinct texts last described, by component
-    positions: np.ndarray  # for each of their rows, its distinct text, or -1
-    terms: list[ClusterTerms]
-    typical_texts: list[list[str]]
-    corpus: str
+    n_ids: int  # an id that was merged away or dropped is not used again
+    threshold: float | None = None  # with several themes a text, the probability above which one is given
     given_names: dict[int, str] = field(default_factory=dict)
     settled_names: dict[int, str] = field(default_factory=dict)  # automatic ones, kept from an earlier corpus
+    former_names: dict[str, int] = field(default_factory=dict)
+    descriptions: dict[int, str] = field(default_factory=dict)
+    broad_themes: dict[int, str] = field(default_factory=dict)
     split_from: dict[int, int] = field(default_factory=dict)
     previous_sizes: dict[int, int] = field(default_factory=dict)
-
-    @classmethod
-    def of_fit(cls, rows: DistinctTexts, fitted: Fitted, readout: Readout) -> "Clusters":
-        probabilities = readout.probabilities(fitted.outputs, fitted.embeddings)
-        sizes = np.bincount(probabilities.argmax(axis=1), rows.copies, probabilities.shape[1])
-        rank_by_size = np.argsort(np.argsort(-sizes, kind="stable"))
-        # Only texts that the encoder cannot tell apart leave a component empty; it is no cluster of its own.
-        rank_by_size[sizes == 0] = 0
-        relevance = _decoder_relevance(fitted, sizes)
-        return cls(rank_by_size, **_describe(rows, fitted.embeddings, probabilities, readout, relevance))
+    # Of the texts last described.
+    probabilities: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), np.float32))  # by component
+    positions: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # each row's distinct text, or -1
+    terms: list[ClusterTerms] = field(default_factory=list)
+    typical_texts: list[list[str]] = field(default_factory=list)
+    corpus: str = ""
 
     def describing(
-        self, rows: DistinctTexts, embeddings: np.ndarray, probabilities: np.ndarray, readout: Readout
+        self,
+        rows: DistinctTexts,
+        embeddings: np.ndarray,
+        probabilities: np.ndarray,
+        cosines: np.ndarray,
+        relevance: list[dict[str, float]] | None = None,
     ) -> "Clusters":
-        """A copy for these texts. Their words alone decide the keywords, since the decoder has not seen them."""
-        relevance: list[dict[str, float]] = [{} for _ in self.id_of_component]
-        return deepcopy(replace(self, **_describe(rows, embeddings, probabilities, readout, relevance)))
+        """A copy for these texts, given their cosines with the components' centres.
 
-    @property
+        Without a decoder's ``relevance``, their words alone decide the keywords.
+        """
+        members, components = np.nonzero(self.chosen(probabilities))
+        typicality = cosines[members, components] * probabilities[members, components]
+        read = sample_rows(len(members), _TEXTS_FOR_KEYWORDS, seed=0, covering=components)
+        relevance = relevance or [{} for _ in self.id_of_component]
+        texts = [rows.texts[row] for row in members[read]]
+        typical = [
+            _typical_rows(members[components == k], typicality[components == k], embeddings)
+            for k in range(len(relevance))
+        ]
+        return replace(
+            self,
+            probabilities=probabilities,
+            positions=rows.positions,
+            corpus=corpus_mark(rows),
+            terms=describe_clusters(texts, components[read], typicality[read], relevance),
+            typical_texts=[[rows.originals[row] for row in some] for some in typical],
+        )
+
+    def with_components(self, ids: list[int]) -> "Clusters":
+        """Further components, each for the theme with the id given."""
+        return replace(
+            self,
+            id_of_component=(id_of := np.append(self.id_of_component, ids).astype(int)),
+            n_ids=max([self.n_ids, *(theme + 1 for theme in ids)]),
+            probabilities=widened(self.probabilities, len(id_of)),
+            terms=self.terms + [ClusterTerms() for _ in ids],
+            typical_texts=self.typical_texts + [[] for _ in ids],
+        )
+
+    @cached_property
     def ids(self) -> list[int]:
-        return np.unique(self.id_of_component).tolist()
+        return np.setdiff1d(self.id_of_component, [-1]).tolist()
 
-    def components(self, cluster: int) -> np.ndarray:
-        return np.flatnonzero(self.id_of_component == cluster)
+    def components(self, theme: int) -> np.ndarray:
+        return np.flatnonzero(self.id_of_component == theme)
+
+    def chosen(self, probabilities: np.ndarray) -> np.ndarray:
+        """Each text's likeliest component, or all that are above the threshold."""
+        if self.threshold:
+            return probabilities > self.threshold
+        return np.arange(probabilities.shape[1]) == probabilities.argmax(axis=1)[:, None]
+
+    def _gathered(self, table: np.ndarray, join: np.ufunc) -> np.ndarray:
+        """From a column for each component to a column for each id, and a last one for no theme."""
+        gathered = np.zeros((len(table), self.n_ids + 1), table.dtype)
+        for component, theme in enumerate(self.id_of_component):
+            gathered[:, theme] = join(gathered[:, theme], table[:, component])
+        return gathered
+
+    def assigned(self, probabilities: np.ndarray) -> np.ndarray:
+        """Whether each text has the theme of each id."""
+        return self._gathered(self.chosen(probabilities), np.logical_or)[:, :-1]
 
     def by_id(self, probabilities: np.ndarray) -> np.ndarray:
-        """From a column for each component to a column for each id."""
-        summed = np.zeros_like(probabilities)
-        for component, cluster in enumerate(self.id_of_component):
-            summed[:, cluster] += probabilities[:, component]
-        # A merged cluster must not take texts from the others, so there it is held just under the winner.
+        if self.threshold:
+            return self._gathered(probabilities, np.maximum)[:, :-1]
+        summed = self._gathered(probabilities, np.add)
+        # A merged theme must not take texts from the others, so there it is held just under the winner.
         winners = summed[np.arange(len(summed)), self.id_of_component[probabilities.argmax(axis=1)]][:, None]
         overtaken = (summed > winners).any(axis=1)
         capped = np.where(summed > winners, 0.999 * winners, summed)[overtaken]
         summed[overtaken] = capped / capped.sum(axis=1, keepdims=True)
-        return summed
+        return summed[:, :-1]
 
-    def training_assignments(self) -> tuple[np.ndarray, np.ndarray]:
-        """The cluster and the confidence of every training row."""
-        probabilities = self.by_id(self.probabilities)
-        labels, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
-        return np.append(labels, -1)[self.positions], np.append(confidence, np.float32(0))[self.positions]
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """The likeliest theme of every row last described, or -1."""
+        return np.append(self.id_of_component[self.probabilities.argmax(axis=1)], -1)[self.positions]
 
-    def _terms(self, cluster: int) -> ClusterTerms:
-        return reduce(add, [self.terms[k] for k in self.components(cluster)] or [ClusterTerms()])
+    @cached_property
+    def confidence(self) -> np.ndarray:
+        return np.append(self.by_id(self.probabilities).max(axis=1), np.float32(0))[self.positions]
+
+    @cached_property
+    def sizes(self) -> dict[int, int]:
+        copies = np.bincount(self.positions[self.positions >= 0], minlength=len(self.probabilities))
+        assigned = self.assigned(self.probabilities)
+        return {theme: int(copies[assigned[:, theme]].sum()) for theme in self.ids}
+
+    def _terms(self, theme: int) -> ClusterTerms:
+        return reduce(add, [self.terms[k] for k in self.components(theme)] or [ClusterTerms()])
 
     def keywords(self, n_keywords: int, phrases: bool = True) -> list[list[str]]:
-        return [self._terms(cluster).keywords(n_keywords, phrases) for cluster in range(len(self.terms))]
+        return [self._terms(theme).keywords(n_keywords, phrases) for theme in range(self.n_ids)]
 
-    def examples(self, cluster: int) -> list[str]:
-        in_turn = chain.from_iterable(zip_longest(*(self.typical_texts[k] for k in self.components(cluster))))
-        return [text for text in in_turn if text is not None][:_N_EXAMPLES]
+    def examples(self, theme: int) -> list[str]:
+        in_turn = chain.from_iterable(zip_longest(*(self.typical_texts[k] for k in self.components(theme))))
+        return [text for text in dict.fromkeys(in_turn) if text is not None][:_N_EXAMPLES]
 
+    @cached_property
     def names(self) -> dict[int, str]:
         names = self.settled_names | self.given_names
-        for cluster in self.ids:
-            names[cluster] = names.get(cluster) or self._terms(cluster).name(names.values())
+        for theme in self.ids:
+            names[theme] = names.get(theme) or self._terms(theme).name(names.values())
         return dict(sorted(names.items()))
 
-    def check_ids(self, clusters: Iterable[Any]) -> None:
-        for cluster in clusters:
-            if not isinstance(cluster, Integral) or cluster not in self.ids:
-                raise ValueError(f"There is no cluster {cluster!r}. The clusters are {self.ids}.")
+    @property
+    def id_of_name(self) -> dict[str, int]:
+        """Also of the names that themes had before a rename or a merge, unless a theme has taken one since."""
+        taken = set(map(theme_key, self.names.values()))
+        former = {name: theme for name, theme in self.former_names.items() if theme_key(name) not in taken}
+        return former | {name: theme for theme, name in reversed(self.names.items())}
 
-    def rename(self, names: Mapping[int, str]) -> None:
-        if not isinstance(names, Mapping):
-            raise TypeError(
-                f"names must be a dict from cluster id to name, as in {{0: 'Refunds'}}; got {names!r}."
-            )
-        self.check_ids(names)
-        for name in names.values():
-            if not isinstance(name, str) or not name.strip():
-                raise ValueError(f"A cluster's name must be a non-empty string; got {name!r}.")
-        self.given_names.update({int(cluster): name for cluster, name in names.items()})
+    def check_ids(self, themes: Iterable[Any]) -> None:
+        for theme in themes:
+            if not isinstance(theme, Integral) or theme not in self.ids:
+                raise ValueError(f"There is no cluster {theme!r}. The clusters are {self.ids}.")
 
-    def merge(self, clusters: Iterable[int], name: str | None) -> None:
-        listed = list(clusters) if isinstance(clusters, Iterable) else [clusters]
-        self.check_ids(listed)
-        merged = sorted(set(map(int, listed)))
-        if len(merged) < 2:
-            raise ValueError(f"Pass a list of two or more different clusters to merge; got {clusters!r}.")
-        given = [self.given_names[cluster] for cluster in merged if cluster in self.given_names]
-        if name is not None or given:
-            self.rename({merged[0]: " / ".join(dict.fromkeys(given)) if name is None else name})
-        for cluster in merged:
-            self.settled_names.pop(cluster, None)
-        for cluster in merged[1:]:
-            self.given_names.pop(cluster, None)
-            if cluster in self.previous_sizes:
-                self.previous_sizes[merged[0]] = self.previous_sizes.get(
-                    merged[0], 0
-                ) + self.previous_sizes.pop(cluster)
-        self.id_of_component = np.where(
-            np.isin(self.id_of_component, merged), merged[0], self.id_of_component
+    def renamed(self, names: Mapping[int, str]) -> "Clusters":
+        given = {int(theme): check_name(name) for theme, name in names.items()}
+        former = {self.names[theme]: theme for theme in given}
+        return replace(self, given_names=self.given_names | given, former_names=self.former_names | former)
+
+    def _leaving(self, ids: list[int], into: int) -> "Clusters":
+        former = self.former_names | {self.names[theme]: theme for theme in (*ids, into) if theme >= 0}
+        moved = {name: into if theme in ids else theme for name, theme in former.items()}
+        return replace(
+            self,
+            id_of_component=np.where(np.isin(self.id_of_component, ids), into, self.id_of_component),
+            former_names={name: theme for name, theme in moved.items() if theme >= 0},
+            **{name: _without(getattr(self, name), ids) for name in KEYED_BY_ID},  # type: ignore[arg-type]
         )
 
-    def note_split(self, cluster: int, parts: list[int]) -> None:
-        self.split_from |= dict.fromkeys(parts, self.split_from.get(cluster, cluster))
-        self.settled_names.pop(cluster, None)
-        if cluster in self.previous_sizes:
-            sizes = self.sizes()
-            scale = self.previous_sizes[cluster] / sum(sizes[part] for part in (cluster, *parts))
-            self.previous_sizes |= {part: round(scale * sizes[part]) for part in parts}
-            self.previous_sizes[cluster] -= sum(self.previous_sizes[part] for part in parts)
+    def dropped(self, theme: int) -> "Clusters":
+        return replace(self, settled_names=self.names)._leaving([theme], -1)
 
-    def sizes(self) -> dict[int, int]:
-        counts = Counter(self.training_assignments()[0].tolist())
-        return {cluster: counts[cluster] for cluster in self.ids}
+    def merged(self, themes: Iterable[int], name: str | None) -> "Clusters":
+        """The themes under the lowest of their ids."""
+        if len(ids := sorted(set(map(int, themes)))) < 2:
+            raise ValueError(f"Pass a list of two or more different clusters to merge; got {themes!r}.")
+        given = " / ".join(dict.fromkeys(self.given_names[one] for one in ids if one in self.given_names))
+        name, clusters = given if name is None else check_name(name), self._leaving(ids[1:], ids[0])
+        before = [self.previous_sizes[theme] for theme in ids if theme in self.previous_sizes]
+        return replace(
+            clusters,
+            given_names=clusters.given_names | ({ids[0]: name} if name else {}),
+            settled_names=_without(self.settled_names, ids),
+            previous_sizes=clusters.previous_sizes | ({ids[0]: sum(before)} if before else {}),
+        )
 
-    def hierarchy(self, centroids: np.ndarray) -> pd.DataFrame:
-        """Parents are numbered from the largest, and named after their two largest clusters."""
-        table = pd.DataFrame({"size": self.sizes(), "name": self.names()}).rename_axis("cluster")
-        # The parts of a split cluster stay together.
-        families = pd.factorize(np.array([self.split_from.get(cluster, cluster) for cluster in self.ids]))[0]
-        directions = cluster_sums(centroids, self.id_of_component)[self.ids]
-        groups = pd.Series(broad_groups(cluster_sums(directions, families))[families], table.index)
+    def after_split(self, theme: int, parts: list[int]) -> "Clusters":
+        before, broad = dict(self.previous_sizes), self.broad_themes.get(theme)
+        if theme in before:
+            scale = before[theme] / sum(self.sizes[part] for part in (theme, *parts))
+            before |= {part: round(scale * self.sizes[part]) for part in parts}
+            before[theme] -= sum(before[part] for part in parts)
+        return replace(
+            self,
+            previous_sizes=before,
+            split_from=self.split_from | dict.fromkeys(parts, self.split_from.get(theme, theme)),
+            broad_themes=self.broad_themes | (dict.fromkeys(parts, broad) if broad else {}),
+            settled_names=_without(self.settled_names, [theme]),
+            former_names=self.former_names | {self.names[theme]: theme},
+        )
+
+    def hierarchy(self, centres: np.ndarray) -> pd.DataFrame:
+        """Parents are numbered from the largest, and named as given, or else after their two largest themes."""
+        table = pd.DataFrame({"size": self.sizes, "name": self.names}).rename_axis("cluster")
+        # The parts of a split theme stay together.
+        families = pd.factorize(np.array([self.split_from.get(theme, theme) for theme in self.ids]))[0]
+        directions = cluster_sums(centres, self.id_of_component + 1)[1:][self.ids]
+        found = broad_groups(cluster_sums(directions, families))[families]
+        given = {theme_key(name): name for name in reversed(self.broad_themes.values())}
+        keys = [
+            theme_key(self.broad_themes.get(theme, "")) or group
+            for theme, group in zip(self.ids, found, strict=True)
+        ]
+        order = {key: place for place, key in enumerate([*np.unique(found), *given])}
+        groups = pd.Series([order[key] for key in keys], table.index)
         table["parent"] = (
             groups.map(table.groupby(groups)["size"].sum().rank(method="first", ascending=False)) - 1
         )
         ranked = table.sort_values("size", ascending=False, kind="stable").groupby("parent")["name"]
         names = ranked.agg(lambda names: " / ".join(names[:2]) + " / …" * (len(names) > 2))
-        table["parent_name"] = table["parent"].map(names)
+        table["parent_name"] = [
+            given.get(key) or names[parent] for key, parent in zip(keys, table["parent"], strict=True)
+        ]
         return table[["parent", "parent_name"]].astype({"parent": int}).reset_index()
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {name: getattr(self, name) for name in ("id_of_component", "probabilities", "positions")}
-
-    def to_json(self) -> dict[str, Any]:
-        terms = [vars(one) for one in self.terms]
-        by_id = {name: getattr(self, name) for name in _KEYED_BY_ID}
-        return {"terms": terms, "typical_texts": self.typical_texts, "corpus": self.corpus, **by_id}
-
-    @classmethod
-    def from_json(cls, content: dict[str, Any], arrays: dict[str, Any]) -> "Clusters":
-        terms = [ClusterTerms.from_json(one) for one in content["terms"]]
-        by_id: dict[str, Any] = {
-            name: {int(cluster): value for cluster, value in content.get(name, {}).items()}
-            for name in _KEYED_BY_ID
-        }
-        return cls(
-            **arrays,
-            **by_id,
-            terms=terms,
-            typical_texts=content["typical_texts"],
-            corpus=content.get("corpus", ""),
-        )

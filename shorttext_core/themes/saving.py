@@ -1,56 +1,128 @@
-"""A fitted COTC's state as JSON and arrays, and back (the manual's page on stored formats)."""
+"""A theme model's state as JSON and arrays, and back (the manual's page on stored formats)."""
 
-from dataclasses import asdict
+from dataclasses import replace
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
-import torch
 
-from .._runtime import seeded
-from ..cotc.network import Network
-from ..cotc.readout import Readout
-from ..text.words import Vocabulary
-from .clusters import Clusters
+from ..text.cleaning import Cleaning
+from ..text.keywords import ClusterTerms
+from .classifier import Classifier, Lesson
+from .clusters import KEYED_BY_ID, Clusters
+from .codebook import Codebook
+from .draft import Draft, Gate, Head
 from .hierarchy import Split
+from .labels import Label
 from .memory import Memory
+from .sample import Sample, keys_of, places_of
+from .settings import Settings
 from .state import State
 
+Arrays = dict[str, np.ndarray]
+_PARTS = (Lesson, Settings, Draft, Head, Gate, Split, Memory, Codebook, Label)
+_KINDS: dict[str, Any] = {kind.__name__: kind for kind in _PARTS}
+_CLUSTER_ARRAYS = ("id_of_component", "probabilities", "positions")
 
-def pack(state: State) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    description = {
-        "vocabulary": state.vocabulary.to_json(),
-        "clusters": state.clusters.to_json(),
-        "splits": [asdict(split) for split in state.splits],
-        "answered": state.answered,
+
+def section(arrays: Arrays, prefix: str) -> Arrays:
+    return {name.removeprefix(prefix): value for name, value in arrays.items() if name.startswith(prefix)}
+
+
+def _packed(value: Any, path: str, arrays: Arrays, texts: Sample) -> Any:
+    """JSON in which an array is its name in ``arrays``, and a sample is its rows of ``texts``."""
+    if isinstance(value, Sample):
+        arrays[path] = np.stack([places_of(value.keys, texts.keys), value.copies])
+        return {"kind": "Sample", "name": path}
+    if isinstance(value, np.ndarray):
+        arrays[path] = value
+        return {"kind": "array", "name": path}
+    if isinstance(value, tuple):
+        return {
+            "kind": "tuple",
+            "items": [_packed(one, f"{path}.{n}", arrays, texts) for n, one in enumerate(value)],
+        }
+    if isinstance(value, _PARTS):
+        fields = {name: _packed(one, f"{path}.{name}", arrays, texts) for name, one in vars(value).items()}
+        return {"kind": type(value).__name__, **fields}
+    return value
+
+
+def _unpacked(value: Any, arrays: Arrays, texts: Sample) -> Any:
+    if not isinstance(value, dict):
+        return value
+    if value["kind"] == "Sample":
+        return replace(texts[arrays[value["name"]][0]], copies=arrays[value["name"]][1])
+    if value["kind"] == "array":
+        return arrays[value["name"]]
+    if value["kind"] == "tuple":
+        return tuple(_unpacked(one, arrays, texts) for one in value["items"])
+    return _KINDS[value["kind"]](
+        **{name: _unpacked(value[name], arrays, texts) for name in value.keys() - {"kind"}}
+    )
+
+
+def pack(state: State) -> tuple[dict[str, Any], Arrays]:
+    texts = reduce(add, [state.familiar, state.previous, state.described, state.lesson.pool])
+    arrays = {"texts.keys": texts.keys, "texts.embeddings": texts.embeddings}
+    arrays |= {f"clusters.{name}": getattr(state.clusters, name) for name in _CLUSTER_ARRAYS}
+    plain = Clusters.__dataclass_fields__.keys() - set(_CLUSTER_ARRAYS)
+    clusters = {name: getattr(state.clusters, name) for name in sorted(plain)}
+    clusters["terms"] = [vars(one) for one in state.clusters.terms]
+    parts = {
+        name: getattr(state, name)
+        for name in ("lesson", "centres", "familiar", "described", "previous", "labels", "splits")
     }
-    sections = {
-        "network": {name: value.cpu().numpy() for name, value in state.network.state_dict().items()},
-        "readout": vars(state.readout),
-        "clusters": state.clusters.arrays(),
-        "memory": vars(state.memory),
+    packed = {name: _packed(part, name, arrays, texts) for name, part in parts.items()}
+    return {"clusters": clusters, "state": packed, "texts": texts.texts}, arrays
+
+
+def _clusters(content: dict[str, Any], arrays: Arrays) -> Clusters:
+    fields = {"n_ids": len(arrays["clusters.id_of_component"]), **content, **section(arrays, "clusters.")}
+    fields |= {
+        name: {int(one): value for one, value in content.get(name, {}).items()} for name in KEYED_BY_ID
     }
-    return description, {
-        f"{prefix}.{name}": value for prefix, one in sections.items() for name, value in one.items()
-    }
+    return Clusters(**fields | {"terms": [ClusterTerms.from_json(one) for one in content["terms"]]})
 
 
-def unpack(description: dict[str, Any], arrays: dict[str, np.ndarray], architecture: str) -> State:
-    """Format 1 has no memory, splits or answers."""
+def unpack(description: dict[str, Any], arrays: Arrays, cleaning: Cleaning) -> State:
+    clusters = _clusters(description["clusters"], arrays)
+    if description["format_version"] < 3:
+        return _migrated(description, arrays, clusters, cleaning)
+    keys = arrays["texts.keys"]
+    texts = Sample(description["texts"], keys, arrays["texts.embeddings"], np.ones(len(keys), int))
+    parts = {name: _unpacked(part, arrays, texts) for name, part in description["state"].items()}
+    return State(Classifier(parts.pop("lesson")), clusters, **parts)
 
-    def section(prefix: str) -> dict[str, np.ndarray]:
-        return {name.removeprefix(prefix): value for name, value in arrays.items() if name.startswith(prefix)}
 
-    vocabulary, readout = Vocabulary.from_json(description["vocabulary"]), Readout(**section("readout."))
-    with seeded(0):  # the caller's random stream is not spent on weights that are about to be replaced
-        network = Network(len(readout.centre), len(vocabulary.words), len(readout.offsets), architecture)
-    network.load_state_dict({name: torch.tensor(value) for name, value in section("network.").items()})
-    memory = Memory.of([], readout.centroids[:0]).widened(len(readout.centroids))
-    return State(
-        vocabulary,
-        network,
-        readout,
-        tuple(Split(**split) for split in description.get("splits", [])),
-        Memory(**section("memory.")) if section("memory.") else memory,
-        Clusters.from_json(description["clusters"], section("clusters.")),
-        tuple(description.get("answered", [])),
+def _migrated(description: dict[str, Any], arrays: Arrays, clusters: Clusters, cleaning: Cleaning) -> State:
+    """A COTC of format 1 or 2, whole, as the draft of a theme model. Format 1 has no memory, splits or labels."""
+    readout, memory = section(arrays, "readout."), section(arrays, "memory.")
+    centre, head = readout.pop("centre"), Head.of(section(arrays, "network."), **readout)
+    splits = tuple(
+        Split(np.array(one["components"]), np.array(one["centres"], np.float32))
+        for one in description.get("splits", [])
+    )
+    is_guided = memory and memory["plan"].any()
+    remembered = Memory(memory["keys"], memory["directions"], memory["plan"]) if is_guided else None
+    # Only directions were kept, so they are given the usual length. Format 1 has only those of its clusters.
+    directions = memory.get("directions", head.centroids).astype(np.float32)
+    keys, length = memory.get("keys", np.arange(len(directions))), head.scale * len(centre) ** 0.5
+    texts = Sample([""] * len(keys), keys, centre + length * directions, np.ones(len(keys), int))
+    labels = []
+    read = {cleaning.read(text): text for text in description.get("answered", [])}
+    for row, text in zip(places_of(keys_of(list(read)), keys), read, strict=True):
+        if row >= 0 and memory["is_answer"][row]:
+            texts.texts[row] = text
+            labels.append(Label(read[text], text, (int(memory["plan"][row].argmax()),), is_drafted=True))
+    state = State.first(
+        texts, Draft(centre, head, splits=splits, memory=remembered), clusters, multi_label=False
+    )
+    pool = state.lesson.pool + texts.where(np.array([bool(text) for text in texts.texts]))
+    # The value of the releases that wrote these formats.
+    lesson = replace(state.lesson, pool=pool, settings=Settings(misfit_share=0.5))
+    familiar = texts.where(memory.get("is_familiar", keys < 0))
+    return replace(
+        state, classifier=Classifier(lesson), familiar=familiar, described=pool[:0], labels=tuple(labels)
     )

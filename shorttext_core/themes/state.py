@@ -1,99 +1,143 @@
-"""All that a fitted COTC knows. Each change returns a new state, so one that fails changes nothing (chapter 12)."""
+"""All that a theme model knows. Each change gives a new state, so one that fails changes nothing (chapter 12)."""
 
-from copy import deepcopy
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from sklearn.preprocessing import normalize
 
 from .._inputs import DistinctTexts
-from ..cotc.network import Network, Outputs
-from ..cotc.readout import Readout
-from ..cotc.stages import Fitted
-from ..graphs.partitions import cluster_sums, sample_rows
-from ..text.words import Vocabulary
+from .._parts import parts
+from ..graphs.partitions import sample_rows
+from .classifier import Classifier, Lesson
 from .clusters import Clusters, corpus_mark
-from .codebook import GuidedStart
-from .corrections import follow, is_survey, resurvey
-from .discovery import new_groups
-from .guidance import GUIDANCE, Likeness, doubt, guided_rows, infer_plan, most_informative
+from .codebook import Codebook
+from .discovery import gate_for, new_groups
+from .draft import Draft, widened
 from .hierarchy import Split, finer_centres
-from .memory import Memory, keys_of
+from .labels import Label
+from .questions import doubt, most_informative
+from .sample import Sample, keys_of, places_of
+from .settings import Settings
+
+_MOST_SEARCHED = 10_000  # texts of a file, for questions and for new themes
+_CANDIDATES_A_THEME = 10
+
+
+def _tidy(text: str) -> str:
+    return " ".join(text.split())
 
 
 @dataclass(frozen=True)
 class State:
-    vocabulary: Vocabulary
-    network: Network
-    readout: Readout
-    splits: tuple[Split, ...]
-    memory: Memory
+    classifier: Classifier
     clusters: Clusters
-    answered: tuple[str, ...] = ()  # as typed, so that later cleaning can go on reading them in the same way
+    centres: np.ndarray  # of the components, as directions
+    familiar: Sample  # texts that were in view when the themes were found
+    described: Sample  # of the texts last described
+    previous: Sample  # of the texts before those
+    labels: tuple[Label, ...] = ()
+    splits: tuple[Split, ...] = ()
 
     @classmethod
-    def of_fit(cls, rows: DistinctTexts, fitted: Fitted) -> "State":
-        readout = Readout.fit(fitted.outputs, fitted.embeddings)
-        clusters = Clusters.of_fit(rows, fitted, readout)
-        sample = sample_rows(len(rows.texts), GUIDANCE.n_familiar, seed=0)
-        memory = Memory.of([rows.texts[row] for row in sample], readout.directions(fitted.embeddings[sample]))
-        memory = replace(memory, is_familiar=np.ones(len(sample), dtype=bool))
-        return cls(
-            fitted.vocabulary, fitted.network, readout, (), memory.widened(len(readout.offsets)), clusters
+    def first(cls, texts: Sample, draft: Draft, clusters: Clusters, multi_label: bool) -> "State":
+        """With no name and no label yet."""
+        settings, n_components = Settings(), len(clusters.id_of_component)
+        pool, none = texts.first(settings.n_texts), np.zeros(0, int)
+        codebook, targets = Codebook(none, [], texts.embeddings[:0]), np.zeros((0, n_components), bool)
+        lesson = Lesson(
+            settings, multi_label, pool, draft, codebook, np.arange(n_components), none, targets, none > 0
         )
+        centres = draft.head.centroids if draft.head else texts.embeddings[:0]
+        clusters = replace(clusters, threshold=settings.threshold if multi_label else None)
+        return cls(Classifier(lesson), clusters, centres, pool, texts.of_rows(settings.n_texts), pool[:0])
 
-    def guided(
-        self, texts: list[str], embeddings: np.ndarray, start: GuidedStart, answers: np.ndarray
-    ) -> "State":
-        """After a guided fit: the named themes take the first ids, and the texts keep the plan of the start."""
-        clusters = replace(self.clusters, id_of_component=start.ids, given_names=dict(enumerate(start.names)))
-        every_id = np.arange(start.plan.shape[1])
-        state = replace(self, clusters=clusters).with_components(np.setdiff1d(every_id, start.ids).tolist())
-        plan = state.plan(texts, embeddings)
-        plan[start.rows] = start.plan
-        return state.with_plan(texts, embeddings, plan, answers, every_id)
+    @property
+    def lesson(self) -> Lesson:
+        return self.classifier.lesson
 
-    def read(self, texts: list[str], embeddings: np.ndarray) -> Outputs:
-        return self.network.read(embeddings, self.vocabulary.tfidf(texts))
+    @property
+    def width(self) -> int:
+        return len(self.clusters.id_of_component)
 
-    def _own(self, texts: list[str], embeddings: np.ndarray) -> np.ndarray:
-        """What the networks say, by component."""
-        own = self.readout.probabilities(self.read(texts, embeddings), embeddings)
-        own = np.pad(own, ((0, 0), (0, len(self.clusters.id_of_component) - own.shape[1])))
-        for split in self.splits:
-            own = split.apply(own, self.readout.directions(embeddings))
-        return own
+    def directions(self, texts: Sample) -> np.ndarray:
+        return self.lesson.draft.directions(texts.embeddings)
 
-    def by_component(self, texts: list[str], embeddings: np.ndarray) -> np.ndarray:
-        """What the memory says, and the networks as far as it is silent."""
-        own = self._own(texts, embeddings)
-        if not self.memory.plan.any():
-            return own
-        places = self.memory.places(keys_of(texts))
-        recalled = self.memory.recall(places, self.readout.directions(embeddings))
-        share, is_new = recalled.sum(axis=1, keepdims=True).clip(max=1), places < 0
-        mixed = recalled + (1 - share) * own
-        # The nearest remembered texts may be sure of their themes, and yet far from this one.
-        doubted = self.readout.tempered(mixed[is_new], embeddings[is_new], np.arange(own.shape[1]))
-        mixed[is_new] += share[is_new] * (doubted - mixed[is_new])
-        return mixed
+    # Reading.
 
-    def plan(self, texts: list[str], embeddings: np.ndarray) -> np.ndarray:
-        """Probabilities with a column for each id."""
-        return self.clusters.by_id(self.by_component(texts, embeddings))
+    @cached_property
+    def _label_of(self) -> dict[str, Label]:
+        return {text: label for label in self.labels for text in (label.read, _tidy(label.text))}
 
-    def answers(self, texts: list[str]) -> np.ndarray:
-        """The id that the user gave each text, or -1."""
-        return np.append(self.clusters.id_of_component, -1)[self.memory.answers(keys_of(texts))]
-
-    def fits_no_theme(self, texts: list[str], embeddings: np.ndarray) -> np.ndarray:
-        """Whether a text is under half as near to any centre as the median familiar text is to one."""
-        familiar, centroids = self.memory.directions[self.memory.is_familiar], self.readout.centroids
-        usual = (
-            np.median((familiar @ centroids.T).max(axis=1)) if len(familiar) else self.readout.usual_cosine
+    def labels_of(self, rows: DistinctTexts) -> dict[int, Label]:
+        """By the place of their distinct text."""
+        pairs = enumerate(zip(rows.texts, rows.originals, strict=True)) if self.labels else ()
+        found = (
+            (place, self._label_of.get(read) or self._label_of.get(text)) for place, (read, text) in pairs
         )
-        nearness = (self.readout.directions(embeddings) @ centroids.T).max(axis=1)
-        return (nearness < GUIDANCE.misfit_share * usual) & (self.answers(texts) < 0)
+        return {place: label for place, label in found if label}
+
+    def ids_of(self, label: Label) -> frozenset[int]:
+        return frozenset(self.clusters.id_of_component[list(label.components)].tolist()) - {-1}
+
+    def _ancestors(self, n_splits: int) -> np.ndarray:
+        """For each component, the one that stood for its texts when ``n_splits`` had been made."""
+        ancestors = np.arange(self.width)
+        for split in self.splits[n_splits:]:
+            ancestors[split.components] = ancestors[split.components[0]]
+        return ancestors
+
+    @cached_property
+    def _taught_splits(self) -> list[Split]:
+        taught, pool = [], self.lesson.pool
+        for number, split in enumerate(self.splits, 1):
+            later, ancestors = [one for one in self.labels if one.n_splits >= number], self._ancestors(number)
+            found = [
+                (row, part)
+                for row, label in zip(
+                    places_of(keys_of([one.read for one in later]), pool.keys), later, strict=True
+                )
+                for part, components in enumerate(split.components)
+                if row >= 0 and np.isin(ancestors[list(label.components)], components).any()
+            ]
+            rows, sides = np.array(found, dtype=int).reshape(-1, 2).T
+            taught.append(split.taught(self.directions(pool[rows]), sides) if found else split)
+        return taught
+
+    def inferred(self, texts: Sample) -> np.ndarray:
+        """Probabilities by component, by one rule for every text."""
+        table = widened(self.classifier.probabilities(texts), self.width)
+        for split in self._taught_splits:
+            table = split.apply(table, self.directions(texts))
+        return table
+
+    def probabilities(self, texts: Sample, labels: Mapping[int, Label]) -> np.ndarray:
+        """The same, but that a labelled text has its label."""
+        table = self.inferred(texts)
+        for place, label in labels.items():
+            table[place] = 0
+            table[place, list(label.components)] = 1
+        return table
+
+    def expected(self, texts: Sample, probabilities: np.ndarray) -> np.ndarray:
+        """Probabilities to add up. Those of a draft are not calibrated, so as far as it holds, a text counts whole."""
+        held = self.classifier.held(self.lesson.draft.probabilities(texts, self.classifier.width))[:, None]
+        is_drafted = self.lesson.draft.trusts(self.width)[self._ancestors(0)] > 0
+        held = held * is_drafted if self.lesson.multi_label else held
+        return self.clusters.by_id((1 - held) * probabilities + held * self.clusters.chosen(probabilities))
+
+    def cosines(self, texts: Sample) -> np.ndarray:
+        return np.vstack([self.directions(texts[rows]) @ self.centres.T for rows in parts(len(texts))])
+
+    def fits_no_theme(self, texts: Sample, labels: Mapping[int, Label], table: np.ndarray) -> np.ndarray:
+        """Whether a text has no theme, or, with no label, is under half as near to any as a familiar text is."""
+        head, nearness = self.lesson.draft.head, self.cosines(self.familiar).max(axis=1)
+        usual = head.usual_cosine if head and not len(nearness) else np.median(nearness)
+        is_far = self.cosines(texts).max(axis=1) < self.lesson.settings.misfit_share * usual
+        is_far[list(labels)] = False
+        # Where a text may have several themes, it need not lie near the centre of any.
+        return ~self.clusters.assigned(table).any(axis=1) | (is_far & (not self.lesson.multi_label))
 
     def describes(self, rows: DistinctTexts) -> bool:
         """Whether these are the texts that the clusters describe, in any order."""
@@ -103,144 +147,195 @@ class State:
             return len(rows.positions) == len(self.clusters.positions) and typical <= set(rows.texts)
         return self.clusters.corpus == corpus_mark(rows)
 
-    def settled(self, is_same_corpus: bool) -> "State":
-        """With today's names kept for good and, before another corpus, today's sizes noted."""
-        sizes = self.clusters.previous_sizes if is_same_corpus else self.clusters.sizes()
-        return replace(
-            self, clusters=replace(self.clusters, settled_names=self.clusters.names(), previous_sizes=sizes)
+    def questions(self, texts: Sample, labels: Mapping[int, Label], n: int) -> np.ndarray:
+        """Places in ``texts``. Up to half of the questions go to themes that have no label yet, one to each."""
+        free = np.setdiff1d(np.argsort(texts.keys), list(labels), assume_unique=True)[:_MOST_SEARCHED]
+        if not len(free) or not n:
+            return free[:0]
+        texts, pool = texts[free], self.lesson.pool
+        table, likeness = self.inferred(texts), self.classifier.likeness
+        assigned, counts = self.clusters.assigned(table), self.label_counts()
+        waiting = sorted(
+            (one for one in self.clusters.ids if not counts[one]), key=lambda one: -assigned[:, one].sum()
         )
+        # Nothing has checked the texts of such a theme, however sure the model is of them.
+        doubts = np.maximum(
+            doubt(self.clusters.by_id(table), self.lesson.multi_label), assigned[:, waiting].any(axis=1)
+        )
+        groups = [np.flatnonzero(assigned[:, theme])[: 10 * _CANDIDATES_A_THEME] for theme in waiting]
+        if not all(map(len, groups)):
+            scores = widened(self.classifier.scores(texts), self.width)
+            for place, theme in enumerate(waiting):
+                best = np.argsort(-scores[:, self.clusters.components(theme)].max(axis=1))[
+                    :_CANDIDATES_A_THEME
+                ]
+                groups[place] = groups[place] if len(groups[place]) else best
+        labelled = likeness.read(pool[self.lesson.labelled])
+        chosen = most_informative(
+            likeness, likeness.read(texts), labelled, doubts, texts.copies, n, groups[: n // 2]
+        )
+        return free[chosen]
+
+    def label_counts(self) -> np.ndarray:
+        """For each id, the labels that name it."""
+        ids = [theme for label in self.labels for theme in self.ids_of(label)]
+        return np.bincount(np.array(ids, dtype=int), minlength=self.clusters.n_ids)
+
+    # Changing.
 
     def with_components(self, ids: list[int], centres: np.ndarray | None = None) -> "State":
-        """Further components, each for the cluster with the id given."""
         if centres is None:
-            centres = np.zeros((len(ids), len(self.readout.centre)), dtype=np.float32)
-        clusters = deepcopy(self.clusters)
-        clusters.id_of_component = np.append(clusters.id_of_component, ids).astype(int)
-        readout = replace(self.readout, centroids=np.vstack([self.readout.centroids, centres]))
+            centres = np.zeros((len(ids), self.centres.shape[1]), dtype=np.float32)
         return replace(
-            self, readout=readout, memory=self.memory.widened(len(readout.centroids)), clusters=clusters
+            self, clusters=self.clusters.with_components(ids), centres=np.vstack([self.centres, centres])
         )
 
-    def with_plan(
-        self,
-        texts: list[str],
-        embeddings: np.ndarray,
-        plan: np.ndarray,
-        answers: np.ndarray,
-        recentre: np.ndarray,
+    def with_themes(self, names: list[str]) -> "State":
+        named = dict(enumerate(names, self.clusters.n_ids))
+        state = self.with_components(list(named))
+        return replace(state, clusters=replace(state.clusters, given_names=self.clusters.given_names | named))
+
+    def _with_lesson(self, lesson: Lesson) -> "State":
+        return replace(self, classifier=Classifier(lesson, vars(self.classifier).get("likeness")))
+
+    def in_mode(self, multi_label: bool) -> "State":
+        """With one theme a text, or with several."""
+        if (
+            not multi_label
+            and any(len(self.ids_of(label)) != 1 for label in self.labels)
+            and self.lesson.multi_label
+        ):
+            raise ValueError(
+                "This model has labels with several themes or with none, so it needs multi_label=True."
+            )
+        clusters = replace(self.clusters, threshold=self.lesson.settings.threshold if multi_label else None)
+        return replace(self, clusters=clusters)._with_lesson(replace(self.lesson, multi_label=multi_label))
+
+    def with_names_read(
+        self, descriptions: Mapping[int, str], words: list[str], vectors: np.ndarray
     ) -> "State":
-        """Remember a plan for these texts, and move the centres of the clusters ``recentre`` to their texts."""
-        current, id_of = self.by_component(texts, embeddings), self.clusters.id_of_component
-        is_changed = (plan != self.clusters.by_id(current)).any(axis=1) | (answers >= 0)
-        rows = np.union1d(guided_rows(answers), np.flatnonzero(is_changed))
-        texts, embeddings, plan, answers = (
-            [texts[row] for row in rows],
-            embeddings[rows],
-            plan[rows],
-            answers[rows],
-        )
-        directions, is_answer, is_changed = (
-            self.readout.directions(embeddings),
-            answers >= 0,
-            is_changed[rows],
-        )
-        plan[is_answer] = np.eye(len(id_of), dtype=np.float32)[answers[is_answer]]
+        components = [int(self.clusters.components(theme)[-1]) for theme in descriptions]
+        clusters = replace(self.clusters, descriptions=self.clusters.descriptions | dict(descriptions))
+        codebook = self.lesson.codebook.with_entries(components, words, vectors)
+        return replace(self, clusters=clusters).relearned(self.lesson.pool[:0], codebook=codebook)
 
-        ids, first_components = np.unique(id_of, return_index=True)
-        centroids, sums = (
-            self.readout.centroids.copy(),
-            cluster_sums(directions, plan.argmax(axis=1), len(id_of)),
+    def with_labels(self, texts: Sample, typed: list[str], ids: list[frozenset[int]]) -> "State":
+        """A label goes to the likeliest of its theme's components, and replaces an earlier one of the same text."""
+        wanted = [themes or ({-1} if not self.lesson.multi_label else set()) for themes in ids]
+        needs_none = {-1} in wanted and -1 not in self.clusters.id_of_component
+        state = self.with_components([-1] * needs_none)
+        components = {theme: state.clusters.components(theme) for theme in set().union(*wanted)}
+        has_choice = any(len(some) > 1 for some in components.values())
+        table = state.inferred(texts) if has_choice else np.zeros((len(texts), state.width))
+        labels = [
+            Label(
+                text,
+                read,
+                tuple(int(max(components[one], key=row.item)) for one in sorted(themes)),
+                len(self.splits),
+            )
+            for text, read, row, themes in zip(typed, texts.texts, table, wanted, strict=True)
+        ]
+        return replace(state, labels=(*state.forgetting([*typed, *texts.texts]).labels, *labels))
+
+    def forgetting(self, texts: list[str]) -> "State":
+        gone = set(map(_tidy, texts))
+        return replace(
+            self, labels=tuple(one for one in self.labels if not {one.read, _tidy(one.text)} & gone)
         )
-        is_moving = np.isin(id_of, recentre) & sums[id_of].any(axis=1)
-        centroids[is_moving] = normalize(sums)[id_of[is_moving]]
-        readout = replace(self.readout, centroids=centroids)
 
-        stored = current[rows] * ~is_changed[:, None]
-        stored[np.ix_(is_changed, first_components)] = normalize(plan[:, ids], "l1")[is_changed]
-        is_inferred = is_changed & ~is_answer
-        stored[is_inferred] = readout.tempered(stored[is_inferred], embeddings[is_inferred], first_components)
-        stored[~is_changed & (stored.argmax(axis=1) == self._own(texts, embeddings).argmax(axis=1))] = 0
-        later = replace(Memory.of(texts, directions), plan=stored, is_answer=is_answer)
-        return replace(self, readout=readout, memory=self.memory.joined(later))
+    def _pool_with(self, texts: Sample) -> Sample:
+        """A sample of the pool and of ``texts``, with the labelled ones among them."""
+        settings, earlier = self.lesson.settings, self.lesson.pool
+        firsts = np.array([min(label.components, default=-1) for label in self.labels], dtype=int)
+        keys = keys_of([label.read for label in self.labels])[
+            sample_rows(len(firsts), settings.n_labels, 0, firsts)
+        ]
+        labelled = earlier.where(np.isin(earlier.keys, keys)) + texts.where(np.isin(texts.keys, keys))
+        pool = earlier.joined(texts, settings.n_texts) + labelled
+        # The same pool keeps its neighbours, which are the dearest part of a round.
+        return (
+            earlier
+            if pool.texts == earlier.texts and np.array_equal(pool.embeddings, earlier.embeddings)
+            else pool
+        )
 
-    def corrected(self, texts: list[str], embeddings: np.ndarray, typed: np.ndarray) -> "State":
-        """After the answers ``typed``: an id or -1 for each text."""
-        earlier = self.answers(texts)
-        if not (is_new := (typed >= 0) & (typed != earlier)).any():
+    def relearned(
+        self, texts: Sample, draft: Draft | None = None, codebook: Codebook | None = None
+    ) -> "State":
+        """Learn the function again, from all that is now known, with ``texts`` in the pool."""
+        pool, roots, id_of = self._pool_with(texts), self._ancestors(0), self.clusters.id_of_component
+        # The components of a merged theme are learned as one, unless a split tells them apart.
+        is_split = np.isin(roots, [one for split in self.splits for one in split.components.ravel()])
+        column_of = np.where(is_split, roots, ((id_of[:, None] == id_of) & ~is_split).argmax(axis=1))
+        rows = places_of(keys_of([label.read for label in self.labels]), pool.keys)
+        held = [self.labels[place] for place in np.flatnonzero(rows >= 0)]
+        targets = np.zeros((len(held), self.width), dtype=bool)
+        for target, label in zip(targets, held, strict=True):
+            target[list(label.components)] = True
+        lesson = replace(
+            self.lesson,
+            pool=pool,
+            draft=draft or self.lesson.draft,
+            codebook=codebook or self.lesson.codebook,
+            column_of=column_of,
+            labelled=rows[rows >= 0],
+            targets=targets,
+            is_drafted=np.array([label.is_drafted for label in held], dtype=bool),
+        )
+        state = self._with_lesson(lesson)
+        sums = state.clusters.chosen(state.inferred(pool)).T.astype(np.float32) @ state.directions(pool)
+        return replace(
+            state, centres=np.where(sums.any(axis=1, keepdims=True), normalize(sums), self.centres)
+        )
+
+    def discovered(self, texts: Sample, labels: Mapping[int, Label]) -> "State":
+        """With a new theme for each group of these texts that the familiar texts had nothing like."""
+        settings, draft, familiar = self.lesson.settings, self.lesson.draft, self.familiar
+        if not len(familiar) and draft.head:
+            # A model of format 1 holds no texts, so the texts that suit it stand in for them.
+            old = self.directions(texts.where(self.cosines(texts).max(axis=1) >= draft.head.usual_cosine))
+        else:
+            old = self.directions(familiar)
+        is_new = ~np.isin(texts.keys, familiar.keys) & ~np.isin(np.arange(len(texts)), list(labels))
+        new = texts.where(is_new).first(_MOST_SEARCHED)
+        directions, old = self.directions(new), old[-_MOST_SEARCHED:]
+        if not (groups := new_groups(directions, old, settings)):
             return self
-        components = self.by_component(texts, embeddings)
-        answers, plan = np.where(is_new, typed, earlier), self.clusters.by_id(components)
-        labels, cosines = plan.argmax(axis=1), self.readout.cosines(embeddings, components.argmax(axis=1))
-        revised = follow(
-            self.readout.directions(embeddings), cosines, plan, answers, is_new & (answers != labels)
-        )
-        recentre = self.clusters.id_of_component[~self.readout.centroids.any(axis=1)]
-        if is_survey(labels, answers, is_new):
-            is_surveyed = np.isin(labels, labels[answers >= 0])[:, None]
-            revised = np.where(is_surveyed, resurvey(texts, embeddings, plan, answers), revised)
-            recentre = np.unique(answers)
-        return self.with_plan(texts, embeddings, revised, answers, recentre)
+        gates = [
+            gate_for(component, directions[group], np.vstack([np.delete(directions, group, axis=0), old]))
+            for component, group in enumerate(groups, self.width)
+        ]
+        state = self.with_components(list(range(self.clusters.n_ids, self.clusters.n_ids + len(groups))))
+        state = state.relearned(new[np.concatenate(groups)], replace(draft, gates=(*draft.gates, *gates)))
+        return replace(state, familiar=familiar.joined(texts, settings.n_texts))
 
-    def questions(self, rows: DistinctTexts, embeddings: np.ndarray, n: int) -> np.ndarray:
-        sample = guided_rows(answers := self.answers(rows.texts))
-        texts, embeddings, answers = [rows.texts[row] for row in sample], embeddings[sample], answers[sample]
-        likeness, plan, doubts = (
-            Likeness(texts, embeddings),
-            self.plan(texts, embeddings),
-            np.ones(len(sample)),
-        )
-        # Until the answers can tell what is doubtful, all texts are, and typical ones are asked about.
-        labels, given = plan.argmax(axis=1), answers[answers >= 0]
-        if len(np.unique(given)) > 1 and len(given) >= len(np.unique(labels)):
-            upheld = np.where(np.isin(labels, labels[answers >= 0]), -1, labels)
-            doubts = doubt(infer_plan(likeness, np.zeros_like(plan), answers, upheld))
-        return rows.first_rows[sample[most_informative(likeness, doubts, rows.copies[sample], answers, n)]]
-
-    def discovered(self, texts: list[str], embeddings: np.ndarray) -> "State":
-        """With a new cluster for each group of these texts that the familiar texts had nothing like."""
-        answers, directions, memory = self.answers(texts), self.readout.directions(embeddings), self.memory
-        sample, keys = guided_rows(answers), keys_of(texts)
-        is_new, old = ~np.isin(keys, memory.keys[memory.is_familiar]), memory.directions[memory.is_familiar]
-        plan = self.plan(texts, embeddings)
-        if not len(old):
-            # A model of format 1 remembers no texts, so the texts that suit it stand in for them.
-            cosines = self.readout.cosines(embeddings, self.by_component(texts, embeddings).argmax(axis=1))
-            old = directions[sample[cosines[sample] >= self.readout.usual_cosine]]
-        new = sample[is_new[sample] & (answers[sample] < 0)]
-        groups = new_groups(directions[new], old[-GUIDANCE.n_texts :].astype(np.float32))
-        ids = list(range(plan.shape[1], plan.shape[1] + len(groups)))
-        plan = np.pad(plan, ((0, 0), (0, len(ids))))
-        for theme, group in zip(ids, groups, strict=True):
-            plan[new[group]] = np.arange(plan.shape[1]) == theme
-        if not groups:
-            return self
-        state = self.with_components(ids).with_plan(texts, embeddings, plan, answers, np.array(ids))
-        is_familiar = state.memory.is_familiar | np.isin(state.memory.keys, keys)
-        return replace(state, memory=replace(state.memory, is_familiar=is_familiar))
-
-    def split(self, cluster: int, rows: DistinctTexts, embeddings: np.ndarray, into: int) -> "State":
-        is_member = self.plan(rows.texts, embeddings).argmax(axis=1) == cluster
-        members = np.flatnonzero(is_member & (self.answers(rows.texts) < 0))
+    def split(self, theme: int, texts: Sample, labels: Mapping[int, Label], into: int) -> "State":
+        is_member = self.clusters.assigned(self.inferred(texts))[:, theme]
+        members = texts[np.setdiff1d(np.flatnonzero(is_member), list(labels))]
         if len(members) < into:
             raise ValueError(
-                f"into is {into}, but cluster {cluster} holds only {len(members)} of these distinct texts, apart "
-                "from answered ones, which stay."
+                f"into is {into}, but cluster {theme} holds only {len(members)} of these distinct texts, apart "
+                "from labelled ones, which stay."
             )
-        directions = self.readout.directions(embeddings[members])
-        centres = finer_centres([rows.texts[row] for row in members], directions, rows.copies[members], into)
-        own, first = self.clusters.components(cluster), len(self.clusters.id_of_component)
-        added = first + np.arange((into - 1) * len(own)).reshape(into - 1, -1)
-        ids = first + np.repeat(np.arange(into - 1), len(own))
+        centres = finer_centres(members, self.directions(members), into, self.lesson.settings)
+        own = self.clusters.components(theme)
+        added = self.width + np.arange((into - 1) * len(own)).reshape(into - 1, -1)
+        ids = self.clusters.n_ids + np.repeat(np.arange(into - 1), len(own))
         state = self.with_components(ids.tolist(), np.repeat(centres[1:], len(own), axis=0))
-        split, memory = Split([own.tolist(), *added.tolist()], centres.tolist()), state.memory
-        plan = np.where(memory.is_answer[:, None], memory.plan, split.apply(memory.plan, memory.directions))
-        state = replace(state, splits=(*self.splits, split), memory=replace(memory, plan=plan)).describing(
-            rows, embeddings
-        )
-        state.clusters.note_split(cluster, np.unique(ids).tolist())
-        return state
+        return replace(state, splits=(*self.splits, Split(np.vstack([own, added]), centres)))
 
-    def describing(self, rows: DistinctTexts, embeddings: np.ndarray) -> "State":
-        """With the keywords, examples and labels of these texts."""
-        probabilities = self.by_component(rows.texts, embeddings)
-        return replace(self, clusters=self.clusters.describing(rows, embeddings, probabilities, self.readout))
+    def turning_to(self, rows: DistinctTexts) -> "State":
+        """With today's names kept for good and, before another corpus, today's texts and sizes noted."""
+        clusters = replace(self.clusters, settled_names=self.clusters.names)
+        if self.describes(rows):
+            return replace(self, clusters=clusters)
+        return replace(
+            self, clusters=replace(clusters, previous_sizes=clusters.sizes), previous=self.described
+        )
+
+    def describing(self, rows: DistinctTexts, texts: Sample) -> "State":
+        """With the keywords, examples and probabilities of these texts."""
+        table = self.probabilities(texts, self.labels_of(rows))
+        clusters = self.clusters.describing(rows, texts.embeddings, table, self.cosines(texts))
+        return replace(self, clusters=clusters, described=texts.of_rows(self.lesson.settings.n_texts))

@@ -12,7 +12,6 @@ from sklearn.base import clone
 
 from shorttext_core import COTC, TextWarning
 from shorttext_core.text.encoders import embed
-from shorttext_core.themes import guidance
 
 BRIEF = {"vae_epochs": 1, "head_steps": 60, "frozen_epochs": 1, "min_steps_per_epoch": 4}
 WORDS = ["parcel", "refund", "login", "invoice", "battery", "seat", "menu", "roof"]

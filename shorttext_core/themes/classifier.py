@@ -1,0 +1,266 @@
+"""From labels, names and a draft to one function that gives any text its probabilities (chapter 12)."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit, softmax
+from sklearn.preprocessing import normalize
+
+from .._parts import parts
+from .codebook import Codebook
+from .draft import Draft
+from .likeness import Features, Likeness
+from .process import condition, fit_logistic_link, fit_sharpness
+from .sample import Sample
+from .settings import Settings
+
+_BLOCK = 2048
+# Before any label, a text is taken to have this many themes, and that guess is worth this many labels.
+_THEMES_A_TEXT, _LABELS_A_GUESS_IS_WORTH = 1.3, 5
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """All that the function is learned from. Components that share a column are learned as one theme."""
+
+    settings: Settings
+    multi_label: bool
+    pool: Sample
+    draft: Draft
+    codebook: Codebook
+    column_of: np.ndarray  # for each component, the component that stands for it
+    labelled: np.ndarray  # rows of the pool
+    targets: np.ndarray  # of bool, labels × components
+    is_drafted: np.ndarray  # for each label, whether the draft was made with it, as in a model of format 2
+
+
+class Classifier:
+    """Its tables have a column for each component; those for which another stands hold zeros."""
+
+    def __init__(self, lesson: Lesson, likeness: Likeness | None = None) -> None:
+        self.lesson, self.settings, self.width = lesson, lesson.settings, len(lesson.column_of)
+        if likeness and likeness.pool is lesson.pool:
+            self.likeness = likeness
+        self._columns = np.unique(lesson.column_of)
+        self._join = (lesson.column_of[:, None] == self._columns).astype(np.float32)
+        self._targets = lesson.targets @ self._join > 0
+        self._is_drafted = lesson.draft.trusts(self.width) @ self._join > 0
+        # With nothing to learn from, the rule below gives the draft, which is far cheaper to ask.
+        self._is_draft = bool(lesson.draft.head) and lesson.is_drafted.all() and not lesson.codebook.words
+
+    @cached_property
+    def likeness(self) -> Likeness:
+        return Likeness(self.lesson.pool, self.settings)
+
+    def _joined(self, table: np.ndarray) -> np.ndarray:
+        """From components to themes. A sum would let a merged theme take texts from the others."""
+        if len(self._columns) == self.width:
+            return table
+        joined = np.stack([table[:, self.lesson.column_of == one].max(axis=1) for one in self._columns], axis=1)
+        if self.lesson.multi_label:
+            return joined
+        return joined * (table.sum(axis=1) / joined.sum(axis=1).clip(min=1e-9))[:, None]
+
+    # The prior mean.
+
+    @cached_property
+    def _pool_draft(self) -> np.ndarray:
+        return self.lesson.draft.probabilities(self.lesson.pool, self.width)
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        """Whether each label speaks of more than its own text. A correction does not: it was picked for being wrong."""
+        drafted = self._joined(self._pool_draft[self.lesson.labelled])
+        confirms = self._targets[np.arange(len(drafted)), drafted.argmax(axis=1)]
+        corrects = ~confirms & self._targets.any(axis=1) & ~self._targets[:, ~self._is_drafted].any(axis=1)
+        return ~corrects & ~self.lesson.is_drafted
+
+    def _wear(self, groups: np.ndarray) -> np.ndarray:
+        """For each group of the pool, its labels that count, times those that an average group has."""
+        return (
+            groups[self.lesson.labelled[self._counts]].sum(axis=0) * self._counts.sum() / len(self._columns)
+        )
+
+    @cached_property
+    def _clusters(self) -> np.ndarray:
+        """The pool's texts by the cluster of the draft, if any."""
+        best = self._pool_draft.max(axis=1, keepdims=True)
+        return (self._pool_draft == best) & (best > 1 - self._pool_draft.sum(axis=1, keepdims=True))
+
+    @cached_property
+    def trusts(self) -> np.ndarray:
+        """For each component, the weight that the draft has left."""
+        return (self.lesson.draft.trusts(self.width) / (1 + self._wear(self._clusters)) ** 2).astype(
+            np.float32
+        )
+
+    def _by_names(self, features: Features) -> np.ndarray:
+        codebook, scores = (
+            self.lesson.codebook,
+            np.zeros((len(features.meaning), len(self._columns)), np.float32),
+        )
+        if codebook.words:
+            named, places = (
+                codebook.scores(self.likeness, features),
+                self._join[codebook.components].argmax(axis=1),
+            )
+            for place in np.unique(places):
+                scores[:, place] = named[:, places == place].max(axis=1)
+        return scores
+
+    @cached_property
+    def _base(self) -> np.ndarray:
+        """How common each theme is. One with no label, whose name is near no text, starts a whole label behind."""
+        codebook, base = self.lesson.codebook, np.zeros(len(self._columns), np.float32)
+        is_named = self._join[codebook.components].any(axis=0)
+        if self.lesson.multi_label:
+            common = min(_THEMES_A_TEXT / len(base), 0.3)
+            named = self._by_names(self.likeness.features)[:, is_named]
+            guess = self.settings.midpoint - np.quantile(named, 1 - common) if named.size else 0
+            worth = _LABELS_A_GUESS_IS_WORTH
+            base += (self._targets.sum(axis=0) + worth * guess * is_named) / (len(self._targets) + worth)
+        if codebook.words and (fits := codebook.fits_some_text(self.likeness)).any():
+            is_backed = self._join[codebook.components[fits]].any(axis=0) | self._targets.any(axis=0)
+            base -= is_named & ~is_backed & ~self._is_drafted
+        return base
+
+    def _prior(self, features: Features, draft: np.ndarray) -> np.ndarray:
+        return (
+            self._joined(draft * self.trusts)
+            + self._by_names(features)
+            + self._base * (1 - self._held(draft))
+        )
+
+    def held(self, draft: np.ndarray) -> np.ndarray:
+        """The weight of the draft in each text's probabilities."""
+        return (draft @ self.trusts).clip(max=1)
+
+    def _held(self, draft: np.ndarray) -> np.ndarray:
+        """The same by theme. Where a text may have several, the draft has no say in those that it lacks."""
+        held = self.held(draft)[:, None]
+        return held * self._is_drafted if self.lesson.multi_label else held
+
+    # The posterior mean.
+
+    def _groups(self) -> list[tuple[np.ndarray, int, float]]:
+        """The members, the theme and the noise of each group whose mean is observed, so that it keeps its rows.
+
+        These are the draft's clusters, and the texts that names alone give to a theme that has no label yet.
+        """
+        lesson, noise = self.lesson, self.settings.group_noise
+        groups, places, trusts = self._clusters, self._join.argmax(axis=1), lesson.draft.trusts(self.width)
+        noises = noise * (1 - trusts + self._wear(groups))
+        is_waiting = self._join[lesson.codebook.components].any(axis=0) & ~self._targets.any(axis=0)
+        if len(waiting := np.flatnonzero(is_waiting & ~self._is_drafted)):
+            nothing = {name: getattr(lesson, name)[:0] for name in ("labelled", "targets", "is_drafted")}
+            by_names = Classifier(replace(lesson, **nothing), self.likeness).probabilities(lesson.pool)
+            least = self.settings.threshold if lesson.multi_label else by_names.max(axis=1, keepdims=True)
+            named = (by_names >= least)[:, self._columns[waiting]]
+            groups, places = np.hstack([groups, named]), np.append(places, waiting)
+            noises = np.append(noises, noise * (1 + self._wear(named)))
+        is_free = ~np.isin(np.arange(len(lesson.pool)), lesson.labelled)
+        members = [np.flatnonzero(group & is_free)[: self.settings.group_size] for group in groups.T]
+        return [one for one in zip(members, places, noises, strict=True) if len(one[0])]
+
+    @cached_property
+    def _posterior(self) -> tuple[Features, np.ndarray, np.ndarray]:
+        """The observed texts, their weights, and the scores of each labelled text if its own label is left out."""
+        labelled, features, targets = self.lesson.labelled, self.likeness.features, self._targets
+        if not len(labelled):
+            nothing = np.zeros(targets.shape, np.float32)
+            return features.of(labelled), nothing, nothing
+        groups, prior = self._groups(), self._prior(features, self._pool_draft)
+        members = [*labelled[:, None], *(rows for rows, _, _ in groups)]
+        rows, columns = np.unique(np.concatenate(members), return_inverse=True)
+        ends = np.cumsum([0, *map(len, members)])
+        observed = normalize(sparse.csr_matrix((np.ones(ends[-1], np.float32), columns, ends)), "l1")
+        surprise = np.vstack([targets, np.zeros((len(groups), targets.shape[1]))]) - observed @ prior[rows]
+        for line, (group, place, _) in enumerate(groups, len(labelled)):
+            # A group says only that its theme stays as the draft has it, or else that it holds.
+            surprise[line] = self._joined(self._pool_draft[group] * (1 - self.trusts)).mean(axis=0)
+            if not self._is_drafted[place]:
+                surprise[line, place] = 1 - prior[group, place].mean()
+        noise = np.array([self.settings.label_noise] * len(labelled) + [noise for _, _, noise in groups])
+        support = features.of(rows)
+        weights, errors = condition(self.likeness.kernel(support, support), observed, noise, surprise)
+        return support, weights, targets - errors[: len(labelled)]
+
+    def _scores(self, features: Features, draft: np.ndarray) -> np.ndarray:
+        support, weights, _ = self._posterior
+        return self._prior(features, draft) + self.likeness.kernel(features, support, weights)
+
+    # From scores to probabilities.
+
+    def _pull(self, features: Features, plan: np.ndarray) -> np.ndarray:
+        """What a text's neighbours, the themes' centres and their sizes add, given the pool's probabilities."""
+        settings, centres = self.settings, normalize(plan.T @ self.likeness.features.smoothed)
+        # With no labels to hold them, small themes would be swallowed by large ones.
+        size_weight = settings.size_weight * min(1, len(self._targets) / len(self._columns))
+        return (
+            settings.neighbour_weight * (features.neighbours @ plan)
+            + settings.centre_weight * (features.smoothed @ centres.T)
+            + size_weight * np.log(plan.mean(axis=0) + 1e-9)
+        )
+
+    def _blend(self, scores: np.ndarray, learned: np.ndarray, draft: np.ndarray) -> np.ndarray:
+        """As far as the draft holds, the scores are its probabilities, corrected."""
+        held, corrected = self._held(draft), scores.clip(1e-9, 1)
+        if not self.lesson.multi_label:
+            corrected /= corrected.sum(axis=1, keepdims=True)
+        return held * corrected + (1 - held) * learned
+
+    @cached_property
+    def _plan(self) -> np.ndarray:
+        """The pool's probabilities after self-training, in which the labelled rows are fixed."""
+        features, pull = self.likeness.features, np.float32(0)
+        scores = np.vstack(
+            [
+                self._scores(features.of(rows), self._pool_draft[rows])
+                for rows in parts(len(self.lesson.pool), _BLOCK)
+            ]
+        )
+        for _ in range(self.settings.rounds):
+            plan = self._blend(
+                scores, softmax(self.settings.sharpness * (scores + pull), axis=1), self._pool_draft
+            )
+            plan[self.lesson.labelled] = self._targets
+            pull = self._pull(features, plan)
+        return plan
+
+    @cached_property
+    def _link(self) -> tuple[float, float]:
+        """The slope and the midpoint, fitted to scores that did not see their own labels."""
+        settings, left_out, targets = self.settings, self._posterior[2], self._targets
+        if self.lesson.multi_label:
+            return fit_logistic_link(left_out, targets, settings.slope, settings.midpoint)
+        # A theme's only label cannot be foretold from the others.
+        is_fair = targets[:, targets.sum(axis=0) > 1].any(axis=1)
+        return fit_sharpness(left_out[is_fair], targets[is_fair], settings.sharpness / 2), 0.0
+
+    def _by_component(self, table: np.ndarray) -> np.ndarray:
+        spread = np.zeros((len(table), self.width), dtype=np.float32)
+        spread[:, self._columns] = table
+        return spread
+
+    def _probabilities(self, texts: Sample) -> np.ndarray:
+        draft = self.lesson.draft.probabilities(texts, self.width)
+        if self._is_draft:
+            return self._joined(draft)
+        features, (slope, midpoint) = self.likeness.read(texts), self._link
+        scores = self._scores(features, draft)
+        if self.lesson.multi_label:
+            return self._blend(scores, expit(slope * (scores - midpoint)), draft)
+        return self._blend(
+            scores, softmax(slope * (scores + self._pull(features, self._plan)), axis=1), draft
+        )
+
+    def probabilities(self, texts: Sample) -> np.ndarray:
+        blocks = [self._probabilities(texts[rows]) for rows in parts(len(texts), _BLOCK)]
+        return self._by_component(np.vstack([np.zeros((0, len(self._columns)), np.float32), *blocks]))
+
+    def scores(self, texts: Sample) -> np.ndarray:
+        """The posterior mean, which ranks the texts for a theme even where none of them is given it."""
+        draft = self.lesson.draft.probabilities(texts, self.width)
+        return self._by_component(self._scores(self.likeness.read(texts), draft))
