@@ -448,13 +448,12 @@ conclude(
 # keywords.
 
 # %%
-state = model._state  # private, and opened here to teach
-vae, words = state.network.vae, np.array(state.vocabulary.words)
+vae, words = model._network.vae, np.array(model._vocabulary.words)  # private, and opened here to teach
 E, mu = vae.decoder.weight.detach().cpu().numpy(), vae.prior.means.detach().cpu().numpy()
 relevance = mu @ E.T
 np.testing.assert_allclose(relevance, vae.word_relevance().detach().cpu(), atol=1e-3)
 
-raw = dict(zip(state.clusters.id_of_component, words[np.argsort(-relevance)[:, :5]], strict=True))
+raw = dict(zip(model._clusters.id_of_component, words[np.argsort(-relevance)[:, :5]], strict=True))
 summary = model.summary().set_index("cluster").head(10)
 pd.DataFrame(
     {

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import asdict, replace
 from numbers import Integral
 from typing import Any, Self
@@ -148,6 +149,14 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
+
+    def __copy__(self) -> Self:
+        """A snapshot, which later updates and edits of this model leave as it is."""
+        other = object.__new__(type(self))
+        vars(other).update(
+            {name: copy(one) if isinstance(one, ThemeModel) else one for name, one in vars(self).items()}
+        )
+        return other
 
     def fit(
         self, X: Any, y: Any = None, *, known: Any = None, examples: Any = None, embeddings: Any = None
@@ -421,6 +430,10 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
     def _edited(self, clusters: Clusters) -> Self:
         self.theme_model_._state = replace(self.theme_model_._state, clusters=clusters)
         return self
+
+    def held_texts(self) -> list[str]:
+        """The texts and words of yours that ``save`` would write."""
+        return [*self._themes.held_texts(), *self._vocabulary.words]
 
     def rename_clusters(self, names: Mapping[int, str]) -> Self:
         """Name clusters, as in ``{0: "Late delivery"}``."""

@@ -11,7 +11,7 @@ from sklearn.preprocessing import normalize
 from .._parts import parts
 from .codebook import Codebook
 from .draft import Draft
-from .likeness import Features, Likeness
+from .likeness import Features, Likeness, unit
 from .process import condition, fit_logistic_link, fit_sharpness
 from .sample import Sample
 from .settings import Settings
@@ -58,7 +58,9 @@ class Classifier:
         """From components to themes. A sum would let a merged theme take texts from the others."""
         if len(self._columns) == self.width:
             return table
-        joined = np.stack([table[:, self.lesson.column_of == one].max(axis=1) for one in self._columns], axis=1)
+        joined = np.stack(
+            [table[:, self.lesson.column_of == one].max(axis=1) for one in self._columns], axis=1
+        )
         if self.lesson.multi_label:
             return joined
         return joined * (table.sum(axis=1) / joined.sum(axis=1).clip(min=1e-9))[:, None]
@@ -144,14 +146,20 @@ class Classifier:
 
     # The posterior mean.
 
+    def _given(self, features: Features, draft: np.ndarray) -> Features:
+        """As far as the draft holds, a label reaches only texts that differ from their cluster as its own text does."""
+        means = normalize(self._pool_draft, "l1", axis=0).T @ self.likeness.features.meaning
+        peculiar = unit(features.meaning - (draft * self.trusts) @ means)
+        return features._replace(peculiar=peculiar, openness=np.sqrt(1 - self.held(draft)))
+
     def _groups(self) -> list[tuple[np.ndarray, int, float]]:
         """The members, the theme and the noise of each group whose mean is observed, so that it keeps its rows.
 
         These are the draft's clusters, and the texts that names alone give to a theme that has no label yet.
         """
         lesson, noise = self.lesson, self.settings.group_noise
-        groups, places, trusts = self._clusters, self._join.argmax(axis=1), lesson.draft.trusts(self.width)
-        noises = noise * (1 - trusts + self._wear(groups))
+        groups, places = self._clusters & (self.trusts < 1), self._join.argmax(axis=1)
+        noises = noise * (1 + self._wear(groups))
         is_waiting = self._join[lesson.codebook.components].any(axis=0) & ~self._targets.any(axis=0)
         if len(waiting := np.flatnonzero(is_waiting & ~self._is_drafted)):
             nothing = {name: getattr(lesson, name)[:0] for name in ("labelled", "targets", "is_drafted")}
@@ -183,13 +191,16 @@ class Classifier:
             if not self._is_drafted[place]:
                 surprise[line, place] = 1 - prior[group, place].mean()
         noise = np.array([self.settings.label_noise] * len(labelled) + [noise for _, _, noise in groups])
-        support = features.of(rows)
+        support = self._given(features.of(rows), self._pool_draft[rows])
         weights, errors = condition(self.likeness.kernel(support, support), observed, noise, surprise)
         return support, weights, targets - errors[: len(labelled)]
 
     def _scores(self, features: Features, draft: np.ndarray) -> np.ndarray:
         support, weights, _ = self._posterior
-        return self._prior(features, draft) + self.likeness.kernel(features, support, weights)
+        return (
+            self._prior(features, draft)
+            + self.likeness.kernel(self._given(features, draft), support) @ weights
+        )
 
     # From scores to probabilities.
 

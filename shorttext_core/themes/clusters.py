@@ -180,7 +180,11 @@ class Clusters:
     def id_of_name(self) -> dict[str, int]:
         """Also of the names that themes had before a rename or a merge, unless a theme has taken one since."""
         taken = set(map(theme_key, self.names.values()))
-        former = {name: theme for name, theme in self.former_names.items() if theme_key(name) not in taken}
+        former = {
+            name: theme
+            for name, theme in self.former_names.items()
+            if theme >= 0 and theme_key(name) not in taken
+        }
         return former | {name: theme for theme, name in reversed(self.names.items())}
 
     def check_ids(self, themes: Iterable[Any]) -> None:
@@ -199,7 +203,7 @@ class Clusters:
         return replace(
             self,
             id_of_component=np.where(np.isin(self.id_of_component, ids), into, self.id_of_component),
-            former_names={name: theme for name, theme in moved.items() if theme >= 0},
+            former_names=moved,
             **{name: _without(getattr(self, name), ids) for name in KEYED_BY_ID},  # type: ignore[arg-type]
         )
 

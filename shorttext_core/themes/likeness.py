@@ -14,7 +14,7 @@ from .._parts import parts
 from .sample import Sample, places_of
 from .settings import Settings
 
-_GRAM_SIZES, _BLOCK = (3, 4, 5), 1024
+_GRAM_SIZES, _BLOCK, _DENSE_COLUMNS = (3, 4, 5), 1024, 512
 
 
 def _table(rows: Sequence[Sequence[str]], column_of: dict[str, int], grows: bool) -> sparse.csr_matrix:
@@ -41,7 +41,17 @@ def _letters(texts: Sequence[str], column_of: dict[str, int], grows: bool = Fals
     return letters
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
+def _products(first: sparse.csr_matrix, second: sparse.csr_matrix) -> np.ndarray:
+    """``first @ second.T``. Nearly all the work is in the commonest columns, which are multiplied as dense."""
+    order = np.argsort(-second.getnnz(axis=0), kind="stable")
+    common, rare = order[:_DENSE_COLUMNS], order[_DENSE_COLUMNS:]
+    return (
+        first[:, common].toarray() @ second[:, common].toarray().T
+        + (first[:, rare] @ second[:, rare].T).toarray()
+    )
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
 
 
@@ -52,9 +62,11 @@ class Features(NamedTuple):
     smoothed: np.ndarray  # meaning and spelling, averaged twice with the neighbours'
     letters: sparse.csr_matrix
     neighbours: sparse.csr_matrix  # a row holds the weights of a mean over texts of the pool
+    peculiar: np.ndarray  # what sets the meaning apart from the text's cluster in a draft; else the meaning
+    openness: np.ndarray  # from 0, where a draft holds fully, to 1
 
     def of(self, rows: np.ndarray | slice) -> "Features":
-        return Features(self.meaning[rows], self.smoothed[rows], self.letters[rows], self.neighbours[rows])
+        return Features._make(one[rows] for one in self)
 
 
 class Likeness:
@@ -62,7 +74,7 @@ class Likeness:
         self.pool, self.settings, self._centre = pool, settings, pool.embeddings.mean(axis=0)
         # In a small pool, ten neighbours would reach across whole themes.
         self._n_neighbours = max(1, min(settings.n_neighbours, round(len(pool) ** 0.5 / 2), len(pool) // 6))
-        meaning, letters = _unit(pool.embeddings - self._centre), self._learn_letters()
+        meaning, letters = unit(pool.embeddings - self._centre), self._learn_letters()
         self._learn_spelling(meaning, letters)
         self._plain = self._side_by_side(meaning, letters)
         self._reach = np.concatenate(
@@ -102,7 +114,7 @@ class Likeness:
         spelling = tfidf @ self._basis
         self._spelling_centre = spelling.mean(axis=0)
         # Spelling counts only as far as texts of like meaning share it, which serial numbers do not.
-        spelling, cosines = _unit(spelling - self._spelling_centre), meaning[:_BLOCK] @ meaning.T
+        spelling, cosines = unit(spelling - self._spelling_centre), meaning[:_BLOCK] @ meaning.T
         np.fill_diagonal(cosines, -1)
         shared = np.vdot(spelling[:_BLOCK], spelling[cosines.argmax(axis=1)]) / max(
             cosines.max(axis=1).sum(), 1e-6
@@ -110,9 +122,9 @@ class Likeness:
         self._spelling_weight = np.float32(np.clip(2 * shared, 0, 1))
 
     def _side_by_side(self, meaning: np.ndarray, letters: sparse.csr_matrix) -> np.ndarray:
-        spelling = _unit(self._tfidf(letters, self._triples) @ self._basis - self._spelling_centre)
+        spelling = unit(self._tfidf(letters, self._triples) @ self._basis - self._spelling_centre)
         has_letters = (letters.getnnz(axis=1) > 0)[:, None]
-        return _unit(np.hstack([meaning, self._spelling_weight * has_letters * spelling]))
+        return unit(np.hstack([meaning, self._spelling_weight * has_letters * spelling]))
 
     def _nearest(self, plain: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The cosines with the pool, and for each text the cosine that its nearest neighbours lie above."""
@@ -140,32 +152,31 @@ class Likeness:
         self, meaning: np.ndarray, letters: sparse.csr_matrix, plain: np.ndarray, links: sparse.csr_matrix
     ) -> Features:
         twice = self._averaged(self._averaged(plain, links, self._plain), links, self._once)
-        return Features(meaning, _unit(twice), letters, normalize(links, "l1"))
+        return Features(
+            meaning, unit(twice), letters, normalize(links, "l1"), meaning, np.ones(len(meaning), np.float32)
+        )
 
     def read(self, texts: Sample) -> Features:
         places = places_of(texts.keys, self.pool.keys)
         if (places >= 0).all() and np.array_equal(texts.embeddings, self.pool.embeddings[places]):
             return self.features.of(places)
-        meaning, letters = _unit(texts.embeddings - self._centre), _letters(texts.texts, self._column_of)
+        meaning, letters = unit(texts.embeddings - self._centre), _letters(texts.texts, self._column_of)
         plain = self._side_by_side(meaning, letters)
         return self._features(meaning, letters, plain, self._links(plain, places))
 
-    def _cosines(self, first: Features, second: Features) -> tuple[np.ndarray, np.ndarray]:
-        """Of the meanings, and the mean of that and the smoothed vectors'."""
-        plain, share = first.meaning @ second.meaning.T, self.settings.smoothed_share
-        return plain, (1 - share) * plain + share * first.smoothed @ second.smoothed.T
+    def closeness(self, first: Features, second: Features, sharpness: float = 1.0) -> np.ndarray:
+        """exp(sharpness (cosine - 1)), where the cosine is a mean of the plain one and the smoothed one."""
+        share = self.settings.smoothed_share
+        cosines = (1 - share) * first.meaning @ second.meaning.T + share * first.smoothed @ second.smoothed.T
+        return np.exp(sharpness * (cosines - 1))
 
-    def closeness(self, first: Features, second: Features, sharpness: float) -> np.ndarray:
-        return np.exp(sharpness * (self._cosines(first, second)[1] - 1))
-
-    def kernel(self, first: Features, second: Features, weights: np.ndarray | None = None) -> np.ndarray:
-        """A broad term, a narrow one for paraphrases, and the shared runs of letters; or that times ``weights``."""
-        settings, (plain, mixed) = self.settings, self._cosines(first, second)
-        close = np.exp(mixed - 1) + settings.narrow_weight * np.exp(settings.narrow_sharpness * (plain - 1))
-        scale = float(settings.letter_weight / self._usual_length)
-        if weights is None:
-            return close + scale * (first.letters @ second.letters.T).toarray()
-        return close @ weights + scale * (first.letters @ (second.letters.T @ weights))
+    def kernel(self, first: Features, second: Features) -> np.ndarray:
+        """Closeness and shared runs of letters, as far as a draft leaves both texts open; and a narrow term."""
+        settings, steepness = self.settings, self.settings.narrow_sharpness
+        shared = _products(first.letters, second.letters) * float(settings.letter_weight / self._usual_length)
+        narrow = np.expm1(steepness * first.peculiar @ second.peculiar.T) / float(np.expm1(steepness))
+        broad = first.openness[:, None] * (self.closeness(first, second) + shared) * second.openness
+        return broad + settings.narrow_weight * narrow
 
     def letter_cosines(self, features: Features, words: Sequence[str]) -> np.ndarray:
         return (self._tfidf(features.letters) @ self._tfidf(_letters(words, self._column_of)).T).toarray()

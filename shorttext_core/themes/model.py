@@ -61,11 +61,15 @@ class ThemeModel(BaseEstimator):
         Their ids, which stay as they are through all edits.
     descriptions_ : dict of str to str
     former_names_ : dict of str to int
-        The names that themes had before a rename or a merge. A label may still use them.
+        The names that themes had before a rename or a merge, which a label may still use. A dropped theme has -1.
     n_labels_ : int
         The labelled texts of all rounds.
     last_round_ : Round
         What the last ``update`` changed: ``n_labels``, ``n_moved``, ``n_rows`` and the names that it ``opened``.
+    drafted_names_ : list of str
+        The names that the model made itself, from the words of their texts.
+    masked_ : bool
+        Whether the ``shorttext`` command hid personal details from this model, as it then goes on doing.
     cleaning_, encoder_
         As for ``COTC``.
     """
@@ -129,10 +133,13 @@ class ThemeModel(BaseEstimator):
         ):
             raise TypeError(f"from_clusters takes a fitted COTC; got {cotc!r}.")
         model = cls(**{**source.get_params(deep=False), "multi_label": _flag("multi_label", multi_label)})
-        model._start(source._state.in_mode(model.multi_label), source._reader, source.cleaning_)
+        model._start(
+            source._state.in_mode(model.multi_label), source._reader, source.cleaning_, source.masked_
+        )
         return model.update(X, embeddings=embeddings)
 
-    def _start(self, state: State, reader: Reader, cleaning: Cleaning) -> Self:
+    def _start(self, state: State, reader: Reader, cleaning: Cleaning, masked: bool = False) -> Self:
+        self.masked_ = masked
         self._state, self._reader, self.cleaning_, self.last_round_ = state, reader, cleaning, Round()
         return self
 
@@ -205,7 +212,16 @@ class ThemeModel(BaseEstimator):
 
     @property
     def former_names_(self) -> dict[str, int]:
-        return {name: theme for name, theme in self._clusters.id_of_name.items() if name not in self.themes_}
+        taken = set(map(theme_key, self.themes_))
+        return {
+            name: one for name, one in self._clusters.former_names.items() if theme_key(name) not in taken
+        }
+
+    @property
+    def drafted_names_(self) -> list[str]:
+        return [
+            name for theme, name in self._clusters.names.items() if theme not in self._clusters.given_names
+        ]
 
     @property
     def n_labels_(self) -> int:
@@ -285,17 +301,18 @@ class ThemeModel(BaseEstimator):
         ]
 
     def held_texts(self) -> list[str]:
-        """The whole texts that ``save`` would write."""
-        state, typical = self._state, [text for texts in self._clusters.typical_texts for text in texts]
-        samples = [
-            *state.lesson.pool.texts,
-            *state.familiar.texts,
-            *state.described.texts,
-            *state.previous.texts,
-        ]
-        return [
-            text for text in dict.fromkeys([*(one.text for one in state.labels), *typical, *samples]) if text
-        ]
+        """The texts and words of yours that ``save`` would write."""
+        clusters, state, cleaning = self._clusters, self._state, self.cleaning_
+        held = (
+            [label.text for label in state.labels]
+            + [one.text for one in cleaning.passages]
+            + [*cleaning.spared]
+        )
+        for sample in (state.lesson.pool, state.familiar, state.described, state.previous):
+            held += sample.texts
+        for texts, terms in zip(clusters.typical_texts, clusters.terms, strict=True):
+            held += [*texts, *terms.counts, *terms.names]
+        return [text for text in dict.fromkeys([*held, *self.themes_, *self.former_names_]) if text]
 
     def update(
         self,
@@ -422,7 +439,12 @@ class ThemeModel(BaseEstimator):
         (packed, arrays), tuned = pack(self._state), self._reader.tuned_encoder
         parameters = {**owner.get_params(deep=False), "encoder": as_saved(owner.encoder)}
         description = {"parameters": parameters, **self._reader.embedder.to_json(), **more}
-        description |= {"is_fine_tuned": bool(tuned), "cleaning": self.cleaning_.to_json(), **packed}
+        description |= {
+            "is_fine_tuned": bool(tuned),
+            "masked": self.masked_,
+            "cleaning": self.cleaning_.to_json(),
+            **packed,
+        }
         kind = "COTC" if more else "ThemeModel"
         save_model(folder, kind, description, arrays | more_arrays, tuned.save if tuned else None)
 
@@ -458,7 +480,12 @@ class ThemeModel(BaseEstimator):
         tuned = None
         if saved.get("is_fine_tuned", settings.get("fine_tune_epochs")):
             tuned = load_encoder(Path(folder).expanduser() / ENCODER_FOLDER, embedder.max_tokens).to(target)
-        return model._start(state, Reader(embedder, len(state.lesson.draft.centre), tuned), cleaning)
+        return model._start(
+            state,
+            Reader(embedder, len(state.lesson.draft.centre), tuned),
+            cleaning,
+            saved.get("masked", False),
+        )
 
 
 def _flag(name: str, value: Any) -> bool:

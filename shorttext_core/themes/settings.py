@@ -16,14 +16,14 @@ class Settings:
     spelling_size: int = 256
     smoothed_share: float = 0.4
     narrow_weight: float = 0.2
-    narrow_sharpness: float = 4.0
+    narrow_sharpness: float = 2.0
     letter_weight: float = 0.5
 
     # What is observed: labels, names, and groups of texts that have only a draft or a name to go by.
-    label_noise: float = 0.02
+    label_noise: float = 0.01
     name_weight: float = 0.08
     name_letter_weight: float = 0.5
-    group_noise: float = 0.2
+    group_noise: float = 0.15
     group_size: int = 30
 
     # With one theme a text: self-training, and the softmax.

@@ -53,7 +53,7 @@ def test_cotc(arguments, settings, texts, tiny_encoder, tmp_path):
     settings = SHORT | settings | {"augmenter": tiny_encoder}
     model = COTC(3, encoder=tiny_encoder, settings=settings, verbose=False, random_state=0)
     model.set_params(**arguments).fit(texts).save(tmp_path / "model")
-    assert model._state.network.device.type == "cuda" and len(model.summary()) == model.n_clusters_
+    assert model._network.device.type == "cuda" and len(model.summary()) == model.n_clusters_
     for device in ("cuda", "cpu"):
         loaded = COTC.load(tmp_path / "model", device=device)
         np.testing.assert_allclose(loaded.predict_proba(texts), model.predict_proba(texts), atol=1e-2)

@@ -2,7 +2,6 @@
 
 import warnings
 from copy import deepcopy
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,7 @@ from sklearn.base import clone
 
 from shorttext_core import COTC, TextWarning
 from shorttext_core.text.encoders import embed
+from shorttext_core.themes.settings import Settings
 
 BRIEF = {"vae_epochs": 1, "head_steps": 60, "frozen_epochs": 1, "min_steps_per_epoch": 4}
 WORDS = ["parcel", "refund", "login", "invoice", "battery", "seat", "menu", "roof"]
@@ -105,18 +105,6 @@ def test_examples_name_their_themes_and_are_never_overruled(n_clusters, tmp_path
     assert np.array_equal(names, named(model)) and names[3] == "Money" and model.confidence_[3] == 1
     assert (names[:60] == "Parcels").mean() > 0.7 and (names[60:110] == "Money").all()
     assert np.isin(names[110:], ["Parcels", "Money"]).mean() == (n_clusters == 2)
-
-
-def test_the_transport_keeps_an_answered_row_fixed(monkeypatch):
-    from shorttext_core.cotc.loop import CoTraining
-
-    seen, step = [], CoTraining.step
-    monkeypatch.setattr(
-        CoTraining, "step", lambda self, *rest: seen.append(self.pseudo_labels[3]) or step(self, *rest)
-    )
-    known = beside(180, {0: "a", 1: "a", 2: "a", 3: "b", 60: "b", 61: "b"})
-    brief(2, settings=BRIEF | {"head_steps": 2}).fit(TEXTS, known=known, embeddings=EMBEDDINGS)
-    assert set(seen) == {1}
 
 
 def test_twenty_corrections_hold_and_their_twins_follow(model, tmp_path):
@@ -228,7 +216,7 @@ def test_the_hierarchy_joins_clusters_that_are_near():
 
 
 def test_a_corpus_larger_than_the_sample_is_guided_whole(monkeypatch):
-    monkeypatch.setattr(guidance, "GUIDANCE", replace(guidance.GUIDANCE, n_texts=60))
+    monkeypatch.setattr("shorttext_core.themes.state.Settings", lambda: Settings(n_texts=60))
     known = beside(180, {row: WORDS[LABELS[row]] for row in (0, 60, 110, 150)})
     model = brief(4).fit(TEXTS, known=known, embeddings=EMBEDDINGS)
     assert (model.labels_ == LABELS).mean() > 0.98

@@ -59,7 +59,7 @@ def score(method: str, corpus: Corpus, seed: int, arguments: Mapping[str, Any]) 
     classes, labels = corpus.labels[rows.first_rows], model.labels_[rows.first_rows]
 
     # The classes pick the examples, after the fit; the fit's own clusters have no say in the pick.
-    quartets = far_quartets(model._state.vocabulary.tfidf(rows.texts), embeddings, classes)
+    quartets = far_quartets(model._vocabulary.tfidf(rows.texts), embeddings, classes)
     kmeans = KMeans(model.n_clusters_, n_init=3, random_state=seed).fit_predict(embeddings)
     for name, partition in {"quartets_joined": labels, "kmeans_quartets_joined": kmeans}.items():
         result["scores"][name] = float((np.ptp(partition[quartets], axis=1) == 0).mean())

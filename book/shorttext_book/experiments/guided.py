@@ -18,8 +18,8 @@ from shorttext_core.cotc import COTC
 from shorttext_core.io.benchmarks import Corpus
 from shorttext_core.text.encoders import embed
 from shorttext_core.text.languages import choose_encoder
-from shorttext_core.themes.answers import read_themes
-from shorttext_core.themes.guidance import GUIDANCE
+from shorttext_core.themes.labels import reading
+from shorttext_core.themes.settings import Settings
 
 from . import clustering
 from .baselines.guided import LEARNERS, Task, probe_questions
@@ -31,7 +31,11 @@ _ANSWERS_PER_CLASS = (2, 2.5, 3, 3.5, 4, 4.5, 5, 5.5, 6)
 def current_settings(method: str, corpus_name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
     if arguments.get("learner", "cotc") != "cotc":
         return dict(arguments)
-    return {**clustering.current_settings("cotc", corpus_name, {}), "guidance": asdict(GUIDANCE), **arguments}
+    return {
+        **clustering.current_settings("cotc", corpus_name, {}),
+        "guidance": asdict(Settings()),
+        **arguments,
+    }
 
 
 def _accuracy(corpus: Corpus, classes: np.ndarray, answers: np.ndarray) -> float:
@@ -78,7 +82,7 @@ def score(method: str, corpus: Corpus, seed: int, arguments: Mapping[str, Any]) 
     """``networks_acc`` is that of COTC's networks, after co-training from the plan that ``acc`` scores."""
     protocol, learner = arguments["protocol"], arguments.get("learner", "cotc")
     random, n_classes = np.random.default_rng(seed), len(corpus.label_names)
-    words = list(read_themes(corpus.label_names).values())
+    words = [reading(name, "") for name in corpus.label_names]
     task, cotc = (
         Task(corpus.texts, words, choose_encoder("auto", corpus.texts), seed),
         _GuidedCOTC(corpus, seed),
