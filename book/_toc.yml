@@ -27,6 +27,7 @@ parts:
     chapters:
       - file: running
       - file: command
+      - file: report
       - file: your_files
       - file: cleaning
       - file: scale

@@ -1,8 +1,7 @@
-"""The clusters set against another column: of dates, of groups, or of known labels."""
+"""The themes set against a column of dates, groups or known labels, or against other themes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,9 +11,11 @@ from ..io.tables.cells import column_texts
 from ..io.tables.columns import find_column, name_key, positions_named
 from ..io.tables.limits import UnreadableError
 from ..metrics import clustering_accuracy, nmi
+from ..themes.names import theme_key
 from .findings import Findings
 from .masking import mask
 from .periods import periods_of
+from .wording import some
 
 BLANK, OTHER = "(blank)", "(other)"
 
@@ -39,16 +40,24 @@ def column_of(table: TextTable, name: object, parameter: str) -> pd.Series:
     return values
 
 
-def columns_of(table: TextTable, names: Any, parameter: str) -> list[pd.Series]:
-    """The columns in a list, or in a string with commas between them, unless that is itself a column's name."""
+def columns_of(
+    table: TextTable, names: object, parameter: str, themes: Iterable[str] = ()
+) -> list[pd.Series | str]:
+    """The columns in a list, or in a string with commas between them, unless that is itself a name.
+
+    A name that is no column's, but one of ``themes``, is returned as it is.
+    """
     if isinstance(names, str) or not isinstance(names, Iterable):
         names = [] if names is None else [names]
-    columns = []
+    keys, found = set(map(theme_key, themes)), []
     for name in names:
-        is_list = isinstance(name, str) and not positions_named(table.frame, name)
-        parts = filter(None, map(str.strip, name.split(","))) if is_list else [name]
-        columns += [column_of(table, part, parameter) for part in parts]
-    return list({column.name: column for column in columns}.values())
+        is_list = (
+            isinstance(name, str) and not positions_named(table.frame, name) and theme_key(name) not in keys
+        )
+        for part in filter(None, map(str.strip, name.split(","))) if is_list else [name]:
+            is_theme = theme_key(str(part)) in keys and not positions_named(table.frame, part)
+            found.append(str(part) if is_theme else column_of(table, part, parameter))
+    return list({getattr(one, "name", one): one for one in found}.values())
 
 
 def _ranges(numbers: pd.Series) -> pd.Series:
@@ -85,27 +94,65 @@ def groups_of(values: pd.Series, *, masked: bool = False) -> tuple[pd.Series, bo
 
 @dataclass(frozen=True, eq=False)
 class Breakdown:
+    """In a breakdown by themes, the other themes are the groups, and the named ones are counted within them."""
+
     column: str
-    counts: pd.DataFrame  # texts of each cluster (rows, by id) in each group (columns)
-    is_time: bool
+    members: pd.DataFrame  # whether each input row is a response in each group
+    shares: pd.DataFrame  # of each theme (by id) in each group
+    counts: pd.DataFrame  # the rows of each theme (by id) that are in each group, or have each named theme
+    is_time: bool = False
+    is_themes: bool = False
 
     @property
-    def named(self) -> pd.DataFrame:
-        """The counts without the rows that have no value, or a rare one."""
-        return self.counts.drop(columns=[OTHER, BLANK], errors="ignore")
+    def totals(self) -> pd.Series:
+        return self.members.sum()
+
+    @property
+    def named(self) -> list[str]:
+        """The groups but those of the rows that have no value, or a rare one."""
+        return [group for group in self.members if group not in (OTHER, BLANK)]
 
     @property
     def is_trend(self) -> bool:
-        return self.is_time and self.named.shape[1] > 1
+        return self.is_time and len(self.named) > 1
+
+
+def mean_probabilities(findings: Findings, members: pd.DataFrame, ids: Sequence[int]) -> pd.DataFrame:
+    """Of each of the themes ``ids`` in each group."""
+    return findings.probabilities[ids].T @ members.astype(float) / members.sum()
+
+
+def _counts(findings: Findings, members: pd.DataFrame) -> pd.DataFrame:
+    counts = {group: findings.assigned[is_member].sum() for group, is_member in members.items()}
+    return pd.DataFrame(counts).loc[findings.clusters.index]
 
 
 def break_down(findings: Findings, values: pd.Series, *, masked: bool = False) -> Breakdown:
     groups, is_time = groups_of(values, masked=masked)
-    answered = findings.rows["cluster"] >= 0
-    counts = pd.crosstab(findings.rows["cluster"][answered], groups[answered])
-    counts = counts.loc[:, counts.any()].reindex(findings.clusters.index, fill_value=0)
-    column = " ".join(str(values.name).split())
-    return Breakdown(mask(column) if masked else column, counts.rename(columns=str), is_time)
+    members = pd.get_dummies(groups.where(findings.rows["is_response"]).cat.remove_unused_categories())
+    members, column = members.rename(columns=str), " ".join(str(values.name).split())
+    shares = mean_probabilities(findings, members, findings.clusters.index).pipe(findings.corrected)
+    return Breakdown(mask(column) if masked else column, members, shares, _counts(findings, members), is_time)
+
+
+def _by_themes(findings: Findings, names: Sequence[str]) -> Breakdown:
+    known = {theme_key(name): theme for theme, name in findings.description.themes["name"].items()}
+    if unknown := [name for name in names if theme_key(name) not in known]:
+        raise ValueError(f"A breakdown names {some(unknown)}, which is neither a column nor a theme.")
+    ids = list(dict.fromkeys(known[theme_key(name)] for name in names))
+    members = findings.assigned[findings.clusters.index.drop(ids)].loc[:, lambda members: members.any()]
+    shares = mean_probabilities(findings, members, ids).pipe(findings.corrected)
+    counts = _counts(findings, findings.assigned[ids]).rename(columns=findings.name)
+    return Breakdown(" / ".join(counts), members, shares, counts, is_themes=True)
+
+
+def breakdowns_of(
+    findings: Findings, wanted: Sequence[pd.Series | str], *, masked: bool = False
+) -> list[Breakdown]:
+    """One breakdown for each column that ``columns_of`` found, and one for all its themes."""
+    found = [break_down(findings, one, masked=masked) for one in wanted if not isinstance(one, str)]
+    themes = [one for one in wanted if isinstance(one, str)]
+    return [*found, _by_themes(findings, themes)] if themes else found
 
 
 @dataclass(frozen=True, eq=False)

@@ -226,9 +226,9 @@ class Job:
 
     def write(self) -> list[Path]:
         options = self.options
-        with self._step("Looking for second themes, and drawing the map"):
+        with self._step("Drawing the map"):
             self.findings = examine(
-                self.model,
+                self.model.describe(self.texts),
                 self.texts,
                 n_questions=options.n_questions,
                 masked=options.mask,
@@ -240,6 +240,7 @@ class Job:
             )
             self.paths = write_outputs(
                 self._outputs,
+                self.model,
                 self.findings,
                 self.table,
                 str(options.title or "") or f"Themes in {options.input_path.name}",

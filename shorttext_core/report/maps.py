@@ -1,10 +1,19 @@
 """Where each text stands on a map, and the colour of each cluster."""
 
 import colorsys
+import hashlib
 
 import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
+from sklearn.metrics import pairwise_distances_argmin
+
+from ..io.cache import TextCache
+from ..themes.description import Description
+
+MAX_SEARCHED = 20_000
+MAX_MAPPED = 4_000
+_FIRST_OF_EACH_THEME = 10
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442", "#7F7F7F")
@@ -28,3 +37,29 @@ def project(vectors: np.ndarray, seed: int | None = 0) -> np.ndarray:
     return TSNE(perplexity=min(30, (len(vectors) - 1) / 3), max_iter=500, random_state=seed).fit_transform(
         reduced
     )
+
+
+def _cached_map(vectors: np.ndarray, seed: int) -> np.ndarray:
+    cache, key = TextCache("maps", {"seed": seed}), hashlib.sha256(vectors.tobytes()).hexdigest()
+    if not (found := cache.get([key])):
+        cache.put(found := {key: project(vectors, seed).astype(np.float32).tobytes()})
+    return np.frombuffer(found[key], np.float32).reshape(-1, 2)
+
+
+def sample_and_map(description: Description, rows: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Those of ``rows`` that can be searched, and the places of the first of them on the map.
+
+    t-SNE sees a sample that no label changes, so the next round of labels finds the map in the cache. A few texts
+    of each theme are added beside their nearest neighbours, so that the sample misses no theme.
+    """
+    random = np.random.default_rng(seed)
+    rows = random.permutation(rows)
+    assigned = description.assigned[rows]
+    is_mapped = (assigned & (assigned.cumsum(axis=0) <= _FIRST_OF_EACH_THEME)).any(axis=1)
+    is_mapped[:MAX_MAPPED] = True
+    vectors = description.vectors[description.positions[rows[is_mapped]]]
+    places = _cached_map(vectors[:MAX_MAPPED], seed)
+    if len(added := vectors[MAX_MAPPED:]):
+        beside = places[pairwise_distances_argmin(added, vectors[:MAX_MAPPED])]
+        places = np.vstack([places, beside + random.normal(0, places.std() / 100, beside.shape)])
+    return np.concatenate([rows[is_mapped], rows[~is_mapped]])[: max(MAX_SEARCHED, len(places))], places

@@ -5,7 +5,6 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 import jinja2
 import numpy as np
@@ -17,21 +16,23 @@ from .. import __version__
 from ..io.tables import TextTable
 from ..text.markup import strip_markup
 from .comparisons import Breakdown, Scores
+from .differences import wilson
 from .findings import Findings
-from .headlines import breakdown_id, changes, headlines
+from .headlines import changes, comparisons, since_last_time
 from .maps import cluster_colours
 from .masking import mask
 from .topics import Topics
-from .wording import MAX_SHOWN_CHARACTERS, clip, counted, percent, whole_percent
+from .wording import clip, counted, percent, points, whole_percent
 
 # A share of fewer texts than this is mostly chance.
 _FEW_TEXTS = 20
+_N_PAIRS = 8
 
 
-def _quoted(text: str, length: int = MAX_SHOWN_CHARACTERS) -> str:
+def _readable(text: str) -> str:
     """A text as the page shows it. Of one that is wrapped in HTML, the start would be nothing but tags."""
     is_wrapped = text.startswith("<") and text.endswith(">")
-    return clip((is_wrapped and strip_markup(text).strip()) or text, length)
+    return (is_wrapped and strip_markup(text).strip()) or text
 
 
 def _asset(name: str) -> str:
@@ -47,21 +48,25 @@ def _colours(findings: Findings) -> dict[int, str]:
     return {cluster: colours[cluster] for cluster in findings.clusters.index.tolist()}
 
 
-def _explorer_data(findings: Findings) -> dict[str, Any]:
+def _explorer_data(findings: Findings) -> dict[str, object]:
     sample, positions = findings.sample, np.asarray(findings.positions, dtype=float)
     positions = (positions - positions.min(axis=0)) / np.maximum(np.ptp(positions, axis=0), 1e-9)
+    description, rows = findings.description, sample["row"].to_numpy()
+    ids = description.themes.index.tolist()
     return {
         "clusters": [
             {"id": cluster, "name": findings.name(cluster), "colour": colour}
             for cluster, colour in _colours(findings).items()
         ],
-        "text": sample["text"].map(_quoted).tolist(),
-        "cluster": sample["cluster"].tolist(),
-        "second": sample["second"].tolist(),
+        "text": sample["text"].map(_readable).tolist(),
+        "themes": [
+            [(ids[place], round(float(chances[place]), 2)) for place in np.flatnonzero(assigned)]
+            for chances, assigned in zip(description.scores[rows], description.assigned[rows], strict=True)
+        ],
         "unfitting": sample["fits_no_theme"].astype(int).tolist(),
+        "labelled": description.is_labelled[rows].astype(int).tolist(),
         "copies": sample["copies"].tolist(),
-        "row": sample["row"].tolist(),
-        "confidence": sample["confidence"].round(2).tolist(),
+        "row": rows.tolist(),
         "x": positions[:, 0].round(4).tolist(),
         "y": positions[:, 1].round(4).tolist(),
     }
@@ -70,19 +75,14 @@ def _explorer_data(findings: Findings) -> dict[str, Any]:
 def _broad_themes(findings: Findings) -> list[pd.DataFrame]:
     """The clusters under each broad theme, the largest theme first."""
     groups = [group for _, group in findings.clusters.groupby("parent", sort=False)]
-    return sorted(groups, key=lambda group: -group["size"].sum()) if findings.has_broad_themes else []
+    return sorted(groups, key=lambda group: -group["share"].sum()) if findings.has_broad_themes else []
 
 
 def _pairs(findings: Findings) -> list[tuple[int, int, int]]:
     """The two themes that most often share a text, with the number of such texts."""
-    both = findings.rows.loc[findings.rows["second"] >= 0, ["cluster", "second"]].to_numpy()
-    counts = pd.DataFrame(np.sort(both, axis=1)).value_counts()
-    return [(one, other, count) for (one, other), count in counts[counts > 1].head(8).items()]
-
-
-def _method(model: Any) -> dict[str, object]:
-    encoder = Path(model.encoder_).name if model.encoder_ else "none; embeddings were given"
-    return {"Encoder": encoder, "Seed": model.random_state, "Made with": f"shorttext_core {__version__}"}
+    several = findings.assigned[findings.assigned.sum(axis=1) > 1].astype(float)
+    counts = (several.T @ several).stack().astype(int).nlargest(several.shape[1] + 2 * _N_PAIRS)
+    return [(one, other, n) for (one, other), n in counts.items() if one < other and n > 1][:_N_PAIRS]
 
 
 def render_report(
@@ -109,15 +109,18 @@ def render_report(
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters |= {
         "clip": clip,
-        "quoted": _quoted,
+        "readable": _readable,
         "percent": percent,
         "whole_percent": whole_percent,
+        "points": points,
         "counted": counted,
         "number": "{:,}".format,
         "clean": lambda value: clean(str(value)),
     }
     # A browser hashes a script after it has turned every line end into a line feed.
     scripts = [script.replace("\r\n", "\n") for script in (get_plotlyjs(), _asset("explorer.js"))]
+    n_sections = len(breakdowns) + bool(findings.description.previous_total)
+    changed, model = changes(findings, n_sections), findings.description.model
     return environment.get_template("report.html").render(
         findings=findings,
         clusters=list(findings.clusters.itertuples()),
@@ -125,19 +128,21 @@ def render_report(
         data=_explorer_data(findings),
         table=table,
         title=title,
-        headlines=headlines(findings, breakdowns),
         broad_themes=_broad_themes(findings),
-        changes=changes(findings),
+        changes=changed,
+        since_last_time=[] if changed is None else since_last_time(changed),
         pairs=_pairs(findings),
-        breakdowns={breakdown_id(number): breakdown for number, breakdown in enumerate(breakdowns)},
+        breakdowns=[(one, comparisons(findings, one, breakdowns, n_sections)) for one in breakdowns],
         few=_FEW_TEXTS,
-        cleaning=findings.model.cleaning_,
+        wilson=wilson,
+        model=model,
+        encoder=Path(model.encoder_ or "").name,
+        version=__version__,
         scores=scores,
         topics=topics,
-        settings={**(settings or {}), **_method(findings.model)},
+        settings=settings or {},
         notice=notice,
         masked=masked,
-        shown_characters=MAX_SHOWN_CHARACTERS,
         style=Markup(_asset("report.css")),
         scripts=[Markup(script) for script in scripts],
         allowed_scripts=Markup(" ".join(map(_allowed, scripts))),

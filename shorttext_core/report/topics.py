@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from .findings import NO_ANSWER
 
+if TYPE_CHECKING:
+    from ..lcsntm import LCSNTM
+
 _N_KEYWORDS, _N_EXAMPLES, _EXAMPLE_CANDIDATES = 8, 3, 50
 
 
 @dataclass(frozen=True, eq=False)
 class Topics:
-    model: Any
+    model: "LCSNTM"
     rows: pd.DataFrame  # for each input row: its strongest topic and topic_name, then each topic's weight
     topics: pd.DataFrame  # largest first, by id: name, size, share, keywords, examples
 
@@ -31,7 +34,7 @@ def varied(texts: Sequence[str], n: int) -> list[str]:
     return list(kept)
 
 
-def examine_topics(model: Any, texts: Sequence[str], weights: np.ndarray) -> Topics:
+def examine_topics(model: "LCSNTM", texts: Sequence[str], weights: np.ndarray) -> Topics:
     """Describe an LCSNTM's ``weights`` of ``texts``, which are zero for a text that was set aside.
 
     A topic's share is that of the texts in which it is the strongest. Mean weights would all be near

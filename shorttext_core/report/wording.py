@@ -17,6 +17,11 @@ def whole_percent(share: float) -> str:
     return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
+def points(change: float, digits: int = 0) -> str:
+    signed = f"{100 * change:+.{digits}f}"
+    return signed.replace("-", "−") if float(signed) else signed[1:]
+
+
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 

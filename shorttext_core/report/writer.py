@@ -5,6 +5,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -101,6 +102,7 @@ def _holds_what_masking_hides(model: Any) -> bool:
 
 def write_outputs(
     outputs: Outputs,
+    model: Any,
     findings: Findings,
     table: TextTable,
     title: str,
@@ -127,7 +129,6 @@ def write_outputs(
         notice=notice,
         masked=masked,
     )
-    model = findings.model
     if masked and check_model and _holds_what_masking_hides(model):
         warn("The model has learned from texts that were not masked, so it is not saved with the outputs.")
         model = None
@@ -196,9 +197,11 @@ def write_report(
         table = TextTable(texts, pd.DataFrame({"text": texts}, dtype=object), ["text"])
     columns = columns_of(table, breakdown, "breakdown")
     outputs = open_outputs(folder, table, n_questions)
-    findings = examine(model, table.texts, embeddings=embeddings, n_questions=n_questions, masked=mask)
-    names = map(findings.model.cluster_names_.get, findings.rows["cluster"], [NO_ANSWER] * len(table.texts))
+    model = copy(model).update(table.texts, embeddings=embeddings)
+    description = model.describe(table.texts, embeddings=embeddings)
+    findings = examine(description, table.texts, n_questions=n_questions, masked=mask)
+    names = map(model.cluster_names_.get, findings.rows["cluster"], [NO_ANSWER] * len(table.texts))
     carried = [(answer.text, answer.theme) for answer in answers_in(table, "").answers]
     check_no_answer_is_lost(outputs.folder, table, [*zip(table.texts, names, strict=True), *carried])
     title = "Themes in the texts" if title is None else str(title)
-    return write_outputs(outputs, findings, table, title, columns, masked=mask, verbatim=verbatim)
+    return write_outputs(outputs, model, findings, table, title, columns, masked=mask, verbatim=verbatim)

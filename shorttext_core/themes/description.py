@@ -51,7 +51,7 @@ class Description:
     themes: pd.DataFrame  # by id: name, description, size, n_labels, keywords, examples, parent, parent_name
     probabilities: np.ndarray  # to add up to shares: a text counts whole as far as only a draft speaks of it
     assigned: np.ndarray
-    confidence: np.ndarray  # the largest of ``predict_proba``
+    scores: np.ndarray  # ``predict_proba``, which ranks the themes of a draft too
     is_response: np.ndarray
     is_labelled: np.ndarray
     fits_no_theme: np.ndarray
@@ -110,7 +110,7 @@ def describe(model: Described, state: State, rows: DistinctTexts, texts: Sample)
         themes,
         rows.expand(state.expected(texts, table)[:, ids]),
         rows.expand(assigned),
-        rows.expand(clusters.by_id(table).max(axis=1)),
+        rows.expand(clusters.by_id(table)[:, ids]),
         rows.positions >= 0,
         rows.expand(is_labelled),
         rows.expand(state.fits_no_theme(texts, labels, table)),

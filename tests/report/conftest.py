@@ -1,13 +1,12 @@
-import json
-from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import BaseEstimator
 
 from shorttext_core.report.findings import examine
 from shorttext_core.text.cleaning import Cleaning
+from shorttext_core.themes.description import Description
 
 HOSTILE = [
     "card </script><script>window.hacked = 1</script>",
@@ -15,67 +14,57 @@ HOSTILE = [
     "card fees of $5 and $6 &amp; %{x} {{ 7 * 7 }}",
 ]
 
+WORDS = {0: "card", 2: "parcel", 3: "login"}  # id 1 is missing, as after a merge
+NAMES = ("card <b>$1 or $2</b>", "parcel", "login jo@example.com")
 
-class WordModel(BaseEstimator):
-    """Stands in for COTC with clusters that a test can work out: a text goes to the word it uses most.
 
-    Cluster 1 is missing, as after a merge. A text with none of the words fits no theme.
+def describe(texts, *, previous=None, multi_label=False, names=NAMES, n_labels=0):
+    """Stands in for a model's description, with themes that a test can work out from the words of a text.
+
+    With one theme a text, a tie goes to the first word, at a probability of 0.5.
     """
-
-    cluster_names_ = {0: "card <b>$1 or $2</b>", 2: "parcel", 3: "login jo@example.com"}
-    words = ("card", None, "parcel", "login")
-    encoder_ = random_state = None
-    cleaning_, labels_ = Cleaning(), []
-
-    def __init__(self, previous=None):
-        self.previous = self.previous_sizes_ = previous
-
-    def fit(self, texts): ...
-
-    def update(self, texts, embeddings=None):
-        probabilities = self.predict_proba(texts)
-        is_answer = np.array([bool(self.cleaning_.read(text)) for text in texts])
-        self.texts, self.labels_ = np.array(texts), np.where(is_answer, probabilities.argmax(axis=1), -1)
-        self.confidence_ = probabilities.max(axis=1) * is_answer
-        return self
-
-    def transform(self, texts, embeddings=None):
-        counts = np.array([[text.split().count(word) for word in self.words] for text in texts], dtype=float)
-        counts[:, 1] = [len(text) / 200 for text in texts]
-        return counts / np.linalg.norm(counts, axis=1, keepdims=True)
-
-    def predict_proba(self, texts, embeddings=None):
-        weights = np.array([[10.0 ** text.split().count(word) for word in self.words] for text in texts])
-        weights[:, 1] = 0
-        return weights / weights.sum(axis=1, keepdims=True)
-
-    def fits_no_theme(self, texts, embeddings=None):
-        return np.array([not set(text.split()) & set(self.words) for text in texts])
-
-    def questions(self, texts, n, embeddings=None):
-        return np.argsort(np.where(self.labels_ < 0, 2, self.confidence_), kind="stable")[: min(n, 5)]
-
-    def summary(self):
-        keywords = {0: ["card", "<i>fees</i>"], 2: ["parcel"], 3: ["login", "ab1234567"]}
-        members = {cluster: self.texts[self.labels_ == cluster].tolist() for cluster in keywords}
-        rows = [
-            (c, len(members[c]), name, keywords[c], members[c][-5:])
-            for c, name in self.cluster_names_.items()
-        ]
-        return pd.DataFrame(rows, columns=["cluster", "size", "name", "keywords", "examples"])
-
-    def hierarchy(self):
-        names = ["<u>Account</u>", "parcel", "<u>Account</u>"]
-        return pd.DataFrame({"cluster": [0, 2, 3], "parent": [0, 1, 0], "parent_name": names})
-
-    def save(self, folder):
-        Path(folder, "model.json").write_text(json.dumps(self.cluster_names_))
-        Path(folder, "arrays.safetensors").touch()
+    cleaning, texts = Cleaning(), np.array(texts)
+    positions, distinct = pd.factorize(np.array([cleaning.read(str(text)) or None for text in texts]))
+    counts = np.array([[text.split().count(word) for word in WORDS.values()] for text in texts], dtype=float)
+    probabilities = (counts > 0) / (
+        1 if multi_label else np.maximum((counts > 0).sum(axis=1, keepdims=True), 1)
+    )
+    assigned = (counts > 0) & (multi_label or np.eye(3, dtype=bool)[counts.argmax(axis=1)])
+    centres = np.array([[word in text.split() for word in WORDS.values()] for text in distinct], dtype=float)
+    themes = {
+        "name": names,
+        "description": "",
+        "size": assigned.sum(axis=0),
+        "n_labels": 0,
+        "keywords": [["card", "<i>fees</i>"], ["parcel"], ["login", "ab1234567"]],
+        "examples": [texts[members].tolist()[-5:] for members in assigned.T],
+        "parent": [0, 1, 0],
+        "parent_name": ["<u>Account</u>", "parcel", "<u>Account</u>"],
+    }
+    total = sum((previous or {}).values())
+    return Description(
+        model=SimpleNamespace(encoder_=None, random_state=None, n_labels_=n_labels, former_names_={}),
+        cleaning=cleaning,
+        multi_label=multi_label,
+        themes=pd.DataFrame(themes, list(WORDS)),
+        probabilities=probabilities,
+        assigned=assigned,
+        scores=probabilities,
+        is_response=positions >= 0,
+        is_labelled=np.zeros(len(texts), dtype=bool),
+        fits_no_theme=(positions >= 0) & ~assigned.any(axis=1),
+        positions=positions,
+        vectors=centres + np.random.default_rng(0).normal(0, 0.1, centres.shape),
+        previous_sizes=previous,
+        previous_shares=previous and {theme: size / total for theme, size in previous.items()},
+        previous_total=total,
+        questions=lambda n: np.flatnonzero(positions >= 0)[:n],
+    )
 
 
 @pytest.fixture(scope="session")
-def word_model():
-    return WordModel()
+def described():
+    return describe
 
 
 @pytest.fixture(scope="session")
@@ -85,7 +74,7 @@ def hostile():
 
 @pytest.fixture(scope="session")
 def answers():
-    """6 non-answers, 14 texts on parcels, 9 on cards and 4 on logins. One on cards is also on logins."""
+    """6 non-responses, 14 texts on parcels, 8 on cards, 4 on logins and 1 on none. One on cards is also on logins."""
     return [
         *["", "n/a", "N/A", "n/a", "-", " "],
         *[f"my parcel is {'very ' * n}late" for n in range(11)],
@@ -100,7 +89,7 @@ def answers():
 
 @pytest.fixture(scope="session")
 def findings(answers):
-    return examine(WordModel(previous={0: 90, 2: 10}), answers, n_questions=3)
+    return examine(describe(answers, previous={0: 90, 2: 10}), answers, n_questions=3)
 
 
 @pytest.fixture(scope="session")
@@ -108,9 +97,7 @@ def counted_findings():
     """Findings of given numbers of texts on cards, parcels and logins, in that order for each group of rows."""
 
     def make(*groups, previous=None):
-        words = [word for sizes in groups for word in np.repeat(["card", "parcel", "login"], sizes)]
-        model = WordModel(previous)
-        model.cluster_names_ = {0: "Cards", 2: "Parcels", 3: "Logins"}
-        return examine(model, list(map(str, words)))
+        words = [str(word) for sizes in groups for word in np.repeat(list(WORDS.values()), sizes)]
+        return examine(describe(words, previous=previous, names=("Cards", "Parcels", "Logins")), words)
 
     return make

@@ -33,6 +33,14 @@ def test_several_columns_are_a_list_or_a_string_with_commas():
         columns_of(table, "Date, Sight", "breakdown")
 
 
+def test_a_name_that_is_no_columns_may_be_a_themes():
+    table = TextTable([], pd.DataFrame({"Praise": ["a"], "Site": ["b"]}), [])
+    themes = ["Praise", "Complaint", "Food, drink"]
+    praise, complaint = columns_of(table, "praise, complaint", "breakdown", themes)
+    assert (praise.tolist(), complaint) == (["a"], "complaint")
+    assert columns_of(table, "Food, drink", "breakdown", themes) == ["Food, drink"]
+
+
 def test_numbers_keep_their_order_and_many_become_ranges():
     groups, _ = groups_of(column([10, 9, 2.0, None, "NA", 10]))
     assert list(groups.cat.categories[:3]) == ["2", "9", "10"]
@@ -50,13 +58,13 @@ def test_a_breakdown_counts_each_answer_once(findings):
     counts = break_down(
         findings, column(["gone"] * 6 + ["jo@example.com"] * 15 + [""] * 12), masked=True
     ).counts
-    assert counts.to_dict("list") == {"[email]": [14, 1, 0], "(blank)": [0, 8, 4]}
+    assert counts.to_dict("list") == {"[email]": [14, 1, 0], "(blank)": [0, 7, 4]}
 
 
 def test_scores_use_only_rows_with_an_answer_and_a_label(findings):
     scores = score(findings, column(["post"] * 20 + ["bank"] * 6 + ["post"] * 3 + [""] * 4))
-    assert (scores.n_texts, scores.n_labels, scores.accuracy) == (23, 2, pytest.approx(20 / 23))
-    assert scores.matches.to_dict("list") == {"label": ["post", "bank"], "share": [1, pytest.approx(6 / 9)]}
+    assert (scores.n_texts, scores.n_labels, scores.accuracy) == (22, 2, pytest.approx(19 / 22))
+    assert scores.matches.to_dict("list") == {"label": ["post", "bank"], "share": [1, pytest.approx(5 / 8)]}
 
 
 def test_a_wrong_column_names_its_parameter():
