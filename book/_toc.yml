@@ -28,6 +28,7 @@ parts:
       - file: running
       - file: command
       - file: report
+      - file: review
       - file: your_files
       - file: cleaning
       - file: scale

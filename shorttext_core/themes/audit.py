@@ -3,18 +3,15 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
 from .._checks import check_integer
+from .description import Description
 from .names import theme_key
 from .shares import corrected_shares
-
-if TYPE_CHECKING:
-    from .description import Description
 
 Audited = Mapping[int, str | Iterable[str] | None]
 
@@ -35,7 +32,7 @@ class Audit:
     verdict: str
 
 
-def audit_rows(description: "Description", n: int, random_state: int | None = None) -> np.ndarray:
+def audit_rows(description: Description, n: int, random_state: int | None = None) -> np.ndarray:
     """Up to ``n`` unlabelled responses, in a random order, so that any first part is a random sample too."""
     check_integer("n", n, 1)
     # All rows are shuffled, so that labelling one row does not change the draw of the others.
@@ -43,7 +40,7 @@ def audit_rows(description: "Description", n: int, random_state: int | None = No
     return order[(description.is_response & ~description.is_labelled)[order]][:n]
 
 
-def _truth(description: "Description", audited: Audited) -> dict[int, np.ndarray]:
+def _truth(description: Description, audited: Audited) -> dict[int, np.ndarray]:
     """For each row that was filled in, which themes it has."""
     themes, n_rows = description.themes["name"], len(description.is_response)
     ids = {**description.model.former_names_, **dict(zip(themes, themes.index, strict=True))}
@@ -64,7 +61,7 @@ def _truth(description: "Description", audited: Audited) -> dict[int, np.ndarray
     return truth
 
 
-def _notes(description: "Description", drawn: list[int], filled: list[int]) -> list[str]:
+def _notes(description: Description, drawn: list[int], filled: list[int]) -> list[str]:
     notes = []
     if len(filled) < len(drawn):
         notes.append(
@@ -108,7 +105,7 @@ def _verdict(table: pd.DataFrame, given: np.ndarray, truth: np.ndarray) -> str:
     )
 
 
-def check(description: "Description", audited: Audited | None) -> Audit:
+def check(description: Description, audited: Audited | None) -> Audit:
     """Judge the model by ``audited``: the drawn rows in their order, each with its names, or None if left blank."""
     audited = {} if audited is None else audited
     if not isinstance(audited, Mapping):

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from importlib import import_module
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,6 +20,7 @@ from ..io.models import ENCODER_FOLDER, damaged_model_error, load_model, save_mo
 from ..text.cleaning import Clean, Cleaning, clean_texts
 from ..text.embedder import Embedder, as_saved
 from ..text.encoders import check_encoder, load_encoder
+from . import audit
 from .clusters import Clusters
 from .description import Description, Round, describe
 from .draft import Draft
@@ -289,6 +292,36 @@ class ThemeModel(BaseEstimator):
         return rows.first_rows[
             self._state.questions(self._whole(rows, embeddings), self._state.labels_of(rows), n)
         ]
+
+    def audit_rows(
+        self, X: Any, n: int = 150, random_state: RandomState = None, *, embeddings: Any = None
+    ) -> np.ndarray:
+        """The positions of up to ``n`` unlabelled responses, drawn at random, for a person to label for ``shares``."""
+        seed = resolve_seed(self.random_state if random_state is None else random_state)
+        return audit.audit_rows(self.describe(X, embeddings=embeddings), n, seed)
+
+    def shares(self, X: Any, audited: audit.Audited | None = None, *, embeddings: Any = None) -> pd.DataFrame:
+        """By theme, its ``share`` of the responses in ``X``, a 95% interval, and the model's precision and recall.
+
+        ``audited`` maps the positions from ``audit_rows`` to their labels, which are given as in ``known``. It corrects
+        the shares and teaches nothing. Without it, all but ``share`` are NaN.
+        """
+        result = audit.check(self.describe(X, embeddings=embeddings), audited)
+        for note in result.notes:
+            warn(note)
+        return result.table
+
+    def review(
+        self,
+        X: Any,
+        path: str | os.PathLike[str] = "labels.csv",
+        *,
+        n_audited: int = 150,
+        embeddings: Any = None,
+    ) -> Any:
+        """A notebook widget in which to label, edit the themes and audit. It saves its work in and beside ``path``."""
+        widget = import_module("shorttext_core.report.review").Review
+        return widget(self, as_texts(X), Path(path).expanduser(), n_audited, embeddings)
 
     def labels_of(self, X: Any) -> list[list[str] | None]:
         """For each row, the names of the themes that it was labelled with, or None."""

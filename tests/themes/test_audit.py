@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from shorttext_core import ThemeModel
 from shorttext_core.themes.audit import audit_rows, check
 
 NAMES = ["Parking", "Food"]
@@ -88,3 +89,24 @@ def test_rows_that_taught_the_model_and_non_responses_do_not_judge_it():
 def test_an_unclear_audit_is_refused(audited, message):
     with pytest.raises((ValueError, TypeError), match=message):
         check(described(multi_label=False), audited)
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_a_theme_model_is_audited_and_learns_nothing_from_it(four_topics, support, multi_label):
+    texts = [*four_topics[0], *four_topics[0][:1] * 20, "n/a"]
+    truth = [support.label_names[label] for label in [*four_topics[1], *four_topics[1][:1].repeat(20)]]
+    known = [truth[row] if row % 10 == 5 else None for row in range(len(texts))]
+    with pytest.warns(UserWarning, match="set aside"):
+        model = ThemeModel(multi_label=multi_label, verbose=False).fit(texts, known=known)
+    before = model.predict_proba(texts)
+    np.testing.assert_allclose(model.shares(texts)["share"], before[:-1].mean(axis=0), atol=1e-5)
+
+    rows = model.audit_rows(texts, 1000, random_state=0)
+    assert rows[:40].tolist() == model.audit_rows(texts, 40, random_state=0).tolist()
+    whole = model.shares(texts, audited={row: truth[row] for row in rows})
+    exact = pd.Series(truth).value_counts(normalize=True)[model.themes_]  # each copy is a row
+    for column in ("share", "low", "high"):
+        np.testing.assert_allclose(whole[column], exact)
+    with pytest.warns(UserWarning, match="learnt from 1 "):
+        model.shares(texts, audited={5: truth[5], rows[0]: truth[rows[0]]})
+    np.testing.assert_array_equal(model.predict_proba(texts), before)
