@@ -28,8 +28,8 @@ def cell_outputs(folder):
     return [output for cell in cells for output in cell.get("outputs", [])]
 
 
-def read_csv(path):
-    return pd.read_csv(path, dtype=str, keep_default_na=False)
+def read_csv(path, sep=","):
+    return pd.read_csv(path, sep=sep, dtype=str, keep_default_na=False)
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +77,14 @@ def test_the_table_comes_back_with_its_clusters(first_run, survey):
     result = read_csv(first_run / "2025" / "clusters.csv")
     weights = [f"topic_{n}_weight" for n in range(3)]
     released = ["cluster_2", "cluster_name", "confidence", "topic", "topic_name"]
-    further = ["broad_theme", "second_cluster", "second_cluster_name", "fits_no_theme", "your_theme"]
+    further = [
+        "broad_theme",
+        "second_cluster",
+        "second_cluster_name",
+        "fits_no_theme",
+        "your_theme",
+        "shorttext_key",
+    ]
     assert list(result.columns) == [*survey.columns, *released, *weights, *further]
     assert result[weights][:-4].astype(float).sum(axis=1).tolist() == pytest.approx(
         [1] * (len(result) - 4), abs=1e-3
@@ -145,7 +152,7 @@ def test_a_saved_model_assigns_a_new_file_with_its_edits_and_an_answer(first_run
         tmp_path, input_path="new.csv", text_column="subject,description", verbatim=True, **steering
     )
     assert process.returncode == 0, process.stderr
-    result = read_csv(tmp_path / "output" / "clusters.csv")
+    result = read_csv(tmp_path / "output" / "clusters.csv", ";")
     assert result["cluster_name"][result["Description"] == "=1+1"].tolist() == ["Sums"]
     stayed = result["cluster_name"] != "Sums"
     assert result["cluster"][stayed].astype(int).tolist() == model.labels_[rows][stayed].tolist()

@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_choice, check_integer, check_number
 from .._inputs import DistinctTexts, TextWarning, as_texts, warn
+from .._options import option
 from .._runtime import RandomState, resolve_device, resolve_seed, seeded
 from ..io.models import damaged_model_error, load_model
 from ..text.cleaning import Clean, Cleaning, clean_texts
@@ -234,13 +235,13 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
     def _check_counts(self, rows: DistinctTexts, names: list[str]) -> None:
         if self.n_clusters != "auto" and len(names) > int(self.n_clusters):
             raise ValueError(
-                f"n_clusters is {self.n_clusters}, but themes and known name {len(names)}: {names}. "
+                f"{option('n_clusters')} is {self.n_clusters}, but themes and known name {len(names)}: {names}. "
                 "Correct a name, or ask for more clusters."
             )
         if len(rows.texts) < (1 if self.n_clusters in ("auto", len(names)) else int(self.n_clusters)):
             raise ValueError(
-                f"n_clusters is {self.n_clusters!r}, but X holds only {len(rows.texts)} distinct texts that are "
-                "not blank. Pass more texts or ask for fewer clusters."
+                f"{option('n_clusters')} is {self.n_clusters!r}, but X holds only {len(rows.texts)} distinct texts "
+                "that are not blank. Pass more texts or ask for fewer clusters."
             )
 
     def _choose_embedder(self, texts: list[str], settings: Settings, is_given: bool) -> Embedder:

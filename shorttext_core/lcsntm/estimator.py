@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_choice, check_integer
 from .._inputs import DistinctTexts, as_texts, distinct_texts, warn
+from .._options import option
 from .._parts import parts
 from .._runtime import RandomState, resolve_device, resolve_seed, seeded
 from ..imagination import Imaginer
@@ -175,7 +176,7 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         cleaning, distinct = self._learn_cleaning(X)
         if len(distinct.texts) < self.n_topics:
             raise ValueError(
-                f"n_topics is {self.n_topics}, but there are only {len(distinct.texts)} distinct usable "
+                f"{option('n_topics')} is {self.n_topics}, but there are only {len(distinct.texts)} distinct usable "
                 "texts. Ask for fewer topics, or pass more texts."
             )
         embedder = Embedder.choose(self.encoder, distinct.texts, device=device)

@@ -5,88 +5,107 @@ import json
 import os
 import warnings
 from collections.abc import Iterable, Mapping
+from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import regex
 
-from .._inputs import TextWarning
+from .._inputs import TextWarning, warn
+from .._options import option
 from ..io.tables import read_texts
-from ..io.tables.cells import column_texts
+from ..io.tables.cells import column_texts, tidy
 from ..io.tables.columns import name_key
 from ..io.tables.decoding import read_text
+from ..io.tables.delimited import read_delimited
+from ..themes.names import theme_key
+from .row_keys import CODEBOOK, RowKey, parse_key
 
-# In the order in which they are preferred.
-_NAME_HEADS = ["name", "theme", "label", "category", "topic", "cluster", "code", "thema", "thème", "tema"]
-_DESCRIPTION_HEADS = ["description", "definition", "meaning", "beschreibung", "descripción", "notes"]
-_HEADER_ROWS = 5
+# For each field of an Entry, in the order in which they are preferred.
+_HEADS = (
+    ["name", "theme", "label", "category", "topic", "cluster", "code", "thema", "thème", "tema"],
+    ["description", "definition", "meaning", "beschreibung", "descripción", "note"],
+    ["broad theme", "parent", "parent theme"],
+    ["shorttext key"],
+)
+_HEADER_ROWS = 8
 _FILE_NAME = regex.compile(r".*\.(?:csv|tsv|tab|txt|md|jsonl?|xls[xm]?|ods|parquet)", regex.IGNORECASE)
 _BULLET = regex.compile(r"^(?:[-*•]|\d+[.)])\s+")
+# Neither a hashtag that is a theme's name, nor the heading of a column of numbers.
+_COMMENT = regex.compile(r"^#(?![\w-]+(?:[:,;\t]|\r?$)|[,;\t]).*\n?", regex.MULTILINE)
 
-Entry = tuple[str, str]
+
+class Entry(NamedTuple):
+    name: str
+    description: str = ""
+    broad_theme: str = ""
+    key: RowKey | None = None  # in a sheet that a run wrote; its cells are the three above, as they went out
 
 
 def _place_of(heads: list[str], row: list[str]) -> int | None:
     """The first cell that is a heading such as "Theme", "Themes" or "Theme name"."""
-    keys = [[word.removesuffix("s") for word in name_key(cell).replace("_", " ").split()] for cell in row]
-    known = {head.removesuffix("s") for head in (*_NAME_HEADS, *heads)}
-    return next(
-        (
-            place
-            for head in heads
-            for place, words in enumerate(keys)
-            if words[-1:] == [head.removesuffix("s")] and known.issuperset(words)
-        ),
-        None,
+    before = f"(?:(?:{'|'.join(_HEADS[0])})s? )*"
+    cells = [name_key(cell).replace("_", " ") for cell in row]
+    found = (
+        at for head in heads for at, cell in enumerate(cells) if regex.fullmatch(f"{before}{head}s?", cell)
     )
+    return next(found, None)
 
 
-def _from_rows(rows: list[list[str]]) -> list[Entry]:
-    rows = [row for row in rows if any(row)]
+def _from_rows(rows: list[list[str]], source: str) -> list[Entry]:
+    columns = list(zip_longest(*(map(tidy, row) for row in rows), fillvalue=""))
+    rows = [list(row) for row in zip(*columns, strict=True) if any(row)]
     for number, row in enumerate(rows[:_HEADER_ROWS]):
-        name, description = _place_of(_NAME_HEADS, row), _place_of(_DESCRIPTION_HEADS, row)
-        # Below the first row, "Category" alone may be a theme; beside "Description" it is a heading.
-        if name is not None and (number == 0 or description is not None):
-            rows = rows[number + 1 :]
-            if description is not None:
-                return [(row[name], row[description]) for row in rows]
-            rows = [row[name:] for row in rows]
+        name, *others = places = [_place_of(heads, row) for heads in _HEADS]
+        if name is not None and any(place is not None for place in others):
+            cells = ([row[at] if at is not None else "" for at in places] for row in rows[number + 1 :])
+            return [Entry(name, says, broad, parse_key(key, source)) for name, says, broad, key in cells]
+        # "Labels" or "Category" may be a theme too: below the first row, or where some words describe it.
+        if (
+            name is not None
+            and not number
+            and ("theme" in name_key(row[name]) or " " not in "".join(row[name + 1 :]))
+        ):
+            warn(f"The codebook's first line, {row[name]!r}, was read as a heading and not as a theme.")
+            rows = [row[name:] for row in rows[1:]]
             break
-    columns = [
+    worded = [
         cells for cells in zip(*rows, strict=True) if any(cell and not cell.isdigit() for cell in cells)
     ]
-    return (
-        list(zip(columns[0], columns[1] if columns[1:] else [""] * len(rows), strict=True)) if columns else []
-    )
+    return [Entry(*cells) for cells in zip(*worded[:2], strict=True)]
 
 
-def _from_lines(text: str) -> list[Entry]:
+def _rows_of_lines(text: str) -> list[list[str]]:
     lines = [_BULLET.sub("", line.strip()) for line in text.splitlines() if line.strip()]
-    rows = [[*map(str.strip, regex.split(r"\t|: ", line, maxsplit=1)), ""][:2] for line in lines]
+    rows = [regex.split(r"\t|: ", line, maxsplit=1) for line in lines]
     # In "Access: parking" and "Access: phones", the colon is part of the name.
-    return _from_rows(rows if len({name for name, _ in rows}) == len(rows) else [[line] for line in lines])
+    return rows if len({row[0] for row in rows}) == len(rows) else [[line] for line in lines]
 
 
 def _from_file(path: Path) -> list[Entry]:
     suffix = path.suffix.lower()
     try:
-        if suffix in (".txt", ".md", ""):
-            return _from_lines(read_text(path, None))
+        if suffix in (".txt", ".md", "", ".csv", ".tsv"):
+            text = _COMMENT.sub("", read_text(path, None))
+            is_table = suffix in (".csv", ".tsv") or _HEADS[3][0] in text.replace("_", " ")
+            return _from_rows(
+                read_delimited(text, _HEADS[0])[0] if is_table else _rows_of_lines(text), path.name
+            )
         content = json.loads(read_text(path, None)) if suffix == ".json" else None
     except ValueError as error:
         raise ValueError(f"Cannot read {path.name}: {error}") from None
     if isinstance(content, dict) and all(isinstance(value, str | None) for value in content.values()):
-        return [(name, description or "") for name, description in content.items()]
+        return [Entry(name, description or "") for name, description in content.items()]
     has_names = suffix in (".json", ".jsonl", ".parquet")
     with warnings.catch_warnings(action="ignore", category=TextWarning):
         frame = read_texts(path, "column 1", header_row="auto" if has_names else 0).frame
-    columns = [column_texts(column) for _, column in frame.items()]
-    rows = [list(row) for row in zip(*columns, strict=True)]
+    rows = [list(row) for row in zip(*(column_texts(column) for _, column in frame.items()), strict=True)]
     header = list(map(str, frame.columns))
-    return _from_rows([header, *rows] if has_names and _place_of(_NAME_HEADS, header) is not None else rows)
+    rows = [header] * (has_names and _place_of(_HEADS[0], header) is not None) + rows
+    return _from_rows([row for row in rows if not _COMMENT.match(row[0])], path.name)
 
 
-def codebook_file(themes: Any) -> Path | None:
+def codebook_file(themes: object) -> Path | None:
     """The file that ``themes`` names, or None if it is a list of names."""
     if not isinstance(themes, str | os.PathLike):
         return None
@@ -98,33 +117,28 @@ def codebook_file(themes: Any) -> Path | None:
     return None
 
 
-def read_codebook(themes: Any) -> dict[str, str]:
-    """Each theme's name and its description, which may be empty.
-
-    ``themes`` is a file, a list, a dict, or names with commas between them; or semicolons, if names hold commas.
-    """
+def read_codebook(themes: object) -> list[Entry]:
+    """From a file, a list, a dict, or names with commas between them; or semicolons, if names hold commas."""
     if file := codebook_file(themes):
         entries = _from_file(file)
     elif isinstance(themes, str):
-        names = next(
-            csv.reader(
-                [" ".join(themes.split())], delimiter=";" if ";" in themes else ",", skipinitialspace=True
-            )
-        )
-        entries = [(name, "") for name in names]
+        line, separator = " ".join(themes.split()), ";" if ";" in themes else ","
+        entries = [
+            Entry(name) for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        ]
     elif isinstance(themes, Mapping):
-        entries = [(str(name), str(description or "")) for name, description in themes.items()]
+        entries = [Entry(str(name), str(description or "")) for name, description in themes.items()]
     elif isinstance(themes, Iterable):
-        entries = [(str(name), "") for name in themes]
+        entries = [Entry(str(name)) for name in themes]
     else:
-        raise ValueError(f"themes must be a file or a list of names; got {themes!r}.")
+        raise ValueError(f"{option('themes')} must be a file or a list of names; got {themes!r}.")
 
-    codebook: dict[str, Entry] = {}
-    for name, description in entries:
-        if name_key(name) in codebook:
-            raise ValueError(f"The codebook lists {name.strip()!r} twice. Give each theme one line.")
-        if name.strip():
-            codebook[name_key(name)] = name.strip(), description.strip()
-    if not codebook:
+    entries = [
+        Entry(one.name.strip(), one.description.strip(), *one[2:]) for one in entries if theme_key(one.name)
+    ]
+    if not entries or any(one.key and one.key.sheet != CODEBOOK for one in entries):
         raise ValueError(f"The codebook {file or themes!s} names no theme.")
-    return dict(codebook.values())
+    keys = [theme_key(one.name) for one in entries if not one.key]
+    if twice := [one.name for one in entries if not one.key and keys.count(theme_key(one.name)) > 1]:
+        raise ValueError(f"The codebook lists {twice[-1]!r} twice. Give each theme one line.")
+    return entries

@@ -1,16 +1,19 @@
 """The ``shorttext`` command: chapter 11's job, with no notebook."""
 
 import argparse
+import os
 import re
 import shlex
 import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .. import __version__
+from .._options import FLAGS
 from .masking import mask
 from .wording import clip, counted, percent
 
@@ -18,19 +21,29 @@ if TYPE_CHECKING:
     from .job import Job
 
 _DESCRIPTION = """\
-Find the themes in a file of short texts, such as tickets or survey answers. Writes report.html,
-your table with each row's theme (clusters.csv), the rows most worth answering (questions.csv)
-and the model. The texts stay on this machine."""
+Find the themes in a file of short texts, such as tickets or survey responses. Writes report.html,
+your table with each row's theme (clusters.csv), the model, and three sheets to fill in: the
+codebook, the rows most worth labelling (questions.csv) and a random sample that checks the
+shares (audit.csv). The texts stay on this machine."""
 _EXAMPLES = """\
 examples:
   a first look
     shorttext may.xlsx --column Comment --breakdown Date,Site --out may
-  with your own themes
-    shorttext may.xlsx --column Comment --themes "Parking, Food, Waiting time" --out may
+  with your own themes, of which a text may have several
+    shorttext may.xlsx --column Comment --themes "Parking, Food, Waiting time" --multi-label --out may
+  after renaming, merging, adding or dropping themes in codebook.xlsx
+    shorttext may.xlsx --column Comment --model may/model --themes may/codebook.xlsx --out may2
   after typing themes under your_theme in questions.xlsx or clusters.xlsx
     shorttext may.xlsx --column Comment --model may/model --answers may/questions.xlsx --out may2
+  after filling in audit.xlsx, for shares with intervals
+    shorttext may.xlsx --column Comment --model may2/model --audit may2/audit.xlsx --out may3
   next month, with any new themes
     shorttext june.xlsx --column Comment --model may2/model --discover --out june"""
+_STEPS = [
+    ("codebook", "--themes", "To rename, merge, add or drop themes, edit"),
+    ("questions", "--answers", "To improve the themes, fill in your_theme in"),
+    ("audit", "--audit", "To check the shares, fill in your_theme in"),
+]
 _N_LISTED = 12
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -61,6 +74,7 @@ def _renaming(value: str) -> tuple[str, str]:
 _NAME, _NAMES = {"metavar": "NAME"}, {"metavar": "NAMES", "action": "append"}
 _FOLDER, _SWITCH = {"metavar": "FOLDER", "type": _path}, {"action": "store_true"}
 _FILES = {"metavar": "FILE", "type": _path, "action": "append"}
+_TEXTS = {"metavar": "TEXT", "action": "append"}
 _RENAMINGS = {"metavar": "OLD=NEW", "type": _renaming, "action": "append"}
 # Each flag, the job's name for it, how it is parsed, and its help.
 _OPTIONS: dict[str, list[tuple[str, str, dict[str, Any], str]]] = {
@@ -73,23 +87,28 @@ _OPTIONS: dict[str, list[tuple[str, str, dict[str, Any], str]]] = {
     "the outputs": [
         ("--out", "output_dir", _FOLDER, "the folder to write to (default: output)"),
         ("--title", "title", {"metavar": "TEXT"}, "the report's title"),
-        ("--breakdown", "breakdown_column", _NAMES, "columns to count the themes by; dates give a trend"),
+        ("--breakdown", "breakdown_column", _NAMES, "columns, or themes, to count the themes by; dates give a trend"),
         ("--labels", "label_column", _NAME, "a column of known categories to score the themes against"),
         ("--questions", "n_questions", _number(0), "how many rows to put in questions.csv (default: 40)"),
+        ("--audit", "audit_path", {"metavar": "FILE", "type": _path}, "a filled-in audit sheet, to check the shares"),
+        ("--audit-rows", "n_audited", _number(1), "how many rows to put in audit.csv (default: 150)"),
         ("--mask", "mask", _SWITCH, "hide e-mail addresses and long numbers, except in your own table"),
         ("--verbatim", "verbatim", _SWITCH, "do not guard CSV cells against being run as formulas"),
     ],
     "steering": [
         ("--clusters", "n_clusters", _number(2, "auto"), "the number of themes (default: auto)"),
-        ("--themes", "themes", {"metavar": "CODEBOOK"}, "names with commas, or a file of names and descriptions"),
+        ("--themes", "themes", {"metavar": "CODEBOOK"}, "names with commas, a file, or an edited codebook sheet"),
+        ("--multi-label", "multi_label", _SWITCH, "let a text have several themes, or none"),
         ("--answers", "answers_path", _FILES, "a table with themes typed beside texts; may be repeated"),
         ("--answers-column", "answers_column", _NAME, "their column, there or in FILE (default: your_theme)"),
-        ("--model", "model_path", _FOLDER, "an earlier run's model/, whose ids, names and answers stay"),
+        ("--model", "model_path", _FOLDER, "an earlier run's model/, whose ids, names and labels stay"),
         ("--discover", "discover", _SWITCH, "with --model, open new themes for groups of texts that fit none"),
-        ("--rename", "rename", _RENAMINGS, "by name or id; themes given one name merge; may be repeated"),
+        ("--rename", "rename", _RENAMINGS, "by name or id; one name merges themes, and (no theme) drops one"),
     ],
     "the method": [
-        ("--no-clean", "clean", {"action": "store_false"}, "keep markup, repeated passages and non-answers"),
+        ("--no-clean", "clean", {"action": "store_false"}, "keep markup, repeated passages and non-responses"),
+        ("--keep", "keep", _TEXTS, "a passage or non-response to read after all; may be repeated"),
+        ("--drop", "drop", _TEXTS, "a passage to leave out wherever it stands; may be repeated"),
         ("--ignore-words", "ignore_words", {"metavar": "WORDS"}, "words to leave out, with commas between them"),
         ("--topics", "n_topics", _number(2), "also find N topics, of which a text may mix several"),
         ("--imagine", "imagine", _SWITCH, "for the topics, extend each text with a language model (slow)"),
@@ -98,12 +117,6 @@ _OPTIONS: dict[str, list[tuple[str, str, dict[str, Any], str]]] = {
     ],
 }  # fmt: skip
 _FLAG_OF = {name: flag for group in _OPTIONS.values() for flag, name, _, _ in group}
-# A message's words for the options. What stands in quotation marks or in a path is the user's.
-_OPTION_IN_MESSAGE = re.compile(
-    r"""(?<!\w)(?P<quoted>'[^']*'|"[^"]*")|(?<![\w/\\.-])"""
-    rf"(?P<name>{'|'.join(name for name in _FLAG_OF if '_' in name)}|^discover|^imagine|^rename|clean(?==False))"
-    r"(?:=False)?(?![\w/\\]|\.\w)"
-)
 
 
 def parser() -> argparse.ArgumentParser:
@@ -127,10 +140,6 @@ def parser() -> argparse.ArgumentParser:
     return made
 
 
-def _with_flags(message: str) -> str:
-    return _OPTION_IN_MESSAGE.sub(lambda match: match["quoted"] or _FLAG_OF[match["name"]], message)
-
-
 def _say(line: str, stream: Any = None) -> None:
     # A text must not steer the terminal, nor fail in one that lacks its letters.
     stream = stream or sys.stderr
@@ -145,17 +154,46 @@ def _display(doing: str, notes: list[str]) -> Iterator[None]:
         yield
     finally:
         for note in notes:
-            _say(f"  note: {_with_flags(note)}")
+            _say(f"  note: {note}")
+
+
+def _quoted(argument: object) -> str:
+    """As cmd.exe, PowerShell and a POSIX shell all read it. Only what the last would expand needs its quotes."""
+    if re.fullmatch(r"[\w./\\:-]+" if os.name == "nt" else r"[\w./:-]+", text := str(argument)):
+        return text
+    return shlex.quote(text) if os.name != "nt" and re.search(r'["$`!]|\\$|\\\\', text) else f'"{text}"'
+
+
+def _next_steps(job: "Job") -> Iterator[str]:
+    options, folder = job.options, job.options.output_dir.expanduser().resolve()
+    stem = re.sub(r"-round\d+$", "", folder.name)
+    free = next(one for n in count(2) if not (one := folder.parent / f"{stem}-round{n}").exists())
+    line = ["shorttext", options.input_path]
+    for name in ("text_column", "sheet", "header_row", "encoding", "title", "breakdown_column"):
+        if (value := getattr(options, name)) not in (None, "auto"):
+            line += [
+                part
+                for one in (value if isinstance(value, list) else [value])
+                for part in (_FLAG_OF[name], one)
+            ]
+    line += ["--mask"] * options.mask + ["--model", options.output_dir / "model"]
+    line += ["--out", free if options.output_dir.is_absolute() else os.path.relpath(free)]
+    for stem, flag, purpose in _STEPS:
+        if sheets := [path for path in job.paths if path.stem == stem]:
+            yield f"\n{purpose} {max(sheets).name}, and run"
+            yield "  " + " ".join(map(_quoted, [*line, flag, max(sheets)]))
 
 
 def _summary(job: "Job", seconds: float) -> Iterator[str]:
-    clusters, folder = job.findings.clusters, job.options.output_dir
-    used = [counted(len(job.answers), "answer")] * bool(job.answers)
+    clusters, folder, model = job.findings.clusters, job.options.output_dir, job.theme_model
+    used = [counted(model.n_labels_, "label")] * bool(model.n_labels_)
     used += [f"a codebook of {counted(len(job.codebook), 'theme')}"] * bool(job.codebook)
     yield (
         f"\n{counted(job.findings.n_texts, 'text')} in {counted(len(clusters), 'theme')}"
         f"{', with ' * bool(used)}{' and '.join(used)} ({seconds:.0f} s)"
     )
+    if job.options.model_path:
+        yield str(model.last_round_)
     before = job.findings.previous_sizes
     is_new = ~clusters.index.isin(clusters.index if before is None else before.index)
     listed = [
@@ -164,18 +202,17 @@ def _summary(job: "Job", seconds: float) -> Iterator[str]:
         if n < _N_LISTED or new
     ]
     for one, new in listed:
-        yield f"{one.size:>9,} {percent(one.share):>6}  {clip(one.name, 60)}{'  (new)' * int(new)}"
+        interval = f" ({one.low:6.1%} to {one.high:6.1%})" if one.low >= 0 else ""
+        yield f"{one.size:>9,} {percent(one.share):>6}{interval}  {clip(one.name, 60)}{'  (new)' * int(new)}"
     if len(clusters) > len(listed):
         yield f"{'':18}and {len(clusters) - len(listed)} more"
+    yield job.findings.audit.verdict
     if job.scores:
         yield f"Against {job.scores.column!r}: ACC {job.scores.accuracy:.1%}, NMI {job.scores.nmi:.1%}"
     yield f"\nWrote {', '.join(path.name + '/' * path.is_dir() for path in job.paths)} in {folder}"
     yield f"Open {folder / 'report.html'}"
-    sheets = [path for path in job.paths if path.stem == "questions"]
-    if sheets and (folder / "model") in job.paths:
-        sheet, model = (shlex.quote(str(path)) for path in (max(sheets), folder / "model"))
-        yield "To improve the themes, fill in your_theme in the questions and run again with a new --out and"
-        yield f"  --model {model} --answers {sheet}"
+    if (folder / "model") in job.paths:
+        yield from _next_steps(job)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -184,6 +221,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for name in {"text_column", "breakdown_column"} & given.keys():
         given[name] = given[name][0] if len(given[name]) == 1 else given[name]
     given["rename"] = dict(given.get("rename", ()))
+    token = FLAGS.set(_FLAG_OF)
     try:
         from .job import Options, run_job
 
@@ -198,8 +236,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         is_explained = isinstance(error, ValueError | OSError | ImportError)
         message = str(error) if is_explained else f"{error!r}. Add --traceback to see where this was raised."
-        _say(f"shorttext: error: {_with_flags(mask(message) if given.get('mask') else message)}")
+        _say(f"shorttext: error: {mask(message) if given.get('mask') else message}")
         return 1
+    finally:
+        FLAGS.reset(token)
     for line in _summary(job, time.monotonic() - started):
         _say(line, sys.stdout)
     return 0

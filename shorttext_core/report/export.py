@@ -1,45 +1,62 @@
-"""The files of one run: the user's table with its new columns, the report and the saved models."""
+"""The files of one run: the user's table with its new columns, the sheets, the report and the saved models."""
 
 import os
+import re
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import chain, count
 from pathlib import Path
-from typing import Any
+from typing import Protocol
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from .._inputs import warn
-from ..io.atomic import atomic_file, atomic_folder, sole_writer
+from .._options import option
+from ..io.atomic import atomic_paths, sole_writer
 from ..io.models import check_replaceable
 from ..io.tables import TextTable
-from ..io.tables.columns import HEADERS, listed, name_key
-from ..io.tables.earlier_runs import COUNTS_SHEET, TYPED, earlier_columns, typed_names
-from .sheets import write_csv, write_workbook
+from ..io.tables.columns import HEADERS, SEPARATOR, listed
+from .earlier_runs import COUNTS_SHEET, THEME_COLUMN, earlier_columns
+from .sheets import CHOICES_SHEET, write_csv, write_workbook
 
 AnyPath = str | os.PathLike[str]
 
 _HEADERS_FILE = "headers.csv"
+_SHEETS = ("clusters", "questions", "audit", "codebook")
 _SOMETIMES_WRITTEN = (
-    *("clusters.xlsx", "questions.csv", "questions.xlsx", "counts.csv", _HEADERS_FILE),
-    *("model", "topic_model"),
+    *(f"{name}.xlsx" for name in _SHEETS),
+    "questions.csv",
+    "counts.csv",
+    _HEADERS_FILE,
+    "model",
+    "topic_model",
 )
 
 
-def with_columns(frame: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
+class Saveable(Protocol):
+    def save(self, folder: Path, /) -> None: ...
+
+
+def with_columns(frame: pd.DataFrame, columns: Mapping[str, ArrayLike]) -> pd.DataFrame:
     """``frame`` with new columns on its right, or in the place of an earlier run's.
 
     A name that the user has taken gets ``_2``, or the next free number.
     """
-    result, earlier = frame.copy(deep=False), earlier_columns(frame)
+    earlier = earlier_columns(frame)
+    # Columns of themes that have since gone would be read back as labels.
+    gone = [
+        head
+        for name, head in earlier.items()
+        if name not in columns and name.startswith((THEME_COLUMN, "themes"))
+    ]
+    result = frame.drop(columns=gone)
     if replaced := [earlier[name] for name in columns if name in earlier]:
-        warn(f"The columns {listed(replaced)} are from an earlier run, and now hold this one's results.")
-    if "cluster_name" in columns and any(typed := typed_names(frame)):
-        pairs = zip(typed, columns["cluster_name"], strict=True)
-        if any(name and name_key(name) != name_key(new) for name, new in pairs) or TYPED in earlier:
-            warn(f"The names that were typed over {earlier['cluster_name']!r} are kept in {TYPED!r}.")
-            columns = {**columns, TYPED: typed}
+        warn(
+            f"The columns {listed(replaced[:3])} and others are from an earlier run, and now hold this one's results."
+        )
     for name, values in columns.items():
         free = next(n for n in chain([name], (f"{name}_{i}" for i in count(2))) if n not in result.columns)
         if free != name and name not in earlier:
@@ -64,107 +81,123 @@ class Outputs:
     """Where a run writes. Making one checks every clash, so that none comes to light after a long fit.
 
     ``tables`` names the further tables that the run may write, such as ``"questions"``. No output may replace
-    ``input_path``, ``model_path`` or ``other_inputs``. A model that is read from ``folder/model`` stays as it is.
+    one of the ``inputs``. The files and folders in ``spared`` stay as they are.
     """
 
     def __init__(
         self,
         folder: AnyPath,
         table: TextTable,
-        input_path: AnyPath | None = None,
-        model_path: AnyPath | None = None,
+        inputs: Iterable[AnyPath | None] = (),
         *,
-        has_topics: bool = False,
         tables: Sequence[str] = (),
-        other_inputs: Iterable[AnyPath | None] = (),
+        models: Sequence[str] = ("model",),
+        spared: Sequence[str] = (),
+        verbatim: bool = False,
     ) -> None:
-        self.folder, self._table = Path(folder).expanduser(), table
-        saved = Path(model_path).expanduser() if model_path else None
-        own_model = self.folder / "model"
-        self._keeps_model = bool(
-            saved and saved.exists() and own_model.exists() and saved.samefile(own_model)
+        self.folder, self.table, self._spared = Path(folder).expanduser(), table, spared
+        self._inputs = [Path(path).expanduser() for path in inputs if path]
+        # A spreadsheet that saves with semicolons opens a file with commas as one column.
+        has_semicolons = table.frame.attrs.get(SEPARATOR) == ";"
+        has_commas = has_semicolons and any(
+            re.fullmatch(r"-?\d+,\d+", str(c)) for c in table.frame.head(200).to_numpy().flat
         )
-        self._inputs = [Path(path).expanduser() for path in (input_path, model_path, *other_inputs) if path]
-        self._tables = list(tables)
-        self._folders = [*["model"] * (not self._keeps_model), *["topic_model"] * has_topics]
-
-        self._check_clashes(self._files(tables))
-        try:
+        self._write_csv = partial(
+            write_csv, verbatim=verbatim, separator=",;"[has_semicolons], decimal=".,"[has_commas]
+        )
+        for target in (self.folder / name for name in self._names(tables, models)):
+            if read := next(
+                (one for one in self._inputs if _is_within(one, target) or _is_within(target, one)), None
+            ):
+                raise ValueError(
+                    f"Writing {target} would change the input {read}. Choose another {option('output_dir')}."
+                )
+            if target.name in models:
+                check_replaceable(target)
+            elif target.is_dir():
+                raise IsADirectoryError(f"{target} is a folder. Choose another {option('output_dir')}.")
+            elif target.exists():
+                with self._explained():
+                    os.replace(target, target)  # which Windows refuses while a spreadsheet has the file open
+        with self._explained():
             self.folder.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=self.folder).close()
-        except OSError as error:
-            raise OSError(
-                f"Cannot write to {self.folder} ({error.strerror}). Choose another output_dir."
-            ) from None
 
-    def _files(self, tables: Iterable[str]) -> list[str]:
-        suffixes = (".csv", ".xlsx") if self._table.sheet else (".csv",)
+    def _names(self, tables: Iterable[str], models: Iterable[str]) -> list[str]:
+        suffixes = (".csv", ".xlsx") if self.table.sheet else (".csv",)
         sheets = [name + suffix for name in ("clusters", *tables) for suffix in suffixes]
-        return [*sheets, *[_HEADERS_FILE] * (HEADERS in self._table.frame.attrs), "report.html"]
+        names = [*sheets, *[_HEADERS_FILE] * (HEADERS in self.table.frame.attrs), "report.html", *models]
+        return [name for name in names if name not in self._spared]
 
-    def _check_clashes(self, files: Sequence[str]) -> None:
-        for target in (self.folder / name for name in (*files, *self._folders)):
-            for path in self._inputs:
-                if _is_within(path, target) or _is_within(target, path):
-                    raise ValueError(
-                        f"Writing {target} would change the input {path}. Choose another output_dir."
-                    )
-        for name in files:
-            if (self.folder / name).is_dir():
-                raise IsADirectoryError(f"{self.folder / name} is a folder. Choose another output_dir.")
-        for name in self._folders:
-            check_replaceable(self.folder / name)
-
-    @property
-    def paths(self) -> list[Path]:
-        return [self.folder / name for name in (*self._files(self._tables), *self._folders)]
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            files = [Path(name) for name in (error.filename, error.filename2) if isinstance(name, str | Path)]
+            if isinstance(error, PermissionError) and (
+                held := [one for one in files if one.is_file() and one.name[0] != "."]
+            ):
+                raise PermissionError(
+                    f"Close {held[0].name} in {self.folder} if it is open, and run again; or choose another "
+                    f"{option('output_dir')}. It cannot be replaced, and nothing was changed."
+                ) from error
+            raise OSError(
+                f"Cannot write to {self.folder} ({error.strerror or error}). Any earlier outputs there are whole. "
+                f"Make room, or choose another {option('output_dir')}."
+            ) from error
 
     def write(
         self,
-        columns: Mapping[str, Any],
+        columns: Mapping[str, ArrayLike],
         report: str,
-        model: Any,
-        topic_model: Any = None,
-        *,
-        verbatim: bool = False,
-        counts: pd.DataFrame | None = None,
-        tables: Mapping[str, pd.DataFrame] | None = None,
+        models: Mapping[str, Saveable],
+        tables: Mapping[str, pd.DataFrame] = {},
+        choices: Sequence[str] = (),
     ) -> list[Path]:
-        """Write everything and return the paths. No earlier file is replaced until all are whole.
+        """Write everything and return the paths. Either all the earlier files are replaced, or none is.
 
-        ``counts`` is the workbook's second sheet. Each of ``tables`` is a file of that name. No index is written.
+        Each of ``tables`` is a file, but a workbook has "counts" as its second sheet. ``choices`` fill the drop-down.
         """
-        files = self._files(tables := tables or {})
-        self._check_clashes(files)
-        frames = {"clusters": with_columns(self._table.frame, columns), **tables}
-        models = {"model": model, "topic_model": topic_model}
-        saved = [name for name in self._folders if models[name] is not None]
-        absent = sorted({*_SOMETIMES_WRITTEN, *self._files(self._tables)} - {*files, *saved})
-        with ExitStack() as stack:
-            # clusters.csv is locked first and freed last, so another run waits for the whole set.
-            drafts = {name: stack.enter_context(atomic_file(self.folder / name)) for name in files}
-            for name, frame in frames.items():
-                write_csv(frame, drafts[f"{name}.csv"], verbatim=verbatim)
-                if self._table.sheet:
-                    write_workbook(self._sheets(name, frame, counts), drafts[f"{name}.xlsx"])
-            if _HEADERS_FILE in drafts:
-                write_csv(_headers(self._table.frame), drafts[_HEADERS_FILE], verbatim=verbatim)
-                warn(f"The exported table has one header row. All of the file's are in {_HEADERS_FILE}.")
-            drafts["report.html"].write_text(report, encoding="utf-8", errors="replace", newline="")
-            for name in saved:
-                models[name].save(stack.enter_context(atomic_folder(self.folder / name)))
-            for name in absent:  # a killed run may have left drafts of these too
-                stack.enter_context(sole_writer(self.folder / name))
+        frames = {"clusters": with_columns(self.table.frame, columns), **tables}
+        second = {COUNTS_SHEET: frames.pop("counts")} if self.table.sheet and "counts" in frames else {}
+        paths = [self.folder / name for name in self._names([*frames][1:], models)]
+        absent = [self.folder / name for name in _SOMETIMES_WRITTEN if self.folder / name not in paths]
+        if HEADERS in self.table.frame.attrs:
+            frames["headers"] = _headers(self.table.frame)
+            warn(f"The exported table has one header row. All of the file's are in {_HEADERS_FILE}.")
+        # clusters.csv is locked first and freed last, so another run waits for the whole set.
+        with (
+            self._explained(),
+            atomic_paths([path.resolve() for path in paths]) as drafts,
+            ExitStack() as stack,
+        ):
+            for path, draft in zip(paths, drafts, strict=True):
+                if path.suffix == ".csv":
+                    self._write_csv(frames[path.stem], draft)
+                elif path.name == "clusters.xlsx":
+                    title = (
+                        "Clusters"
+                        if self.table.sheet in (COUNTS_SHEET, CHOICES_SHEET)
+                        else str(self.table.sheet)
+                    )
+                    write_workbook({title: frames["clusters"], **second}, draft, choices)
+                elif path.suffix == ".xlsx":
+                    write_workbook({path.stem.capitalize(): frames[path.stem]}, draft, choices)
+                elif path.suffix == ".html":
+                    draft.write_text(report, encoding="utf-8", errors="replace", newline="")
+                else:
+                    models[path.name].save(draft)
+            for path in absent:  # a killed run may have left drafts of these too
+                stack.enter_context(sole_writer(path))
 
-        if self._keeps_model:
-            warn(f"{self.folder / 'model'} is this run's input, so it was left as it is.")
-        for path in (self.folder / name for name in absent):
-            if path.exists() and not any(_is_within(read, path) for read in self._inputs):
+        for name in self._spared:
+            warn(f"{self.folder / name} is this run's input or holds your own work, so it was left as it is.")
+        for path in absent:
+            if (
+                path.exists()
+                and path.name not in self._spared
+                and not any(_is_within(read, path) for read in self._inputs)
+            ):
                 warn(f"{path} is not from this run.")
-        return [self.folder / name for name in (*files, *saved)]
-
-    def _sheets(self, name: str, frame: pd.DataFrame, counts: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
-        if name != "clusters":
-            return {name.capitalize(): frame}
-        title = "Clusters" if self._table.sheet == COUNTS_SHEET else str(self._table.sheet)
-        return {title: frame} | ({} if counts is None else {COUNTS_SHEET: counts})
+        return paths

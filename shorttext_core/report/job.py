@@ -1,25 +1,34 @@
 """One file in, one folder out: the job that the ``shorttext`` command and chapter 11 both run."""
 
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .._inputs import TextWarning, warn
-from ..io.tables import read_texts
-from ..text.cleaning import STEPS, Cleaning
-from .answers import Typed, answers_in, check_no_answer_is_lost, known_themes, read_answers, theme_key
-from .codebook import codebook_file, read_codebook
+from .._options import option
+from ..cotc import COTC
+from ..io.models import saved_kind
+from ..io.tables.reader import read_table
+from ..text.cleaning import Clean, Cleaning
+from ..themes.model import ThemeModel
+from ..themes.names import theme_key
+from .answers import Returned, check_no_label_is_lost, input_columns, place_labels, read_labels, typed_in
+from .audit_sheet import N_AUDITED, audited_labels, read_audit
+from .codebook import Entry, codebook_file, read_codebook
+from .codebook_sheet import apply_codebook, rename, restored
 from .comparisons import column_of, columns_of, score
-from .findings import Findings, check_has_answers, examine
+from .findings import Findings, check_has_answers
+from .label_cells import ThemeNames, join_names
 from .masking import mask
 from .topics import Topics, examine_topics
 from .wording import counted, some
-from .writer import N_QUESTIONS, open_outputs, write_outputs
+from .writer import N_QUESTIONS, find, is_masked, open_outputs, theme_model_of, write_outputs
 
 # Shows that a step runs, and then the notes in the list, which fills meanwhile.
 Display = Callable[[str, list[str]], AbstractContextManager[Any]]
@@ -54,12 +63,19 @@ class Options:
     verbatim: bool = False
     encoder: str = "auto"
     seed: int = 0
+    multi_label: bool = False
+    audit_path: Path | None = None
+    n_audited: int = N_AUDITED
+    keep: Sequence[str] = ()
+    drop: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.imagine and not self.n_topics:
-            raise ValueError("imagine applies to topics only. Set n_topics too.")
+            raise ValueError(f"{option('imagine')} applies to topics only. Set {option('n_topics')} too.")
         if self.discover and not self.model_path:
-            raise ValueError("discover looks for themes that a saved model lacks. Set model_path too.")
+            raise ValueError(
+                f"{option('discover')} looks for themes that a saved model lacks. Set {option('model_path')} too."
+            )
 
     @property
     def ignored(self) -> list[str] | None:
@@ -74,6 +90,7 @@ class Job:
     Making one reads every input and checks the output folder, so that no mistake waits until after the fit.
     """
 
+    model: ThemeModel | COTC
     findings: Findings
     paths: list[Path]
 
@@ -83,33 +100,33 @@ class Job:
         self.notes: list[str] = []
         self.topics: Topics | None = None
         with self._step("Reading"):
-            layout = {"sheet": options.sheet, "header_row": options.header_row, "encoding": options.encoding}
-            self.table = table = read_texts(options.input_path, options.text_column, **layout)
-            self.texts = [mask(text) for text in table.texts] if options.mask else table.texts
-            self._breakdown = columns_of(table, options.breakdown_column, "breakdown_column")
+            layout = {name: getattr(options, name) for name in ("sheet", "header_row", "encoding")}
+            table = self.table = read_table(options.input_path, options.text_column, input_columns, **layout)
+            if options.model_path:
+                self._load(options.model_path)
+            hide = mask if self.options.mask else str
+            self.texts = list(map(hide, table.texts))
+            entries = [] if options.themes is None else restored(read_codebook(options.themes))
+            self.codebook = [one._replace(description=hide(one.description)) for one in entries]
+            returned = self._read_sheets()
+            self._names = self._edit(returned) if options.model_path else self._first_names()
+            self.labels = replace(self._names, ids={**self._names.ids, **returned.ids}).read(returned.cells)
+            used = (name for names in self.labels.values() for name in names)
+            self._opened = Counter(name for name in used if name not in self._names.current)
+            self._known, examples = place_labels(self.labels, table.texts)
+            self._examples = {hide(text): names for text, names in examples.items()}
+            self._audit = read_audit(options.audit_path, table) if options.audit_path else {}
+            if not self.labels:
+                fresh = Cleaning.asked_for(self._clean(options.clean), options.ignored)
+                check_has_answers(self.texts, self.model.cleaning_ if options.model_path else fresh)
+            self._breakdown([*self._names.current, *options.rename.values(), *self._opened])
             label = options.label_column
-            self._labels = None if label is None else column_of(table, label, "label_column")
-            self.codebook = {} if options.themes is None else read_codebook(options.themes)
-            if options.mask:
-                self.codebook = {name: mask(description) for name, description in self.codebook.items()}
-            self.model: Any = self._load(options.model_path) if options.model_path else None
-            self.answers, self._renamed = self._read_answers()
-            self._known, self._examples = known_themes(
-                self.answers, self.texts, mask if options.mask else str
-            )
-            if not self.answers:
-                fresh = Cleaning(STEPS if options.clean else ())
-                check_has_answers(self.texts, self.model.cleaning_ if self.model else fresh)
-            self._outputs = open_outputs(
-                options.output_dir,
-                table,
-                options.n_questions,
-                options.input_path,
-                options.model_path,
-                has_topics=bool(options.n_topics),
-                other_inputs=[codebook_file(options.themes), *options.answers_path],
-            )
-            self._check_nothing_is_lost()
+            self._categories = None if label is None else column_of(table, label, option("label_column"))
+            self._open_outputs(returned)
+
+    @property
+    def theme_model(self) -> ThemeModel:
+        return theme_model_of(self.model)
 
     @contextmanager
     def _step(self, doing: str) -> Iterator[None]:
@@ -120,92 +137,139 @@ class Job:
             try:
                 yield
             finally:
-                said = (str(warning.message) for warning in caught if warning.category is TextWarning)
-                said = map(mask, said) if self.options.mask else said  # type: ignore[assignment]
+                said = [str(one.message) for one in caught if issubclass(one.category, TextWarning)]
+                said = list(map(mask, said)) if self.options.mask else said
                 notes += [note for note in dict.fromkeys(said) if note not in self.notes]
                 self.notes += notes
 
-    def _read_answers(self) -> Typed:
-        options, name = self.options, self.options.input_path.name
-        own_column = None if options.answers_path else options.answers_column
-        answers, renamed = answers_in(self.table, name, own_column, self.model)
-        if own_column is not None and not answers:
-            raise ValueError(f"answers_column is {own_column!r}, and that column is empty.")
-        for path in options.answers_path:
-            more = read_answers(path, self.table.columns, options.answers_column, self.model)
-            answers, renamed = answers + more.answers, renamed | more.renamed
-        for cluster, new in renamed.items():
-            warn(f"Every row of cluster {cluster} was retyped as {new!r}, so that is now its name.")
-        beside = [path.parent / "model" for path in (*options.answers_path, options.input_path)]
-        if answers and not options.model_path and (saved := next(filter(Path.is_dir, beside), None)):
-            warn(
-                f"This is a new fit, with new ids and names. To correct the last one, set model_path to {saved}."
-            )
-        return Typed(answers, renamed)
+    def _clean(self, steps: bool | Sequence[str], kept: Sequence[str] = ()) -> Clean:
+        keep, drop = [*kept, *self.options.keep], list(self.options.drop)
+        return {"steps": steps, "keep": keep, "drop": drop} if keep or drop else steps
 
-    def _check_nothing_is_lost(self) -> None:
-        options, own = self.options, self._outputs.folder / "model"
-        is_edited = self.answers or self._renamed or options.discover or options.rename
-        if is_edited and options.model_path and own.exists() and own.samefile(options.model_path):
-            raise ValueError(f"The changed model would replace its input, {own}. Choose another output_dir.")
-        check_no_answer_is_lost(
-            self._outputs.folder, self.table, [(one.text, one.theme) for one in self.answers]
-        )
-
-    def _load(self, folder: Path) -> Any:
-        from ..cotc import COTC
-
+    def _load(self, folder: Path) -> None:
         options = self.options
-        model = COTC.load(folder, encoder=None if options.encoder == "auto" else options.encoder)
-        # Last month's command may be run again as it was, with model_path added.
-        given = {"n_clusters": options.n_clusters, "clean": options.clean, "ignore_words": options.ignored}
-        for name, value in given.items():
-            if value not in (COTC().get_params()[name], saved := model.get_params()[name]):
-                raise ValueError(
-                    f"A saved model keeps its own {name}, {saved!r}. Leave {name} out, or fit anew."
-                )
-        names = set(map(theme_key, [*model.cluster_names_.values(), *(model.themes or ())]))
-        if lacking := [name for name in self.codebook if theme_key(name) not in names]:
+        kind = ThemeModel if saved_kind(folder) == "ThemeModel" else COTC
+        self.model = model = kind.load(folder, encoder=None if options.encoder == "auto" else options.encoder)
+        # Last month's command may be run again as it was, with the model added.
+        if isinstance(model, COTC) and options.n_clusters not in ("auto", model.n_clusters):
+            name = option("n_clusters")
             raise ValueError(
-                f"The saved model lacks {some(lacking)} of the codebook. To add a theme, type its name beside "
-                "a few rows; or leave model_path out, to fit anew."
+                f"A saved model keeps its own {name}, {model.n_clusters!r}. Leave {name} out, or fit anew."
             )
-        return model
+        if not options.clean and model.clean is not False and model.cleaning_.steps:
+            raise ValueError(
+                f"A saved model keeps its own cleaning. Leave {option('clean', False)} out, and name what it "
+                f"should read after all with {option('keep')}; or fit anew."
+            )
+        if not options.mask and is_masked(model):
+            warn("The saved model was masked, so this run is too.")
+            self.options = replace(options, mask=True)
+
+    def _read_sheets(self) -> Returned:
+        options, model = self.options, self.model if self.options.model_path else None
+        themes = ThemeNames.of(self.theme_model) if model else ThemeNames()
+        sizes = Counter(model.labels_.tolist() if isinstance(model, COTC) else ())
+        own_column = None if options.answers_path else options.answers_column
+        returned = typed_in(self.table, options.input_path.name, own_column, themes, sizes)
+        if own_column is not None and not returned.cells:
+            raise ValueError(f"{option('answers_column')} is {own_column!r}, and that column is empty.")
+        for path in options.answers_path:
+            if options.audit_path and path.exists() and path.resolve() == options.audit_path.resolve():
+                raise ValueError(f"{path.name} cannot both teach the model and judge it. Pass it once.")
+            returned |= read_labels(path, self.table.columns, options.answers_column, themes, sizes)
+        sheets = [*options.answers_path, options.audit_path, *[options.input_path] * bool(returned.cells)]
+        sheets += [codebook_file(options.themes)] * any(one.key for one in self.codebook)
+        beside = (one.parent / "model" for one in sheets if one and not model)
+        if saved := next(filter(Path.is_dir, beside), None):
+            warn(f"This is a new fit. To keep the ids and names, set {option('model_path')} to {saved}.")
+        return returned
+
+    def _edit(self, returned: Returned) -> ThemeNames:
+        """Edit the saved model before the labels are read, so that these may use a new name or an old one."""
+        options, model, before = self.options, self.theme_model, ThemeNames.of(self.theme_model)
+        self._is_edited = bool(options.keep or options.drop or options.rename or returned.renamed)
+        dropped = [*options.drop, *(options.ignored or ())]
+        model.cleaning_ = model.cleaning_.revised(keep=options.keep, drop=dropped)
+        self._is_edited |= apply_codebook(model, self.codebook)
+        retyped = {old: new for old, new in returned.renamed.items() if old in before.current}
+        rename(model, {old: (before.meant(new) or [new])[0] for old, new in retyped.items()} | options.rename)
+        after, is_multi = ThemeNames.of(model), model.multi_label or options.multi_label
+        return replace(after, ids={**before.ids, **after.ids}, multi_label=is_multi)
+
+    def _first_names(self) -> ThemeNames:
+        names = list({theme_key(one.name): one.name for one in self.codebook}.values())
+        former = {one.key.cells[0]: one.name for one in self.codebook if one.key}
+        return ThemeNames(names, former, multi_label=self.options.multi_label)
+
+    def _breakdown(self, themes: Sequence[str]) -> list[Any]:
+        named = themes if self._names.multi_label else ()
+        return columns_of(self.table, self.options.breakdown_column, option("breakdown_column"), themes=named)
+
+    def _open_outputs(self, returned: Returned) -> None:
+        options = self.options
+        inputs = [options.input_path, options.model_path, options.audit_path, codebook_file(options.themes)]
+        self._outputs = open_outputs(
+            options.output_dir,
+            self.table,
+            options.n_questions,
+            [*inputs, *options.answers_path],
+            has_topics=bool(options.n_topics),
+            verbatim=options.verbatim,
+        )
+        own, kept = self._outputs.folder / "model", [(one.text, one.cell) for one in returned.cells]
+        if options.model_path:
+            is_changed = self._is_edited or self.labels or options.discover
+            is_changed = is_changed or self._names.multi_label != self.theme_model.multi_label
+            if is_changed and own.exists() and own.samefile(options.model_path):
+                raise ValueError(
+                    f"The changed model would replace its input, {own}. Choose another {option('output_dir')}."
+                )
+            learned = zip(self.texts, self.theme_model.labels_of(self.texts), strict=True)
+            kept += [(text, join_names(names)) for text, names in learned if names is not None]
+        check_no_label_is_lost(self._outputs.folder, self.table.columns, kept)
 
     def cluster(self) -> None:
         """Fit a model, or update the saved one."""
-        options = self.options
-        texts = [*self.texts, *self._examples]
-        known = [*self._known, *self._examples.values()] if self.answers else None
-        with self._step("Updating the themes" if self.model else "Finding the themes"):
-            from ..cotc import COTC
-
-            previous = None
-            if self.model:
-                # First, so that an answer may use a new name.
-                rename(self.model, self._renamed | options.rename)
-                if self._examples:
-                    previous = _quietly_update(self.model, self.texts).previous_sizes_
-                self.model.update(texts, known=known, discover=options.discover)
-            else:
-                has_descriptions = any(self.codebook.values())
-                self.model = COTC(
-                    options.n_clusters,
-                    themes=(self.codebook if has_descriptions else list(self.codebook)) or None,
-                    clean=options.clean,
-                    ignore_words=options.ignored,
-                    encoder=options.encoder,
-                    random_state=options.seed,
-                ).fit(texts, known=known)
-                rename(self.model, options.rename)
+        options, known = self.options, self._known if self.labels else None
+        doing = "Updating the themes" if options.model_path else "Finding the themes"
+        with self._step(doing), redirect_stdout(None):  # the caller shows `last_round_` in its own place
+            for name, count in self._opened.items():
+                warn(f"New theme: {name!r}, from {counted(count, 'label')}.")
             if self._examples:
-                warn(f"{counted(len(self._examples), 'answered text')} not in the input served as examples.")
-                # The examples make no file of their own, to compare this one with.
-                _quietly_update(self.model, self.texts)._clusters.previous_sizes = previous or {}
-                self.model.previous_sizes_ = previous
+                warn(f"{counted(len(self._examples), 'labelled text')} not in the input served as examples.")
+            if options.model_path:
+                if options.multi_label and not self.theme_model.multi_label:
+                    self.model = ThemeModel.from_clusters(self.model, self.texts, multi_label=True)
+                self.model.update(self.texts, known=known, examples=self._examples, discover=options.discover)
+            else:
+                self.model = self._fit(known=known, examples=self._examples)
+                apply_codebook(
+                    self.theme_model, [Entry(name, "", broad) for name, _, broad, _ in self.codebook]
+                )
+                rename(self.theme_model, options.rename)
+            self.theme_model.masked_ = options.mask
+
+    def _fit(self, **labels: Any) -> ThemeModel | COTC:
+        options = self.options
+        described = {theme_key(one.name): one.description for one in self.codebook if one.description}
+        codebook = {name: described.get(theme_key(name), "") for name in self._names.current}
+        shared: dict[str, Any] = {
+            "themes": (codebook if described else list(codebook)) or None,
+            "clean": self._clean(options.clean),
+            "ignore_words": options.ignored,
+            "encoder": options.encoder,
+            "random_state": options.seed,
+        }
+        if not options.multi_label:
+            return COTC(options.n_clusters, **shared).fit(self.texts, **labels)
+        if options.n_clusters == "auto" and (codebook or self.labels):
+            return ThemeModel(multi_label=True, **shared).fit(self.texts, **labels)
+        shared["themes"] = codebook | dict.fromkeys(self._opened, "") or None
+        draft = COTC(options.n_clusters, **shared).fit(self.texts)
+        return ThemeModel.from_clusters(draft, self.texts, multi_label=True).update(self.texts, **labels)
 
     def find_topics(self, n_topics: int) -> None:
-        options = self.options
+        options, cleaning = self.options, self.model.cleaning_
         with self._step("Finding topics"):
             from ..imagination import Imaginer
             from ..lcsntm import LCSNTM
@@ -213,86 +277,45 @@ class Job:
             model = LCSNTM(
                 n_topics,
                 imaginer=Imaginer(random_state=options.seed) if options.imagine else None,
-                clean=self.model.clean,
-                ignore_words=self.model.ignore_words,
+                clean=self._clean(cleaning.steps, cleaning.kept),
+                ignore_words=cleaning.ignore_words,
                 encoder=options.encoder,
                 random_state=options.seed,
             )
-            rows = np.flatnonzero(self.model.labels_ >= 0)
-            answered = [self.texts[row] for row in rows]
+            rows = np.flatnonzero(list(map(bool, map(cleaning.read, self.texts))))
+            responses = [self.texts[row] for row in rows]
             weights = np.zeros((len(self.texts), n_topics), dtype=np.float32)
-            weights[rows] = model.fit_transform(answered, extended=None if options.imagine else answered)
+            weights[rows] = model.fit_transform(responses, extended=None if options.imagine else responses)
             self.topics = examine_topics(model, self.texts, weights)
 
     def write(self) -> list[Path]:
-        options = self.options
-        with self._step("Drawing the map"):
-            self.findings = examine(
-                self.model.describe(self.texts),
-                self.texts,
-                n_questions=options.n_questions,
-                masked=options.mask,
-                seed=options.seed,
-            )
+        options, themes = self.options, ThemeNames.of(self.theme_model)
+        with self._step("Describing the themes, and drawing the map"):
+            audited = audited_labels(self._audit, themes)
+            shown: dict[str, Any] = {"masked": options.mask, "seed": options.seed}
+            self.findings = find(self.model, self.texts, audited, n_questions=options.n_questions, **shown)
+            if options.model_path and (empty := list(self.findings.clusters.query("size == 0")["name"])):
+                warn(f"No row is in {some(empty)}. To drop a theme, delete its row of the codebook sheet.")
         with self._step("Writing"):
-            self.scores = (
-                None if self._labels is None else score(self.findings, self._labels, masked=options.mask)
-            )
+            known = self._categories
+            self.scores = None if known is None else score(self.findings, known, masked=options.mask)
+            number = "chosen automatically" if options.n_clusters == "auto" else "given"
+            origin = "those of a saved model" if options.model_path else f"their number was {number}"
             self.paths = write_outputs(
                 self._outputs,
                 self.model,
                 self.findings,
-                self.table,
                 str(options.title or "") or f"Themes in {options.input_path.name}",
-                self._breakdown,
-                scores=self.scores,
+                self._breakdown(themes.current),
+                audited,
+                n_audited=options.n_audited,
                 topics=self.topics,
-                settings=self._settings(),
+                scores=self.scores,
+                settings={"File": options.input_path.name, "Themes": origin},
                 notice=self._notice,
-                masked=options.mask,
-                check_model=bool(options.model_path),
-                verbatim=options.verbatim,
+                **shown,
             )
         return self.paths
-
-    def _settings(self) -> dict[str, object]:
-        """What the report says about this run."""
-        options = self.options
-        number = "chosen automatically" if options.n_clusters == "auto" else "given"
-        settings = {
-            "File": options.input_path.name,
-            "Themes": "those of a saved model" if options.model_path else f"their number was {number}",
-        }
-        if self.answers:
-            settings["Answers"] = f"{counted(len(self.answers), 'text')} with a theme given by hand"
-        return dict(settings)
-
-
-def _quietly_update(model: Any, texts: list[str]) -> Any:
-    with warnings.catch_warnings(action="ignore", category=TextWarning):
-        return model.update(texts)
-
-
-def rename(model: Any, names: dict[str, str]) -> None:
-    """Give clusters, known by name or id, new names. Those that then share a name are merged."""
-    current = model.cluster_names_
-    ids = {str(cluster): cluster for cluster in current} | {theme_key(name): c for c, name in current.items()}
-    if unknown := [old for old in names if theme_key(old) not in ids]:
-        raise ValueError(
-            f"rename names no theme with {some(unknown)}. The themes are {some([*current.values()], 40)}."
-        )
-    wanted = {ids[theme_key(old)]: new for old, new in names.items()}
-    groups: dict[str, list[int]] = {}
-    for cluster, name in (current | wanted).items():
-        groups.setdefault(theme_key(name), []).append(cluster)
-    renamed = {}
-    for clusters in groups.values():
-        if new := next((wanted[cluster] for cluster in clusters if cluster in wanted), None):
-            renamed[min(clusters)] = new
-            if len(clusters) > 1:
-                model.merge_clusters(clusters)
-    if renamed:
-        model.rename_clusters(renamed)
 
 
 def run_job(options: Options, display: Display | None = None, notice: str = "") -> Job:

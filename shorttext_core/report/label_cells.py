@@ -4,13 +4,20 @@ import csv
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from .._inputs import is_non_answer, warn
 from .._options import option
 from ..themes.names import near_misses, theme_key
+from .masking import mask
+from .row_keys import RowKey
 from .wording import counted, some
+
+if TYPE_CHECKING:
+    from ..themes.model import ThemeModel
 
 YOUR_THEME = "your_theme"
 NO_THEME = "(no theme)"
@@ -40,6 +47,7 @@ def split_names(cell: str) -> list[str]:
     return [name.strip() for line in lines for name in line if theme_key(name) not in {"", *NONE_OF_THEM}]
 
 
+@lru_cache(4096)
 def could_be(cell: str, original: str) -> bool:
     """Whether ``cell`` is ``original``, or what a code page that lacks some of its letters leaves of it."""
 
@@ -56,8 +64,15 @@ def could_be(cell: str, original: str) -> bool:
     return matches(" ".join(cell.split()), " ".join(original.split())) or matches(*plain)
 
 
+def is_remark(cell: str) -> bool:
+    """Whether a cell that names no theme is a way to pass over a row, such as "?", "n/a" or "skip"."""
+    return is_non_answer(cell) or cell == "-1" or bool(_REMARK.fullmatch(cell.lower()))
+
+
 def _words(name: str) -> list[str]:
-    return [theme_key(word) for word in re.split(r"[\s_/&,.()-]+", name) if word.lower() not in ("", "and")]
+    return [
+        theme_key(word) for word in re.split(r'[\s_/&,.()“”"-]+', name) if word.lower() not in ("", "and")
+    ]
 
 
 @dataclass(frozen=True)
@@ -68,6 +83,7 @@ class Typed:
     cell: str
     source: str
     row: int  # as a spreadsheet numbers it, under a header in row 1
+    key: RowKey | None = field(default=None, compare=False)
     letters: frozenset[str] = frozenset()  # those that the sheet holds, and so has not lost
 
     def __str__(self) -> str:
@@ -78,27 +94,41 @@ class Typed:
 class ThemeNames:
     """The themes that a cell can name."""
 
-    current: Sequence[str]
-    former: Mapping[str, str | None]  # today's name for one that was renamed or merged away; None if dropped
-    ids: Mapping[int, str]
-    drafts: Sequence[str] = ()  # names that the model made up, which a user's shorter one may well replace
+    current: Sequence[str] = ()
+    # Today's name for one that was renamed or merged away; None if it was dropped.
+    former: Mapping[str, str | None] = field(default_factory=dict)
+    ids: Mapping[int, str] = field(default_factory=dict)
+    drafts: Collection[str] = ()  # names that the model made up, which a user's shorter one may well replace
     multi_label: bool = False
 
-    def _meant(self, name: str) -> list[str] | None:
+    @classmethod
+    def of(cls, model: "ThemeModel") -> "ThemeNames":
+        ids = dict(zip(map(int, model.theme_ids_), model.themes_, strict=True))
+        former = {mask(name): name for name in ids.values()} | {
+            old: ids.get(n) for old, n in model.former_names_.items()
+        }
+        return cls([*ids.values()], former, ids, model.drafted_names_, model.multi_label)
+
+    def today(self, name: str) -> str | None:
+        """The theme that has or had this name; ``""`` if it was dropped, and None if there never was one."""
+        pairs = (*zip(self.current, self.current, strict=True), *self.former.items())
+        found = (today or "" for known, today in pairs if theme_key(known) == theme_key(name))
+        return name if name in self.current else next(found, None)
+
+    def meant(self, name: str) -> list[str] | None:
         """The themes that a piece of a cell names outright; None if it names none."""
-        if name in self.current:
-            return [name]
-        for known, today in (*zip(self.current, self.current, strict=True), *self.former.items()):
-            if theme_key(known) == theme_key(name):
-                return [] if today is None else [today]
-        if re.fullmatch(r"-?\d+(\.0)?", name) and (number := int(float(name))) in self.ids:
-            return self._meant(self.ids[number]) or [self.ids[number]]
+        ids = {f"{number}{end}": theme for number, theme in self.ids.items() for end in ("", ".0")}
+        for named in (name, ids.get(name, name)):
+            if (today := self.today(named)) is not None:
+                return [today] if today else []
+        if name in ids:
+            return [ids[name]]
         # Names may hold these marks too, so they part a cell only where every part is a theme.
         for mark in _BETWEEN_NAMES.finditer(name[:500]):
             first, rest = name[: mark.start()].strip(), name[mark.end() :].strip()
-            is_one = theme_key(first) in map(theme_key, (*self.current, *self.former, *map(str, self.ids)))
-            if is_one and (others := self._meant(rest)) is not None:
-                return [*(self._meant(first) or ()), *others]
+            is_one = theme_key(first) in map(theme_key, (*self.current, *self.former, *ids))
+            if is_one and (others := self.meant(rest)) is not None:
+                return [*(self.meant(first) or ()), *others]
         return None
 
     def _alike(self, name: str, letters: frozenset[str]) -> list[str]:
@@ -124,20 +154,20 @@ class ThemeNames:
             )
         ]
 
-    def read(self, cells: Iterable[Typed]) -> tuple[dict[Typed, list[str]], list[str]]:
-        """The names that each cell means, and those of them that are new. A cell that is no label is left out."""
+    def read(self, cells: Iterable[Typed]) -> dict[Typed, list[str]]:
+        """The names that each cell means. A cell that is no label is left out."""
         labels, unused, doubts = dict[Typed, list[str]](), list[Typed](), dict[str, str]()
         new, uses = dict[str, str](), Counter[str]()
         for typed in cells:
             names = list[str]()
-            pieces = [typed.cell] if self._meant(typed.cell) else split_names(typed.cell)
+            pieces = [typed.cell] if self.meant(typed.cell) else split_names(typed.cell)
             for name in pieces:
-                if (meant := self._meant(name)) is not None:
+                if (meant := self.meant(name)) is not None:
                     names += meant
                 elif len(alike := self._alike(name, typed.letters)) == 1:
                     warn(f"{name!r} was read as {alike[0]!r}.")
                     names += alike
-                elif not alike and (is_non_answer(name) or _REMARK.fullmatch(name.lower())):
+                elif not alike and is_remark(name):
                     unused.append(typed)
                 elif alike or re.search(r"\?[\w?]|\ufffd", name):
                     doubts.setdefault(name, f"{typed} has lost letters, so save the sheet as UTF-8 or .xlsx")
@@ -170,4 +200,4 @@ class ThemeNames:
                 f"{some([*dict.fromkeys(one.cell for one in unused)])}, first {unused[0]}. For a text that has no "
                 f"theme, type {NO_THEME}. If such a word is a theme's name, list it in {option('themes')}."
             )
-        return labels, list(new.values())
+        return labels

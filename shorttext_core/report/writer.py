@@ -1,170 +1,171 @@
 """From a model and a table to the folder that a user takes away."""
 
-import json
+import copy
 import os
-import re
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from copy import copy
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_integer
-from .._inputs import as_texts, warn
+from .._inputs import TextWarning, as_texts, warn
+from ..cotc import COTC
 from ..io.tables import TextTable
-from ..io.tables.columns import matching
+from ..themes import audit
+from ..themes.model import ThemeModel
 from . import masking
-from .answers import YOUR_THEME, answers_in, check_no_answer_is_lost, question_sheet
-from .comparisons import Breakdown, Scores, break_down, columns_of
-from .export import Outputs
-from .findings import NO_ANSWER, Findings, examine
+from .answers import check_no_label_is_lost, read_sheet, typed_in
+from .audit_sheet import N_AUDITED, audit_sheet
+from .codebook import read_codebook
+from .codebook_sheet import codebook_sheet, is_as_written
+from .comparisons import breakdowns_of, columns_of
+from .export import AnyPath, Outputs, Saveable
+from .findings import Findings, check_has_answers, examine
+from .label_cells import NO_THEME, YOUR_THEME, join_names
 from .page import render_report
+from .result_tables import counts_table, new_columns, question_sheet, row_names
+from .row_keys import cells_under, column_named, keys_in
 from .topics import Topics
 
 N_QUESTIONS = 40
 
-_DIGEST = re.compile(r"(?=.*[a-f])[0-9a-f]{12,}")
+Audited = Mapping[int, Sequence[str] | None]
+Model = ThemeModel | COTC
+
+
+def theme_model_of(model: Model) -> ThemeModel:
+    return model if isinstance(model, ThemeModel) else model.theme_model_
+
+
+def is_masked(model: Model) -> bool:
+    """Whether it was fitted on masked texts. A model from before that was recorded shows it in its texts."""
+    marks = (masking.EMAIL, masking.NUMBER)
+    return theme_model_of(model).masked_ or any(mark in text for text in model.held_texts() for mark in marks)
+
+
+def _holds_own_work(path: Path) -> bool:
+    """Whether an audit or a codebook in the output folder is other than as a run wrote it."""
+    with suppress(ValueError), warnings.catch_warnings(action="ignore", category=TextWarning):
+        if path.stem == "codebook":
+            return not is_as_written(read_codebook(path))
+        frame = read_sheet(path, ["text"]).frame
+        return not all(keys_in(frame, path.name)) or any(cells_under(frame, column_named(frame, YOUR_THEME)))
+    return True
 
 
 def open_outputs(
-    folder: str | os.PathLike[str], table: TextTable, n_questions: int, *inputs: Any, **options: Any
+    folder: AnyPath,
+    table: TextTable,
+    n_questions: int,
+    inputs: Sequence[Path | None] = (),
+    *,
+    has_topics: bool = False,
+    verbatim: bool = False,
 ) -> Outputs:
-    tables = ["questions"] * bool(n_questions) + ["counts"] * (not table.sheet)
-    return Outputs(folder, table, *inputs, tables=tables, **options)
+    def is_read(path: Path) -> bool:
+        return any(one and one.exists() and one.samefile(path) for one in inputs)
+
+    own = Path(folder).expanduser()
+    sheets = [own / f"{name}.{kind}" for name in ("audit", "codebook") for kind in ("csv", "xlsx")]
+    spared = [path.name for path in sheets if path.is_file() and (is_read(path) or _holds_own_work(path))]
+    spared += ["model"] * ((own / "model").exists() and is_read(own / "model"))
+    tables = ["questions"] * bool(n_questions) + ["audit", "codebook"] + ["counts"] * (not table.sheet)
+    models = ["model"] + ["topic_model"] * has_topics
+    return Outputs(folder, table, inputs, tables=tables, models=models, spared=spared, verbatim=verbatim)
 
 
-def _new_columns(findings: Findings, table: TextTable, topics: Topics | None) -> dict[str, Any]:
-    rows, clusters = findings.rows, findings.clusters
-    columns = {
-        "cluster": rows["cluster"],
-        "cluster_name": rows["cluster"].map(clusters["name"]).fillna(NO_ANSWER),
-        "confidence": rows["confidence"].round(4),
-        **(topics.rows if topics else {}),
-        "broad_theme": rows["cluster"].map(clusters["parent_name"]).fillna(NO_ANSWER),
-        "second_cluster": np.where(rows["second"] >= 0, rows["second"].astype(object), None),
-        "second_cluster_name": rows["second"].map(clusters["name"]).fillna(""),
-        "fits_no_theme": rows["fits_no_theme"],
-    }
-    if not matching(list(table.frame.columns), YOUR_THEME):
-        columns[YOUR_THEME] = np.full(len(rows), None)
-    return {name: np.asarray(values) for name, values in columns.items()}
+def _turned_to(model: Model, texts: Sequence[str], embeddings: ArrayLike | None) -> Model:
+    """A copy that compares these texts with its last. A COTC that already does keeps its decoder's keywords."""
+    with warnings.catch_warnings(action="ignore", category=TextWarning):
+        turned = copy.copy(model).update(texts, embeddings=embeddings)
+    if isinstance(model, COTC) and isinstance(turned, COTC) and np.array_equal(model.labels_, turned.labels_):
+        return model if model.previous_sizes_ == turned.previous_sizes_ else turned
+    return turned
 
 
-def _counts(findings: Findings, breakdowns: Sequence[Breakdown]) -> pd.DataFrame:
-    clusters, rows = findings.clusters, findings.rows
-
-    def tally(ids: pd.Series) -> pd.Series:
-        return ids.value_counts().reindex(clusters.index, fill_value=0)
-
-    columns = {
-        "cluster_name": clusters["name"],
-        "broad_theme": clusters["parent_name"],
-        "texts": clusters["size"],
-        "share": clusters["share"].round(4),
-        "as_second_theme": tally(rows["second"]),
-        "fit_no_theme": tally(rows["cluster"][rows["fits_no_theme"]]),
-    }
-    if findings.previous_sizes is not None:
-        columns["previous_texts"] = findings.previous_sizes.reindex(clusters.index, fill_value=0)
-    for breakdown in breakdowns:
-        columns |= {f"{breakdown.column}: {group}": counts for group, counts in breakdown.counts.items()}
-    counts = pd.DataFrame(columns, clusters.index).astype(object)
-    if n_aside := len(rows) - findings.n_texts:
-        counts.loc[-1, ["cluster_name", "texts"]] = NO_ANSWER, n_aside
-    return counts.rename_axis("cluster").reset_index()
-
-
-def _strings(content: Any) -> Iterator[str]:
-    if isinstance(content, dict):
-        content = [
-            item
-            for key, value in content.items()
-            if key not in ("encoder", "sha256")
-            for item in (key, value)
-        ]
-    if isinstance(content, list):
-        for item in content:
-            yield from _strings(item)
-    elif isinstance(content, str) and not _DIGEST.fullmatch(content):
-        yield content
-
-
-def _holds_what_masking_hides(model: Any) -> bool:
-    with tempfile.TemporaryDirectory() as folder:
-        model.save(folder)
-        description = json.loads(Path(folder, "model.json").read_text(encoding="utf-8"))
-    return any(masking.mask(text) != text for text in _strings(description))
+def find(
+    model: Model,
+    texts: Sequence[str],
+    audited: Audited,
+    embeddings: ArrayLike | None = None,
+    **options: Any,
+) -> Findings:
+    """What the model says of ``texts``, checked against an audit. ``options`` are those of ``examine``."""
+    with warnings.catch_warnings(
+        action="ignore", category=TextWarning
+    ):  # the report shows what was set aside
+        description = model.describe(texts, embeddings=embeddings)
+    checked = audit.check(description, audited) if audited else None
+    for note in checked.notes if checked else ():
+        warn(note)
+    return examine(description, texts, audit=checked, **options)
 
 
 def write_outputs(
     outputs: Outputs,
-    model: Any,
+    model: Model,
     findings: Findings,
-    table: TextTable,
     title: str,
-    breakdown: Iterable[pd.Series] = (),
+    breakdown: Sequence[pd.Series | str],
+    audited: Audited,
     *,
-    scores: Scores | None = None,
+    n_audited: int = N_AUDITED,
+    seed: int = 0,
     topics: Topics | None = None,
-    settings: Mapping[str, object] | None = None,
-    notice: str = "",
     masked: bool = False,
-    check_model: bool = True,
-    verbatim: bool = False,
+    **page: Any,
 ) -> list[Path]:
-    """Write the report, the tables and the models. ``check_model=False`` vouches that the model is masked."""
-    breakdowns = [break_down(findings, values, masked=masked) for values in breakdown]
+    """Write the report, the sheets and the models. ``page`` goes to ``render_report``."""
+    table, description = outputs.table, findings.description
+    breakdowns = breakdowns_of(findings, breakdown, masked=masked)
     report = render_report(
-        findings,
-        table,
-        title,
-        breakdowns=breakdowns,
-        scores=scores,
-        topics=topics,
-        settings=settings,
-        notice=notice,
-        masked=masked,
+        findings, table, title, breakdowns=breakdowns, topics=topics, masked=masked, **page
     )
-    if masked and check_model and _holds_what_masking_hides(model):
+    models: dict[str, Saveable] = {"model": model, **({"topic_model": topics.model} if topics else {})}
+    if masked and any(masking.mask(text) != text for text in model.held_texts()):
         warn("The model has learned from texts that were not masked, so it is not saved with the outputs.")
-        model = None
-    counts = _counts(findings, breakdowns)
+        del models["model"]
+
+    # An audit goes out again with its labels, so that it can be finished or made larger.
+    kept = [row for row in audited if not description.is_labelled[row]]
+    drawn = [*dict.fromkeys([*kept, *map(int, audit.audit_rows(description, n_audited, seed))])]
+    cells = {row: join_names(names) for row, names in audited.items() if names is not None}
+    texts = list(map(masking.mask, table.texts)) if masked else table.texts
     tables = {"questions": question_sheet(findings)} if len(findings.questions) else {}
-    return outputs.write(
-        _new_columns(findings, table, topics),
-        report,
-        model,
-        topics and topics.model,
-        verbatim=verbatim,
-        counts=counts,
-        tables=tables if table.sheet else tables | {"counts": counts},
-    )
+    if drawn:
+        tables["audit"] = audit_sheet(texts, drawn[: max(n_audited, len(kept))], cells)
+    tables |= {"codebook": codebook_sheet(findings.clusters), "counts": counts_table(findings, breakdowns)}
+    choices = [*sorted(findings.clusters["name"], key=str.casefold), NO_THEME]
+    return outputs.write(new_columns(findings, table, topics), report, models, tables, choices)
 
 
 def write_report(
-    model: Any,
+    model: Model,
     table: TextTable | Iterable[Any],
     folder: str | os.PathLike[str],
     *,
     title: str | None = None,
     breakdown: str | Sequence[str] | None = None,
+    audited: Audited | None = None,
     n_questions: int = N_QUESTIONS,
     mask: bool = False,
     verbatim: bool = False,
-    embeddings: Any = None,
+    embeddings: ArrayLike | None = None,
 ) -> list[Path]:
-    """Write ``report.html``, the table with its clusters, the rows most worth answering, and the model.
+    """Write ``report.html``, the table with its themes, the sheets to fill in, and the model.
 
     The texts need not be those of the fit. The report then has their own keywords and examples, and shows
     what has changed. ``model`` itself is left as it is.
 
     Parameters
     ----------
-    model : COTC
+    model : ThemeModel or COTC
         Fitted or loaded.
     table : TextTable or list of str
         What ``read_texts`` returns, or the texts alone.
@@ -172,7 +173,10 @@ def write_report(
         Made if need be. Earlier outputs in it are replaced, once all the new ones are whole.
     title : str, optional
     breakdown : str or list of str, optional
-        Columns of ``table`` to count the themes by. A column of dates gives a trend.
+        Columns of ``table`` to count the themes by. A column of dates gives a trend. With several themes a
+        text, the name of a theme splits the others by it.
+    audited : dict of int to list of str, optional
+        The labels of the rows that ``audit_rows`` drew. The shares then get intervals.
     n_questions : int
         The number of rows in ``questions.csv``; 0 writes none.
     mask : bool
@@ -188,20 +192,22 @@ def write_report(
     list of Path
         What was written.
     """
-    if not hasattr(model, "summary"):
-        raise TypeError(f"model must be a fitted COTC; got a {type(model).__name__}.")
+    if not isinstance(model, Model):
+        raise TypeError(f"model must be a fitted COTC or ThemeModel; got a {type(model).__name__}.")
     check_is_fitted(model)
     check_integer("n_questions", n_questions, 0)
     if not isinstance(table, TextTable):
         texts = as_texts(table, "table")
         table = TextTable(texts, pd.DataFrame({"text": texts}, dtype=object), ["text"])
-    columns = columns_of(table, breakdown, "breakdown")
-    outputs = open_outputs(folder, table, n_questions)
-    model = copy(model).update(table.texts, embeddings=embeddings)
-    description = model.describe(table.texts, embeddings=embeddings)
-    findings = examine(description, table.texts, n_questions=n_questions, masked=mask)
-    names = map(model.cluster_names_.get, findings.rows["cluster"], [NO_ANSWER] * len(table.texts))
-    carried = [(answer.text, answer.theme) for answer in answers_in(table, "").answers]
-    check_no_answer_is_lost(outputs.folder, table, [*zip(table.texts, names, strict=True), *carried])
+    themes, mask = theme_model_of(model), mask or is_masked(model)
+    texts = list(map(masking.mask, table.texts)) if is_masked(model) else table.texts
+    wanted = columns_of(table, breakdown, "breakdown", themes=themes.themes_ if themes.multi_label else ())
+    check_has_answers(texts, model.cleaning_)
+    outputs = open_outputs(folder, table, n_questions, verbatim=verbatim)
+    model = _turned_to(model, texts, embeddings)
+    findings = find(model, texts, audited or {}, embeddings, n_questions=n_questions, masked=mask)
+    carried = [(one.text, one.cell) for one in typed_in(table, "the table").cells]
+    names = zip(texts, map(join_names, row_names(findings)), strict=True)
+    check_no_label_is_lost(outputs.folder, table.columns, [*names, *carried])
     title = "Themes in the texts" if title is None else str(title)
-    return write_outputs(outputs, model, findings, table, title, columns, masked=mask, verbatim=verbatim)
+    return write_outputs(outputs, model, findings, title, wanted, audited or {}, masked=mask)

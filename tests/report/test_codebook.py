@@ -1,11 +1,18 @@
 import pandas as pd
 import pytest
 
-from shorttext_core.report.codebook import read_codebook
+from shorttext_core.report import codebook as codebooks
+
+pytestmark = pytest.mark.filterwarnings("ignore:The codebook's first line")
 
 NAMES = {"Parking": "", "Food, drink": "", "Café": ""}
 DESCRIBED = {"Parking": "spaces: their cost", "Food, drink": "", "Café": "the coffee"}
 ROWS = 'Parking,spaces: their cost\n"Food, drink",\nCafé,the coffee\n'
+LABELS = {"Labels": "wrong or missing", "Parking": ""}
+
+
+def read_codebook(themes):
+    return {one.name: one.description for one in codebooks.read_codebook(themes)}
 
 
 @pytest.mark.parametrize(
@@ -21,6 +28,13 @@ ROWS = 'Parking,spaces: their cost\n"Food, drink",\nCafé,the coffee\n'
         ("a.csv", f"Our codebook,\n,\nTheme,Definition\n{ROWS}", DESCRIBED),
         ("a.csv", "Description;Code;Theme\nspaces: their cost;A;Parking\n;B;Food, drink\nthe coffee;C;Café", DESCRIBED),
         ("a.csv", "1;Parking\n2;Food, drink\n3;Café\n", NAMES),
+        ("a.txt", "Labels: wrong or missing\nParking", LABELS),
+        ("a.csv", "Labels,wrong or missing\nParking,", LABELS),
+        ("a.txt", "# Codebook, May\n#made by: Jo\nLabels: wrong or missing\nParking", LABELS),
+        ("a.csv", f"# Our codebook\n# May, 2024, v2\n{ROWS}", DESCRIBED),
+        ("a.csv", f"# Our codebook\n#\nTheme,What it covers\n{ROWS}", DESCRIBED),
+        ("a.txt", "#metoo: posts on it\n#fail", {"#metoo": "posts on it", "#fail": ""}),
+        ("a.csv", "#,Theme,Description\n1,Café,the coffee", {"Café": "the coffee"}),
         ("a.json", '["Parking", "Food, drink", "Café"]', NAMES),
         ("a.json", '{"Parking": "spaces: their cost", "Food, drink": null, "Café": "the coffee"}', DESCRIBED),
         ("a.json", '[{"description": "the coffee", "name": "Café"}]', {"Café": "the coffee"}),

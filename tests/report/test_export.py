@@ -1,5 +1,6 @@
 import csv
 import datetime
+import os
 import subprocess
 import sys
 import threading
@@ -15,7 +16,6 @@ from shorttext_core import read_texts
 from shorttext_core._inputs import TextWarning
 from shorttext_core.io.models import save_model
 from shorttext_core.io.tables.cells import formula_safe
-from shorttext_core.io.tables.earlier_runs import typed_names
 from shorttext_core.report.export import Outputs, with_columns
 from shorttext_core.report.sheets import write_workbook
 
@@ -23,8 +23,9 @@ CONTENT = 'zip,country,day,@by,text\n00123,NA,2024-01-05,-5,=1+1\n1.10,,x,-,"two
 COLUMNS = {"cluster": [0, -1], "cluster_name": ["+sums", "(no answer)"], "confidence": [0.75, 0.0]}
 
 
-def model(value=0):
-    return SimpleNamespace(save=lambda folder: save_model(folder, "COTC", {}, {"a": np.array([value])}))
+def model(value=0, name="model"):
+    arrays = {"a": np.array([value])}
+    return {name: SimpleNamespace(save=lambda folder: save_model(folder, "COTC", {}, arrays))}
 
 
 def rows_of(path):
@@ -55,8 +56,8 @@ def test_numbers_and_dashes_get_none(text):
 
 
 def test_every_row_and_column_comes_back(table, tmp_path):
-    outputs = Outputs(tmp_path / "out", table)
-    paths = outputs.write(COLUMNS, "<p>", model(), verbatim=True)
+    outputs = Outputs(tmp_path / "out", table, verbatim=True)
+    paths = outputs.write(COLUMNS, "<p>", model())
     assert [path.name for path in paths] == ["clusters.csv", "report.html", "model"]
     verbatim = rows_of(paths[0])
     assert [row[:5] for row in verbatim] == rows_of(tmp_path / "in.csv")
@@ -66,7 +67,7 @@ def test_every_row_and_column_comes_back(table, tmp_path):
         ["-1", "(no answer)", "0.0"],
     ]
 
-    outputs.write(COLUMNS, "<p>", model())
+    Outputs(tmp_path / "out", table).write(COLUMNS, "<p>", model())
     changed = set(np.ravel(rows_of(paths[0]))) - set(np.ravel(verbatim))
     assert changed == {"'@by", "'=1+1", "'+sums"}
 
@@ -98,15 +99,15 @@ def test_an_output_never_overwrites_the_input(table, tmp_path, name):
     (tmp_path / "link").symlink_to(tmp_path / "out")
     for folder in ("out", "link", "out/../out"):
         with pytest.raises(ValueError, match="would change the input"):
-            Outputs(tmp_path / folder, table, input_path=source)
+            Outputs(tmp_path / folder, table, [source])
 
 
 def test_other_clashes_are_refused_before_anything_is_written(table, tmp_path):
-    with pytest.raises(OSError, match="Choose another output_dir"):
+    with pytest.raises(OSError, match="hoose another output_dir"):
         Outputs(tmp_path / "in.csv", table)
-    model().save(tmp_path / "saved")
+    model()["model"].save(tmp_path / "saved")
     with pytest.raises(ValueError, match="would change the input"):
-        Outputs(tmp_path / "saved", table, model_path=tmp_path / "saved")
+        Outputs(tmp_path / "saved", table, [tmp_path / "saved"])
     (tmp_path / "model").mkdir()
     (tmp_path / "model" / "thesis.tex").touch()
     with pytest.raises(FileExistsError, match="thesis.tex"):
@@ -114,10 +115,10 @@ def test_other_clashes_are_refused_before_anything_is_written(table, tmp_path):
 
 
 def test_a_model_read_from_the_output_folder_stays_as_it_is(table, tmp_path):
-    model(1).save(tmp_path / "model")
+    model(1)["model"].save(tmp_path / "model")
     before = contents(tmp_path / "model")
     with pytest.warns(TextWarning, match="left as it is"):
-        Outputs(tmp_path, table, model_path=tmp_path / "model").write(COLUMNS, "", model(2))
+        Outputs(tmp_path, table, [tmp_path / "model"], spared=["model"]).write(COLUMNS, "", model(2))
     assert contents(tmp_path / "model") == before
 
 
@@ -126,11 +127,11 @@ def test_a_failed_write_leaves_the_earlier_outputs_whole(table, tmp_path, failur
     def fail(folder):
         raise failure
 
-    outputs = Outputs(tmp_path / "out", table, has_topics=True)
-    outputs.write(COLUMNS, "first", model(1), model(1))
+    outputs = Outputs(tmp_path / "out", table, models=["model", "topic_model"])
+    outputs.write(COLUMNS, "first", model(1) | model(1, "topic_model"))
     before = contents(tmp_path / "out")
-    with pytest.raises(type(failure)):
-        outputs.write({"cluster": [5, 5]}, "second", model(2), SimpleNamespace(save=fail))
+    with pytest.raises(type(failure), match="^$|Cannot write to .*out .No space left"):
+        outputs.write({"cluster": [5, 5]}, "second", model(2) | {"topic_model": SimpleNamespace(save=fail)})
     assert contents(tmp_path / "out") == before
     with pytest.warns(TextWarning, match="topic_model is not from this run"):
         Outputs(tmp_path / "out", table).write(COLUMNS, "third", model(3))
@@ -154,6 +155,7 @@ RESULTS = {
     "cluster": [0, 0, 0, 1, 1, 1],
     "cluster_name": ["+sums"] * 3 + ["late"] * 3,
     "confidence": [0.5] * 6,
+    "your_theme": [None] * 6,
 }
 
 
@@ -166,7 +168,7 @@ def exported(tmp_path):
         table = read_texts(tmp_path / "in.xlsx")
         counts = pd.DataFrame({"@said": ["+sums", "late"], "texts": [3, 3]})
         outputs = Outputs(tmp_path / "out", table, tables=["questions"])
-        outputs.write(RESULTS, "", None, counts=counts, tables={"questions": frame[["@said"]]})
+        outputs.write(RESULTS, "", {}, {"counts": counts, "questions": frame[["@said"]]}, ["+sums", "a, b"])
     return table, tmp_path / "out"
 
 
@@ -186,22 +188,48 @@ def test_dates_errors_and_counts_are_exported_as_they_came(exported):
     assert list(counts.values) == [("@said", "texts"), ("+sums", 3), ("late", 3)]
 
 
-@pytest.mark.filterwarnings("ignore::shorttext_core._inputs.TextWarning")
-def test_exporting_again_replaces_the_earlier_columns_and_keeps_what_was_typed(exported, tmp_path):
-    book = openpyxl.load_workbook(path := exported[1] / "clusters.xlsx")
-    book.active["E3"] = "Speed"
-    book.active.insert_cols(6)
-    book.active["F1"], book.active["F2"] = "Theme", "Maths"
-    book.save(path)
-    for number in range(3):
-        table = read_texts(path, "@said")
-        assert typed_names(table.frame) == ["", "Speed", "", "", "", ""]
-        columns = RESULTS | {"cluster": [number] * 6, "cluster_name": ["new"] * 6}
-        path = Outputs(tmp_path / str(number), table).write(columns, "", None)[0]
-        assert rows_of(path)[:2] == [
-            ["cluster", "Day", "'@said", "cluster_2", "cluster_name", "Theme", "confidence", "typed_name"],
-            ["u", "2024-01-05", "'=1+1", str(number), "new", "Maths", "0.5", ""],
-        ]
+def test_a_workbook_offers_the_themes_in_a_drop_down_that_takes_other_names_too(exported):
+    book = openpyxl.load_workbook(exported[1] / "clusters.xlsx")
+    [rule] = book["Data"].data_validations.dataValidation
+    assert (book["Data"]["G1"].value, str(rule.sqref), rule.showErrorMessage) == (
+        "your_theme",
+        "G2:G7",
+        False,
+    )
+    title, cells = rule.formula1.split("!")
+    assert [cell.value for (cell,) in book[title.strip("'")][cells]] == ["+sums", "a, b"]
+
+
+@pytest.mark.parametrize(("amount", "confidence"), [("1,5", "0,75"), ("15", "0.75")])
+def test_a_file_with_semicolons_comes_back_with_them(tmp_path, amount, confidence):
+    (tmp_path / "in.csv").write_text(f'amount;text\n{amount};"ok;=1+1;"\n2;late, cold\n')
+    path = Outputs(tmp_path, read_texts(tmp_path / "in.csv", "text")).write(COLUMNS, "", {})[0]
+    rows = list(csv.reader(path.read_text("utf-8-sig").splitlines(), delimiter=";"))
+    assert rows[1] == [amount, "ok;=1+1;", "0", "'+sums", confidence] and rows[2][1] == "late, cold"
+
+
+def test_many_emoji_are_cut_to_a_cell_and_an_early_date_is_kept(tmp_path):
+    frame = pd.DataFrame({"text": ["😡" * 20_000], "day": [datetime.date(1850, 3, 4)]})
+    with pytest.warns(TextWarning, match="whole only in the CSV"):
+        write_workbook({"Data": frame}, tmp_path / "a.xlsx")
+    assert read_texts(tmp_path / "a.xlsx", "text").frame.iloc[0].tolist() == ["😡" * 16_383, "1850-03-04"]
+
+
+def test_a_file_that_a_spreadsheet_holds_is_named_early_and_no_output_is_replaced(exported, monkeypatch):
+    (table, folder), replace = exported, os.replace
+
+    def as_on_windows(source, target):
+        if folder / "clusters.xlsx" in (source, target):
+            raise PermissionError(13, "Access is denied", str(source), None, str(target))
+        replace(source, target)
+
+    outputs, before = Outputs(folder, table), contents(folder)
+    monkeypatch.setattr(os, "replace", as_on_windows)
+    with pytest.raises(PermissionError, match="^Close clusters.xlsx"):
+        Outputs(folder, table)
+    with pytest.raises(PermissionError, match="^Close clusters.xlsx"), pytest.warns(TextWarning):
+        outputs.write(RESULTS | {"cluster": [9] * 6}, "new", model())
+    assert contents(folder) == before
 
 
 def test_a_users_own_columns_of_all_three_names_are_kept():
@@ -219,13 +247,13 @@ def test_a_users_own_columns_of_all_three_names_are_kept():
 def test_a_further_table_never_overwrites_an_input(table, tmp_path):
     (tmp_path / "questions.csv").touch()
     with pytest.raises(ValueError, match="would change the input"):
-        Outputs(tmp_path, table, tables=["questions"], other_inputs=[None, tmp_path / "questions.csv"])
+        Outputs(tmp_path, table, [None, tmp_path / "questions.csv"], tables=["questions"])
 
 
 def test_a_surveys_header_rows_are_exported(tmp_path):
     (tmp_path / "in.csv").write_text('Q2\nWhy?\n"{""ImportId"":""QID2""}"\nlate\ncold\n')
     with pytest.warns(TextWarning, match="header"):
-        Outputs(tmp_path, read_texts(tmp_path / "in.csv")).write(COLUMNS, "", None)
+        Outputs(tmp_path, read_texts(tmp_path / "in.csv")).write(COLUMNS, "", {})
     assert rows_of(tmp_path / "headers.csv")[1] == ["Q2", "Q2", "Why?", '{"ImportId":"QID2"}']
     assert [row[0] for row in rows_of(tmp_path / "clusters.csv")] == ["Q2", "late", "cold"]
 
@@ -242,8 +270,8 @@ def save(folder):
         os._exit(9)
 
 table = read_texts(sys.argv[1], "text")
-outputs = Outputs(sys.argv[2], table, has_topics=True)
-outputs.write({}, "", None, types.SimpleNamespace(save=save), tables={"questions": table.frame})
+outputs = Outputs(sys.argv[2], table, models=["model", "topic_model"])
+outputs.write({}, "", {"topic_model": types.SimpleNamespace(save=save)}, {"questions": table.frame})
 """
 
 
@@ -264,9 +292,9 @@ def test_a_second_run_in_the_folder_waits_for_the_first(table, tmp_path):
     def save_slowly(folder):
         second.start()
         second.join(0.5)
-        model(1).save(folder)
+        model(1)["model"].save(folder)
 
-    outputs.write({"cluster": [1, 1]}, "first", SimpleNamespace(save=save_slowly))
+    outputs.write({"cluster": [1, 1]}, "first", {"model": SimpleNamespace(save=save_slowly)})
     second.join()
     together = contents(tmp_path / "out")
     outputs.write({"cluster": [2, 2]}, "second", model(2))

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stderr, suppress
+from contextlib import AbstractContextManager, contextmanager, redirect_stderr, suppress
 from dataclasses import fields
 from importlib import resources
 from pathlib import Path
@@ -38,8 +38,8 @@ def show(frame: pd.DataFrame, max_rows: int = 15) -> None:
     """Show the top of a table, with lists spelled out and every cell as plain text."""
 
     def shown(name: object, value: Any) -> str:
-        if name == "share":
-            return percent(value)
+        if name in ("share", "low", "high", "precision", "recall"):
+            return "" if pd.isna(value) else percent(value)
         text = ", ".join(value) if isinstance(value, list) else value
         return f"{value:.2f}" if isinstance(value, float) else clip(str(text), 120)
 
@@ -89,6 +89,17 @@ def step(doing: str, notes: Sequence[str]) -> Iterator[None]:
             yield
     finally:
         status.finish(notes)
+
+
+def quiet_step(doing: str, notes: Sequence[str]) -> AbstractContextManager[None]:
+    """A ``step`` that leaves nothing behind."""
+    return step(doing, ())
+
+
+def passages(parameter: str, value: Any) -> list[str]:
+    """One passage or a list. papermill turns a passage such as -99 into a number."""
+    given = optional_names(parameter, value)
+    return [str(one) for one in (given if isinstance(given, list) else [given]) if one is not None]
 
 
 def paths(parameter: str, value: Any) -> list[Path]:
