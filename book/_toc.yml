@@ -23,6 +23,7 @@ parts:
     chapters:
       - file: notebooks/11_your_own_texts
       - file: notebooks/12_guiding_the_clusters
+      - file: notebooks/13_shares_and_intervals
   - caption: Manual
     chapters:
       - file: running
