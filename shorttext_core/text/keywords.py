@@ -12,7 +12,7 @@ import numpy as np
 import snowballstemmer
 
 from .languages import language_shares, stop_words
-from .names import MAX_LENGTH, PARTICLES, Spellings, candidate_names
+from .names import LEFTOVERS, MAX_LENGTH, PARTICLES, Spellings, candidate_names, find_leftovers, typical_names
 from .tokens import is_word, tokens_with_gaps
 
 _WORDS_KEPT = 200
@@ -136,13 +136,18 @@ def _phrases(pairs: Sequence[tuple[str, str]], words: set[str]) -> Iterator[tupl
 
 
 def describe_clusters(
-    texts: Sequence[str], labels: np.ndarray, typicality: np.ndarray, relevance: Sequence[Mapping[str, float]]
+    texts: Sequence[str],
+    labels: np.ndarray,
+    typicality: np.ndarray,
+    relevance: Sequence[Mapping[str, float]],
+    embeddings: np.ndarray | None = None,
 ) -> list[ClusterTerms]:
     """Score each cluster's words by how common they are in it and how particular they are to it.
 
     ``relevance`` gives, for each cluster, a model's log ratio of a word's probability there to its
     probability overall. It is averaged with the observed ratio, which alone serves for other words.
     A text counts by its ``typicality``, which decides between the many ties of a small corpus.
+    The texts' ``embeddings`` show whether a cluster that no words cover is one of leftovers.
     """
     tokenised = [tokens_with_gaps(text) for text in texts]
     documents = [{token for token, _ in pairs} for pairs in tokenised]
@@ -156,6 +161,7 @@ def describe_clusters(
 
     telling = words - _VAGUE
     spellings = Spellings(texts[:: 1 + len(texts) // _TEXTS_FOR_SPELLINGS])
+    leftovers = None if embeddings is None else find_leftovers(embeddings, labels)
     described = []
     for cluster in range(len(relevance)):
         rows = members[cluster]
@@ -192,6 +198,10 @@ def describe_clusters(
             partial(_stem, language=language),
             spellings,
         )
+        typical = typical_names([texts[row] for row in sorted(rows, key=lambda row: -typicality[row])])
+        least = min(terms.names.values(), default=max(scores.values(), default=1) / 2)
+        for place, name in enumerate([LEFTOVERS] if cluster == leftovers and not terms.names else typical, 1):
+            terms.names.setdefault(name, least * 0.9**place)
         described.append(terms)
     return described
 

@@ -1,19 +1,21 @@
-"""A cluster's default name: a phrase that its texts use, or two keywords, spelled as the texts spell them."""
+"""A cluster's default name, which must be true of most of its texts: their own words, or else a typical text."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import combinations, pairwise
 
+import numpy as np
 import regex
 
 from .tokens import tokenize
 
 PARTICLES = {"up", "out", "off"}
 MAX_LENGTH = 45
+LEFTOVERS = "Miscellaneous"
 
 _LONGEST = 5  # tokens
 _N_LEADING, _N_KEPT = 5, 6
+# Of a cluster's texts: those that must hold each word of its name, and those that must hold any of them.
+_COMMON, _MOST = 1 / 3, 1 / 2
 _JOINS = (" ", "-", "", ".")
 _NEGATIONS = {"no", "not", "never"}
 # A keyword, or two side by side, says less than a phrase. Each little word makes a phrase longer.
@@ -58,23 +60,6 @@ def _runs(pairs: Sequence[tuple[str, str]], words: set[str]) -> Iterator[tuple[t
                 yield tuple(run)
 
 
-def _words_before(
-    tokenised: Sequence[Sequence[tuple[str, str]]], wanted: set[str], words: set[str]
-) -> dict[str, Counter[str]]:
-    """The little words that come before each wanted word. Two nouns share them, and a noun and a verb do not."""
-    before: dict[str, Counter[str]] = defaultdict(Counter)
-    for pairs in tokenised:
-        for (previous, _), (token, _) in pairwise([("", ""), *pairs]):
-            if token in wanted:
-                before[token].update({"": 1} if previous in words or not previous else {previous: 4})
-    return before
-
-
-def _cosine(one: Counter[str], other: Counter[str]) -> float:
-    lengths = math.hypot(*one.values()) * math.hypot(*other.values())
-    return sum(count * other[key] for key, count in one.items()) / lengths if lengths else 0
-
-
 def candidate_names(
     tokenised: Sequence[Sequence[tuple[str, str]]],
     scores: Mapping[str, float],
@@ -82,7 +67,7 @@ def candidate_names(
     stem: Callable[[str], str],
     spell: Spellings,
 ) -> dict[str, float]:
-    """The best names for a cluster of texts, each with its worth, given the ``scores`` of its keywords.
+    """The best names that the texts' words give, each with its worth, given the ``scores`` of the keywords.
 
     A phrase is worth the scores of its words, less the smaller the share of their texts that use it.
     """
@@ -91,11 +76,24 @@ def candidate_names(
         worth[stem(word)] += score * (0.3 if len(word) == 1 else 1)
     commonest = {stem(word): word for word in sorted(scores, key=scores.__getitem__)}
     leading = sorted(worth, key=worth.__getitem__, reverse=True)[:_N_LEADING]
-    held = [{stem(token) for token, _ in pairs if token in scores} for pairs in tokenised]
-    uses = Counter(root for roots in held for root in roots)
-    together = Counter(
-        frozenset(two) for roots in held for two in combinations(roots.intersection(leading), 2)
-    )
+
+    if not leading:
+        return {}
+    first, *others = leading
+
+    def root_of(token: str) -> str:
+        return stem(token) if token in scores else token
+
+    holders: dict[str, set[int]] = defaultdict(set)
+    for row, pairs in enumerate(tokenised):
+        for token, _ in pairs:
+            holders[root_of(token)].add(row)
+
+    def covers(*roots: str) -> bool:
+        rows = [holders[root] for root in roots]
+        return min(map(len, rows)) >= _COMMON * len(tokenised) and len(set().union(*rows)) > _MOST * len(
+            tokenised
+        )
 
     def spelled(run: Sequence[tuple[str, str]]) -> str:
         return "".join(gap + spell(token, is_first=not place) for place, (token, gap) in enumerate(run))
@@ -103,26 +101,47 @@ def candidate_names(
     names: dict[tuple[tuple[str, str], ...], float] = {}
     runs = Counter(run for pairs in tokenised for run in dict.fromkeys(_runs(pairs, words)))
     for run, count in runs.items():
-        if count < min(2, len(tokenised)):
+        roots = [root_of(token) for token, _ in run if token in words]
+        signs = [token for token, _ in run if token in PARTICLES or token in _NEGATIONS]
+        if count < min(2, len(tokenised)) or first not in roots or len(set(roots)) < len(roots):
             continue
-        roots = [stem(token) for token, _ in run if token in words]
-        # "The staff were friendly" is some evidence for "friendly staff".
-        apart = max(0, together[frozenset(roots)] - count) if len(run) == 2 else 0
-        repeats = count - (len(tokenised) > 1) + _APART_WORTH * apart
-        used = [uses[root] for root in roots if root in leading]
-        if used and len(set(roots)) == len(roots):
+        if covers(*roots) and covers(*roots, *signs):
+            # "The staff were friendly" is some evidence for "friendly staff".
+            apart = len(holders[roots[0]] & holders[roots[1]]) - count if len(roots) == len(run) == 2 else 0
+            repeats = count - (len(tokenised) > 1) + _APART_WORTH * apart
+            support = min(1, repeats / max(1, *(len(holders[root]) for root in roots))) ** 0.25
             fillers = sum(token not in words and token not in PARTICLES for token, _ in run)
-            support = min(1, repeats / max(1, uses[leading[0]], *used)) ** 0.25
             names[run] = sum(worth[root] for root in roots) * support * _FILLER_WORTH**fillers
-            # Without the first keyword, a phrase describes only a corner of the cluster.
-            names[run] *= 1 if leading[0] in roots else 0.7
-    if leading:
-        first, *others = (commonest[root] for root in leading)
-        names[(first, ""),] = _LOOSE_WORTH * worth[leading[0]]
-        before = _words_before(tokenised, {first, *others}, words)
-        for other in (word for word in others if uses[stem(word)] >= min(2, len(tokenised))):
-            second = worth[stem(other)] * (0.2 + 0.8 * _cosine(before[first], before[other]) ** 0.5)
-            names[(first, ""), (other, " & ")] = _LOOSE_WORTH * (worth[leading[0]] + second)
+    if covers(first):
+        names[(commonest[first], ""),] = _LOOSE_WORTH * worth[first]
+    for other in others:
+        if not covers(first) and covers(first, other) and first[:5] != other[:5]:
+            names[(commonest[first], ""), (commonest[other], " & ")] = _LOOSE_WORTH * (
+                worth[first] + worth[other]
+            )
     best = sorted(names, key=names.__getitem__, reverse=True)[: 3 * _N_KEPT]
     fitting = {name: names[run] for run in best[::-1] if len(name := spelled(run)) <= MAX_LENGTH}
     return dict(Counter(fitting).most_common(_N_KEPT))
+
+
+def typical_names(texts: Sequence[str]) -> list[str]:
+    """Texts to serve as names, given all with the most typical first. One that fits whole beats one that is cut."""
+    # A semicolon separates the themes in a sheet's cell.
+    names = [text.replace(";", ",").rstrip(". ") or text for text in texts[: max(_N_KEPT, len(texts) // 5)]]
+    names.sort(key=lambda name: (len(name) > MAX_LENGTH, name.count(" ") < 2))
+    return [
+        name if len(name) <= MAX_LENGTH else name[:MAX_LENGTH].rsplit(" ", 1)[0][: MAX_LENGTH - 1] + "…"
+        for name in dict.fromkeys(names[:_N_KEPT])
+    ]
+
+
+def find_leftovers(embeddings: np.ndarray, labels: np.ndarray) -> int | None:
+    """The cluster, if there is one, whose texts are hardly nearer to each other than any two texts of the file."""
+    ids, sizes = np.unique(labels, return_counts=True)
+    ids, sizes = ids[sizes > 1], sizes[sizes > 1]
+    if len(ids) < 2:
+        return None
+    spreads = np.array([embeddings[labels == one].var(axis=0, ddof=1).sum() for one in ids])
+    gains = embeddings.var(axis=0, ddof=1).sum() - spreads
+    shortfalls = sizes * (np.average(gains, weights=sizes) / 10 - gains)
+    return int(ids[shortfalls.argmax()]) if shortfalls.max() > 0 else None

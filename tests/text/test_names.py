@@ -7,6 +7,7 @@ import pytest
 from shorttext_core.text.keywords import ClusterTerms, describe_clusters
 
 OTHERS = ["weather today", "weather tomorrow", "cold weather"]
+WORDS = "apple bus cat door egg fork gate hat ink jam key lamp map net oak pen quay rug sun toy".split()  # noqa: SIM905
 
 
 def terms(texts):
@@ -33,15 +34,48 @@ def test_a_name_is_a_phrase_of_the_texts_in_their_own_case(name, texts):
     assert terms(texts).name() == name
 
 
-def test_with_no_common_phrase_a_name_pairs_words_of_a_kind():
+def test_where_no_word_covers_most_texts_two_may():
     texts = [
-        "the sofa is what smells",
-        "it smells, the sofa",
-        "the sofa",
+        "the sofa smells",
+        "a torn sofa",
+        "my sofa, sadly",
         "the table",
-        "it smells; the table",
+        "table wobbles",
+        "it is a table",
     ]
-    assert terms([*texts, "the sofa, sadly"]).name() == "Sofa & table"
+    assert terms([*texts, "ugly"]).name() in ("Sofa & table", "Table & sofa")
+
+
+@pytest.mark.parametrize("rare", ["friendly staff", "no staff", "staff up"])
+def test_a_word_that_few_of_the_texts_hold_is_no_part_of_the_name(rare):
+    texts = [f"{rare} {n}" for n in range(5)] + [f"{word} the staff" for word in WORDS[:15]]
+    assert terms(texts).name() == "Staff"
+
+
+def test_where_no_words_cover_a_cluster_a_short_typical_text_names_it():
+    texts = [
+        "far too long to be a name, though it is the most typical",
+        "Cold; and late.",
+        *WORDS,
+        *["covid food"] * 3,
+    ]
+    described = terms(texts)
+    assert described.name() == "Cold, and late"
+    assert terms([f"{word} " * 20 for word in WORDS]).name() == "apple " * 6 + "apple…"
+
+
+@pytest.mark.parametrize(("pull", "name"), [(0, "Miscellaneous"), (3, "apple")])
+@pytest.mark.parametrize("offset", [0, 50])
+def test_texts_no_more_alike_than_any_are_called_leftovers(pull, name, offset):
+    labels, texts = np.repeat(range(5), 20), [*WORDS, *(f"theme{n // 20}x" for n in range(80))]
+    noise = (
+        np.random.default_rng(0).normal(size=(100, 40))
+        * np.where(labels, 0.3, 1 if not pull else 0.3)[:, None]
+    )
+    embeddings = offset + noise + np.eye(40)[labels] * np.where(labels, 3, pull)[:, None]
+    described = describe_clusters(texts, labels, np.ones(100), [{}] * 5, embeddings)
+    assert described[0].name() == name
+    assert "Miscellaneous" not in [one.name() for one in described[1:]]
 
 
 def test_names_differ_by_more_than_case():
