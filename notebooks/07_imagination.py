@@ -770,16 +770,15 @@ conclude(
 #
 # To write one token, the decoder multiplies a vector by each of its weight matrices. With $P$ weights that is $2P$
 # operations, for every token of every text, which is why generation is nearly all the cost of the method. Our loop
-# above wastes far more, and so, to a lesser degree, does the `generate` function of the `transformers` library.
-# `Imaginer` removes the waste without changing a word:
+# above wastes far more. `Imaginer` removes the waste without changing a word. It sorts the texts into batches, and hands
+# each batch to the `generate` function of the `transformers` library, with our draw as the last step:
 #
 # | Waste | Remedy |
 # |---|---|
 # | Reading every weight from memory for one text | Write for a batch of texts at once |
 # | Padding short prompts to the longest | Sort the texts by length before they are batched |
-# | Recomputing, or copying, what attention knows of earlier tokens | Keep it in memory that is claimed once |
+# | Recomputing what attention knows of earlier tokens | Keep their keys and values |
 # | Normalising and sampling over the whole list of tokens | Find the top $k$ first, and touch only those |
-# | Writing on for texts that have ended | Drop them from the batch |
 #
 # What remains is the products themselves, and a CPU multiplies 8-bit integers about twice as fast as 32-bit floats.
 # `Imaginer(precision="int8")` divides each vector of inputs or weights by a step of its own, rounds it, and scales the
@@ -787,12 +786,13 @@ conclude(
 # shifts part of each input's scale onto the weights (Xiao et al., 2023). It is not the default, because slightly other
 # probabilities tip some draws, and one tipped draw changes all the words after it.
 #
-# One run times four engines on the same texts, with the same model, top $k$, temperature, length and ban on repeats.
-# The first is the library's `generate` on batches in the corpus's order; the second gives it our sorted batches. The
-# figure is read from that run's stored result, which this command remakes:
+# One run times three engines on the same texts, with the same model, top $k$, temperature, length and ban on repeats.
+# The first is plain `generate`, with its own sampling, on batches in the corpus's order. The engines take turns on one
+# thread, and each is given the lesser CPU time of its two turns. The figure is read from that run's stored result, which
+# this command remakes:
 #
 # ```bash
-# OMP_NUM_THREADS=2 python -m shorttext_book.experiments.generation_speed
+# python -m shorttext_book.experiments.generation_speed
 # ```
 
 # %% tags=["hide-input"]
@@ -805,19 +805,19 @@ speed = pd.DataFrame(run["engines"]).T["tokens_per_second"]
 ratio = speed / speed["generate"]
 
 figure, axis = plt.subplots(figsize=(7, 2.4))
-bars = axis.barh(speed.index, speed, color=[GREY, GREY, BLUE, ORANGE])
+bars = axis.barh(speed.index, speed, color=[GREY, BLUE, ORANGE])
 axis.bar_label(bars, [f"{speed[name]:,.0f} (×{ratio[name]:.1f})" for name in speed.index], padding=4, size=9)
 axis.set(xlabel="new tokens a second", ylabel="engine", xlim=(0, 1.2 * speed.max()))
 axis.invert_yaxis()
 show_figure(
-    "The speed of four engines, from a stored run. In brackets is the ratio to plain `generate`.",
-    "Four horizontal bars of new tokens a second. The two of Imaginer are the longest.",
+    "The speed of three engines, from a stored run. In brackets is the ratio to plain `generate`.",
+    "Three horizontal bars of new tokens a second. That of Imaginer in int8 is the longest.",
 )
 
 machine, settings = run["hardware"], run["settings"]
 say(
     f"`{settings['model']}` wrote {settings['max_new_tokens']} tokens for each of {run['n_texts']} texts of "
-    f"`{run['corpus']}`, on {machine['threads']} cores of an {machine['cpu']}. The lean loop alone is "
+    f"`{run['corpus']}`, on one thread of an {machine['cpu']}. In floats, `Imaginer` is "
     f"{ratio['Imaginer, float32']:.1f} times as fast as plain `generate`, and with 8-bit products it is "
     f"{ratio['Imaginer, int8']:.1f} times as fast. The rounding moves {run['int8_total_variation']:.1%} of the "
     "next token's probability to other tokens, on average. Loading the model is not counted. It is one run, so "
@@ -843,7 +843,7 @@ say(
 # - Drift can be measured without labels, as the cosine between a text and its continuation, against the cosines of
 #   mismatched pairs. Read it together with novelty. Keeping the most faithful of $n$ candidates guards against drift,
 #   at $n$ times the cost.
-# - Time goes into matrix products. A lean loop removes most of the rest, and 8-bit integers cheapen the products.
+# - Time goes into matrix products. Sorted batches remove most of the rest, and 8-bit integers cheapen the products.
 # - Imagined words are not evidence. A model should use them as context and still answer to the short text, which is
 #   the design of [chapter 8](08_lcsntm.ipynb).
 #

@@ -9,13 +9,11 @@ from typing import Any
 import numpy as np
 import regex
 import torch
-from torch import Tensor
 
 from .._runtime import widest_float
 from ..text.pretrained import load_pretrained, quiet_transformers
-from .beams import beam_search, suits_beams
 from .int8 import check_int8_runs, quantise
-from .sampling import NO_REPEAT, sample, sample_top_k, suits_loop, uniform_draws
+from .sampling import NO_REPEAT, SeededSampler, uniform_draws
 
 PLACEHOLDER = "{text}"
 MAX_TEXT_TOKENS = 128
@@ -80,19 +78,6 @@ def family_of(model: str | os.PathLike[str]) -> str:
             "Pass a generator, such as 'flan-t5-small' or 'gpt2'."
         )
     return "chat" if load_pretrained("AutoTokenizer", model).chat_template else "gpt2"
-
-
-class _SeededSampler:
-    """A logits processor that leaves greedy search one choice: the token drawn with the text's numbers."""
-
-    def __init__(self, draws: Tensor, decoding: Decoding) -> None:
-        self.draws_by_step, self.decoding = iter(draws.T), decoding
-
-    def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
-        chosen = sample_top_k(
-            scores, next(self.draws_by_step), self.decoding.top_k, self.decoding.temperature
-        )
-        return scores.scatter_(1, chosen, torch.inf)
 
 
 def without_echo(continuation: str, text: str) -> str:
@@ -200,36 +185,18 @@ class Generator:
         return batch.to(self.device)
 
     @torch.inference_mode()
-    def new_tokens(self, texts: Sequence[str], *, own_loop: bool = True) -> list[list[int]]:
+    def new_tokens(self, texts: Sequence[str]) -> list[list[int]]:
         """What the model writes after each text of one of ``batches``."""
         decoding, batch = self.decoding, self.pad(texts)
         numbers = np.stack([uniform_draws(text, decoding.seed, decoding.max_new_tokens) for text in texts])
         draws = torch.as_tensor(numbers, dtype=widest_float(self.device), device=self.device)
-        if own_loop and decoding.num_beams == 1 and suits_loop(self.network):
-            return sample(
-                self.network,
-                batch["input_ids"],
-                batch["attention_mask"],
-                draws,
-                min_new_tokens=decoding.min_new_tokens,
-                top_k=decoding.top_k,
-                temperature=decoding.temperature,
-            )
-        if own_loop and decoding.num_beams > 1 and suits_beams(self.network):
-            return beam_search(
-                self.network,
-                batch["input_ids"],
-                batch["attention_mask"],
-                n_beams=decoding.num_beams,
-                min_new_tokens=decoding.min_new_tokens,
-                max_new_tokens=decoding.max_new_tokens,
-            )
+        sampler = SeededSampler(draws, decoding.top_k, decoding.temperature)
         with quiet_transformers():
             output = self.network.generate(
                 **batch,
                 do_sample=False,
                 num_beams=decoding.num_beams,
-                logits_processor=[_SeededSampler(draws, decoding)] if decoding.num_beams == 1 else [],
+                logits_processor=[sampler] if decoding.num_beams == 1 else [],
                 min_new_tokens=decoding.min_new_tokens,
                 max_new_tokens=decoding.max_new_tokens,
                 no_repeat_ngram_size=NO_REPEAT,

@@ -1,6 +1,7 @@
 """BERT's forward pass for a CPU: no padding, no import of transformers, and optionally 8-bit products.
 
 A batch is one matrix with a row for each real token. Only attention needs to know where a text ends.
+It is kept because it is faster than sentence-transformers (book/running.md), and saved int8 models need its arithmetic.
 """
 
 import json

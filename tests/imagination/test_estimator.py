@@ -20,7 +20,6 @@ from shorttext_book.experiments.generation_speed import total_variation
 from shorttext_core import Imaginer
 from shorttext_core._inputs import TextWarning
 from shorttext_core.imagination import estimator as imagination
-from shorttext_core.imagination import generation
 from shorttext_core.imagination.generation import FAMILIES, Generator, family_of, without_echo
 from shorttext_core.io.cache import TextCache
 from shorttext_core.text.encoders import embed
@@ -99,14 +98,13 @@ def test_greedy_and_beam_search_agree_with_transformers(generators, tiny, option
 
 
 @pytest.mark.parametrize("family", ["gpt2", "t5", "flan-t5"])
-def test_the_loop_samples_what_the_library_does_even_where_texts_end_early(generators, monkeypatch, family):
+def test_a_batch_whose_texts_end_early_writes_what_each_would_alone(generators, family):
     decoding = Imaginer(generators[family], min_new_tokens=2, max_new_tokens=8, temperature=3.0)._decoding()
     generator = Generator(generators[family], decoding, torch.device("cpu"))
     generator.network.generation_config.eos_token_id = list(range(0, 300, 5))
-    ours = generator.new_tokens(TEXTS)
-    monkeypatch.setattr(generation, "suits_loop", lambda _: False)
-    assert generator.decode(ours) == generator.decode(generator.new_tokens(TEXTS))
-    assert len(set(map(len, ours))) > 1
+    alone = [generator.new_tokens([text])[0] for text in TEXTS]
+    assert generator.decode(generator.new_tokens(TEXTS)) == generator.decode(alone)
+    assert len(set(map(len, alone))) > 1
 
 
 @needs_x86

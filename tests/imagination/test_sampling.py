@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 import torch
-import transformers
 
-from shorttext_core.imagination.sampling import ban_repeats, sample, sample_top_k, suits_loop, uniform_draws
+from shorttext_core.imagination.sampling import sample_top_k, uniform_draws
 
 
 @pytest.mark.parametrize(("top_k", "temperature"), [(1, 1.0), (3, 1.0), (3, 0.5), (99, 2.0)])
@@ -35,38 +34,3 @@ def test_a_long_list_of_tokens_gives_its_true_top():
     grid = (torch.arange(10, dtype=torch.float64) + 0.5) / 10
     drawn = sample_top_k(logits.expand(10, -1), grid, 10, temperature=1e6)
     assert drawn[:, 0].tolist() == logits[0].argsort(descending=True)[:10].tolist()
-
-
-@pytest.mark.parametrize("length", [1, 2, 3, 40])
-def test_the_ban_on_repeats_is_the_librarys(length):
-    written = torch.randint(4, (50, length), generator=torch.Generator().manual_seed(0))
-    logits = torch.ones(50, 6)
-    expected = transformers.NoRepeatNGramLogitsProcessor(3)(written, logits.clone())
-    ban_repeats(logits, written)
-    assert torch.equal(logits, expected)
-
-
-def test_a_padded_batch_that_ends_raggedly_is_the_librarys_greedy_search():
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 4, "num_key_value_heads": 2}
-    config = transformers.LlamaConfig(
-        vocab_size=12,
-        num_hidden_layers=2,
-        eos_token_id=[1, 2],
-        pad_token_id=0,
-        initializer_range=1.0,
-        **sizes,
-    )
-    network = transformers.LlamaForCausalLM(config).eval().requires_grad_(False)
-    mask = (torch.arange(6) >= torch.arange(12)[:, None] % 4).long()
-    prompts = torch.randint(3, 12, (12, 6)) * mask
-    ours = sample(network, prompts, mask, torch.zeros(12, 9), min_new_tokens=2, top_k=1, temperature=1.0)
-    for prompt, row in zip(prompts, ours, strict=True):
-        alone = prompt[prompt > 0][None]
-        theirs = network.generate(alone, min_new_tokens=2, max_new_tokens=9, no_repeat_ngram_size=3)
-        assert row == theirs[0, alone.shape[1] :].tolist()
-    assert len(set(map(len, ours))) > 2
-
-    assert suits_loop(network)
-    network.generation_config.suppress_tokens = [5]
-    assert not suits_loop(network)

@@ -1,8 +1,8 @@
 """How fast each engine writes, with one model, one decoding and the same texts.
 
-To remake the stored result::
+The engines take turns on one thread, and each is given its least process CPU time. To remake the stored result::
 
-    OMP_NUM_THREADS=2 python -m shorttext_book.experiments.generation_speed
+    python -m shorttext_book.experiments.generation_speed
 """
 
 import argparse
@@ -11,12 +11,14 @@ import time
 from collections.abc import Callable, Sequence
 from datetime import date
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from shorttext_core._checks import check_integer
+from shorttext_core._int8 import one_thread
 from shorttext_core._parts import parts
 from shorttext_core._runtime import seeded
 from shorttext_core.imagination import Imaginer
@@ -33,6 +35,7 @@ STORED = Path(__file__).with_name("generation_speed.json")
 
 _PLAIN_BATCH = 64
 _TEXTS_COMPARED = 32
+_ROUNDS = 2
 
 Tokens = list[list[int]]
 
@@ -61,9 +64,9 @@ def _in_corpus_order(texts: Sequence[str]) -> list[Sequence[str]]:
 def _timed(
     write: Callable[..., Tokens], batches: Callable[..., Any], texts: Sequence[str]
 ) -> dict[str, float]:
-    started = time.perf_counter()
+    started = time.process_time()
     n_tokens = sum(len(row) for batch in batches(texts) for row in write(batch))
-    seconds = time.perf_counter() - started
+    seconds = time.process_time() - started
     return {
         "tokens": n_tokens,
         "seconds": round(seconds, 3),
@@ -95,26 +98,28 @@ def measure(corpus: Corpus, imaginer: Imaginer) -> dict[str, Any]:
     """Time each engine on the CPU, one after another and past every cache. Loading is timed apart."""
     generators, set_up = {}, {}
     for precision in ("float32", "int8"):
-        started = time.perf_counter()
+        started = time.process_time()
         generators[precision] = Generator(
             imaginer.model, imaginer._decoding(), torch.device("cpu"), precision
         )
         # The first call reads the weights from disk.
         generators[precision].new_tokens(corpus.texts[:1])
-        set_up[precision] = round(time.perf_counter() - started, 1)
+        set_up[precision] = round(time.process_time() - started, 1)
     exact, rounded = generators.values()
     engines: dict[str, tuple[Callable[..., Tokens], Callable[..., Any]]] = {
         "generate": (partial(_library_generate, exact), _in_corpus_order),
-        "generate, sorted batches": (partial(_library_generate, exact), exact.batches),
         "Imaginer, float32": (exact.new_tokens, exact.batches),
         "Imaginer, int8": (rounded.new_tokens, rounded.batches),
     }
+    rounds = [
+        {name: _timed(*engine, corpus.texts) for name, engine in engines.items()} for _ in range(_ROUNDS)
+    ]
     return {
         "format_version": FORMAT_VERSION,
         "corpus": corpus.name,
         "n_texts": len(corpus.texts),
         "settings": imagination_settings(imaginer) | {"plain_batch_size": _PLAIN_BATCH},
-        "engines": {name: _timed(*engine, corpus.texts) for name, engine in engines.items()},
+        "engines": {name: min((one[name] for one in rounds), key=itemgetter("seconds")) for name in engines},
         "set_up_seconds": set_up,
         "int8_total_variation": round(total_variation(exact, rounded, corpus.texts[:_TEXTS_COMPARED]), 5),
         "hardware": hardware() | {"gpu": None},
@@ -132,7 +137,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options = parser.parse_args(arguments)
     check_integer("--texts", options.texts, 1)
     corpus = sample_of(load_benchmark(options.corpus), options.texts)
-    result = measure(corpus, Imaginer(options.model, num_beams=1))
+    with one_thread():
+        result = measure(corpus, Imaginer(options.model, num_beams=1))
     with atomic_file(options.output) as draft:
         draft.write_text(json.dumps(result, indent=1) + "\n", encoding="utf-8")
     for name, timing in result["engines"].items():
