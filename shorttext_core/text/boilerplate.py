@@ -65,6 +65,10 @@ class _Corpus:
         pairs = zip(words[start:], self.texts[row].initials[start:], strict=True)
         return size([word for word, initial in pairs if word and word != NUMBER and not initial.isupper()])
 
+    def is_among_stock(self, places: list[Place]) -> bool:
+        """Whether most of a passage's texts are made wholly of repeated passages."""
+        return fmean(not _content(self.free[row]) for row, _, _ in places) > 0.5
+
     def repeated(self, places: list[Place]) -> list[Place]:
         """Those of the places that are still free, if enough texts have one."""
         places = [(row, start, stop) for row, start, stop in places if all(self.free[row][start:stop])]
@@ -176,10 +180,9 @@ def _could_be_anyones(corpus: _Corpus, places: list[Place]) -> bool:
     closes = _nearly_all(
         start > 0 and corpus.plain_words(row, corpus.free[row], stop) < _PHRASE for row, start, stop in places
     )
-    is_among_stock = fmean(not _content(corpus.free[row]) for row, _, _ in places) > 0.5
     elsewhere = Counter(word for free in corpus.free for word in free if word in content)
     is_everyday = min(elsewhere[word] for word in content) > len(places) / 2
-    return is_everyday or not (closes or (opens and not is_among_stock))
+    return is_everyday or not (closes or (opens and not corpus.is_among_stock(places)))
 
 
 def _leaves_ordinary_texts(corpus: _Corpus, places: list[Place], rests: list[list[str | None]]) -> bool:
@@ -224,11 +227,14 @@ def find_boilerplate(
         # text is what no candidate has claimed, where there is any.
         rests = [free if _content(free) else rest for free, rest in zip(corpus.free, without, strict=True)]
         is_sent_alone = alone[tuple(words)] >= max(3, _FEW * share * n_texts)
-        if goes := not is_sent_alone and _leaves_ordinary_texts(corpus, places, rests):
-            left = without
         row, start, stop = places[0]
         text = corpus.texts[row].text[slice(*corpus.texts[row].span(start, stop))]
-        (boilerplate if goes else doubtful).append(Passage(" ".join(text.split()), round(share, 4), runs_on))
+        passage = Passage(" ".join(text.split()), round(share, 4), runs_on)
+        if not is_sent_alone and _leaves_ordinary_texts(corpus, places, rests):
+            boilerplate.append(passage)
+            left = without
+        elif len(set(words) - {NUMBER}) > 1 and not corpus.is_among_stock(places):
+            doubtful.append(passage)
     return boilerplate, doubtful
 
 

@@ -31,6 +31,8 @@ _MAX_MARKUP, _MAX_TEXT = 200_000, 10_000  # characters
 _SAMPLE_TEXTS, _SAMPLE_CHARACTERS = 2_000, 1_000_000
 _PASSAGES_IN_NOTE = 10
 _HOW = "pass it to --{0}, or in Python to clean={{'{0}': [...]}} or a fitted model's cleaning_.revised({0}=[...])."
+_TO_KEEP = f"To have one read, {_HOW.format('keep')}"
+_TO_DROP = f"If one is not, and the themes follow it, {_HOW.format('drop')}"
 _LETTER = regex.compile(r"[\p{L}--\p{Emoji}]", regex.VERSION1)
 _VISIBLE = regex.compile(r"[^\s\p{Cf}]")
 _SKIN_TONE = regex.compile(r"\p{Emoji_Modifier}")
@@ -189,7 +191,7 @@ class Cleaning:
     def with_boilerplate_of(self, texts: Sequence[str], *, sparing: Collection[str] = ()) -> "Cleaning":
         """A copy that also knows the passages of these texts, less any that would change a text in ``sparing``.
 
-        Every other text is read as before, unless it holds one of the new passages.
+        Every other text is read as before, unless it holds one of the new passages. A note names new doubts.
         """
         if "boilerplate" not in self.steps:
             return self
@@ -214,39 +216,36 @@ class Cleaning:
             handle in text.casefold() for handle in handles for text in sparing
         )
         addressees = handles if are_addressees(handles, sample) and not is_spared else []
-        return replace(
+        learned = replace(
             self,
             passages=(*self.passages, *new),
             ignore_words=tuple(dict.fromkeys([*self.ignore_words, *addressees])),
             doubtful=(*handles, *(one.text for one in found + doubtful if one not in new)),
         )._without_settled_doubts()
+        if fresh := [handle for handle in addressees if handle not in map(_key, self.ignore_words)]:
+            warn(f"Most texts open with a handle, so these are left out: {_few(fresh)}. {_TO_KEEP}")
+        if fresh := [f'"{text}"' for text in learned.doubtful if text not in self.doubtful]:
+            warn(
+                f"Many texts repeat these words, which are read because they may be content: {_few(fresh)}. {_TO_DROP}"
+            )
+        return learned
 
     def _without_settled_doubts(self) -> "Cleaning":
         doubts = (text for text in self.doubtful if _key(text) not in self._kept)
         return replace(self, doubtful=tuple(text for text in doubts if _LETTER.search(self.apply(text)[0])))
 
     def fit_rows(self, texts: Sequence[str]) -> tuple["Cleaning", DistinctTexts]:
-        """Read the texts of a fit, count what changed, and say what was left out and what was kept in doubt."""
-        rows = distinct_texts(texts, cleaning=self)
-        notes = [f"HTML was removed from {n:,} distinct texts."] if (n := rows.changed["markup"]) else []
-        handles = [word for word in self.ignore_words if word.startswith("@")]
-        for step, what, listed in (
-            ("boilerplate", "Repeated passages", self._listed()),
-            ("ignore_words", "Handles", handles),
-        ):
-            if listed and rows.changed[step]:
-                notes.append(
-                    f"{what} were left out of {rows.changed[step]:,} distinct texts: {_few(listed)}."
-                )
-        if notes:
-            advice = f" To have one read, {_HOW.format('keep')}" if ":" in notes[-1] else ""
-            warn(f"{' '.join(notes)} This changes only what the model reads.{advice}")
-        if self.doubtful:
-            listed = _few([f'"{text}"' for text in self.doubtful])
-            warn(
-                f"Many texts repeat these words, which are read because they may be content: {listed}. "
-                f"If one is not, and the themes follow it, {_HOW.format('drop')}"
+        """Read the texts of a fit, count what changed, and say in one note what was removed."""
+        rows, notes = distinct_texts(texts, cleaning=self), []
+        if n_texts := rows.changed["markup"]:
+            notes.append(f"HTML was removed from {n_texts:,} distinct texts.")
+        if n_texts := rows.changed["boilerplate"]:
+            listed = _few(self._listed())
+            notes.append(
+                f"Repeated passages were left out of {n_texts:,} distinct texts: {listed}. {_TO_KEEP}"
             )
+        if notes:
+            warn(f"{' '.join(notes)} This changes only what the model reads.")
         return replace(self, changed=dict(rows.changed)), rows
 
     def _listed(self) -> list[str]:

@@ -256,6 +256,19 @@ def test_a_passage_that_many_send_by_itself_is_content_in_any_month(bare, passag
     assert (later.passages, later.doubtful) == ((), (passage,))
 
 
+def test_a_note_is_given_once_and_only_where_there_is_doubt(bare):
+    stock = [
+        f"{start} {end}"
+        for start in ("My parcel is late.", "The app is slow.")
+        for end in (f"Ref {n}" for n in range(9))
+    ]
+    serials = [f"{word} x{n}y" for word in ("parcel", "refund") for n in range(30)]
+    assert notes_of(serials + stock) == notes_of(dress(bare, ["@acme {}"]), ignore_words=["@Acme"]) == ""
+    fitted = clean_texts(texts := [f"Password reset - {name}" for name in PEOPLE] + bare)[0]
+    with warnings.catch_warnings(action="error"):
+        assert fitted.with_boilerplate_of(texts).fit_rows(texts)[0].doubtful == ("Password reset -",)
+
+
 def test_a_footer_goes_though_a_few_messages_are_empty(bare):
     assert read_all([*dress(bare, ["{}\n" + NOTICE, "{}"]), *[NOTICE] * 6]) == [*bare, *[""] * 6]
 
