@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from shorttext_book.experiments import generation_speed
+from shorttext_book.experiments import generation_speed, inference_speed
 from shorttext_book.experiments.cotc_quoted import quoted
 from shorttext_book.experiments.records import results
 from shorttext_book.experiments.scale import read_measurements
@@ -120,6 +120,13 @@ def test_the_speed_of_imagining():
     engines = json.loads(generation_speed.STORED.read_text())["engines"]
     ratio = engines["Imaginer, int8"]["tokens_per_second"] / engines["generate"]["tokens_per_second"]
     assert f"{ratio:.1f} times" in page("book/index.md")
+
+
+def test_the_speed_against_the_libraries():
+    cases = json.loads(inference_speed.STORED.read_text())["cases"]
+    for path in ("encoder", "sampling", "beams"):
+        exact, rounded = (cases[f"{path}, {precision}"]["ratio"] for precision in ("float32", "int8"))
+        assert f"| {exact:.1f} | {rounded:.1f} |" in page("book/running.md")
 
 
 def test_the_page_on_large_corpora(benchmark):

@@ -94,7 +94,9 @@ class Clusters:
             probabilities=probabilities,
             positions=rows.positions,
             corpus=corpus_mark(rows),
-            terms=describe_clusters(texts, components[read], typicality[read], relevance),
+            terms=describe_clusters(
+                texts, components[read], typicality[read], relevance, embeddings[members[read]]
+            ),
             typical_texts=[[rows.originals[row] for row in some] for some in typical],
         )
 
