@@ -339,7 +339,7 @@ class ThemeModel(BaseEstimator):
         held = (
             [label.text for label in state.labels]
             + [one.text for one in cleaning.passages]
-            + [*cleaning.spared]
+            + [*cleaning.spared, *cleaning.kept]
         )
         for sample in (state.lesson.pool, state.familiar, state.described, state.previous):
             held += sample.texts

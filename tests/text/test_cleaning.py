@@ -322,3 +322,22 @@ def test_addressees_are_left_out_and_other_common_handles_are_named(bare):
     assert read_all(tweets, clean={"keep": handles}) == tweets
     mentions = dress(bare, ["@AirOne {}", "{}", "{}"])
     assert read_all(mentions) == mentions and "@airone" in notes_of(mentions).partition("may be content")[2]
+
+
+def test_subjects_beside_names_are_two_themes_with_true_names(four_topics):
+    subjects = [f"Password reset - {name}" for name in PEOPLE] + [
+        f"Printer is out of toner: {town}" for town in TOWNS
+    ]
+    model = COTC(6, verbose=False, random_state=0).fit(subjects + four_topics[0])
+    names = [model.cluster_names_[label] for label in model.labels_[:50]]
+    assert names == ["Password reset"] * 25 + ["Printer is out of toner"] * 25
+
+
+def test_a_saved_model_takes_a_text_back_and_remembers_it(four_topics, tmp_path):
+    texts = [*four_topics[0], "No feedback"]
+    COTC(4, verbose=False, random_state=0).fit(texts).save(tmp_path / "may")
+    model = COTC.load(tmp_path / "may")
+    assert model.predict(["No feedback"]).tolist() == [-1]
+    model.cleaning_ = model.cleaning_.revised(keep=["no feedback"])
+    model.update(texts).save(tmp_path / "june")
+    assert COTC.load(tmp_path / "june").predict(["No feedback"])[0] == model.labels_[-1] >= 0
