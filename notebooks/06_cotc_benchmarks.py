@@ -92,6 +92,7 @@ check_parameters(
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from scipy.stats import spearmanr
 
 from shorttext_book.chapters.cluster_tables import (
     beside_paper,
@@ -145,8 +146,8 @@ say(
 # | Not reproduced | The interval lies on the other side, or it holds zero and rules out the paper's difference. |
 # | Inconclusive | The interval allows both, or there are fewer than three seeds, or our baseline is too weak to count. |
 #
-# We count a baseline as too weak if it scores more than 5 points below its own publication. That is true of our RSTC and
-# SCCL, so no win over them is a reproduction. In this table COTC begins as in its paper, from a pre-trained VAE,
+# We count a baseline as too weak if it scores more than 5 points below its own publication. That is true of our RSTC, its fusions and our
+# fine-tuned SCCL, so no win over them is a reproduction. In this table COTC begins as in its paper, from a pre-trained VAE,
 # because a run from *our* initial partition would credit co-training with work that is not its own.
 
 # %% tags=["hide-input"]
@@ -537,6 +538,51 @@ say(
 objectives.round({"acc": 1, "nmi": 1}).round(3).rename(index=OBJECTIVES, columns=SHOWN).rename_axis(None)
 
 # %% [markdown]
+# ### When does the exchange pay?
+#
+# A good initial partition may simply leave the modules nothing to teach each other. So we also hand them worse ones: made from one
+# view only, with the clusters of 30% of the texts shuffled (*flipped*), or with some clusters joined and others halved at random
+# (*merged and split*). From each we train in three ways: as the default does; as Basis, whose modules share nothing; and with no
+# TF-IDF at all, so that the encoder module learns from its own neighbours. The corpora are the eight field corpora, Tweet and Banking77, with one seed.
+
+# %% tags=["hide-input"]
+exchanged = runs["exchange"].set_index(["label", "corpus"])
+AGAINST = {"start_acc": "no training", "apart_acc": "Basis", "alone_acc": "no TF-IDF"}
+by_start = {start: exchanged.loc[start] for start in exchanged.index.unique("label")}
+pays = pd.DataFrame(
+    {
+        name: {start: paired_difference(own["acc"], own[score]) for start, own in by_start.items()}
+        for score, name in AGAINST.items()
+    }
+)
+cells = pays.map("{:.1f}".format).add_prefix("ΔACC over ")
+cells.insert(0, "its ACC", exchanged.groupby("label")["start_acc"].mean().map("{:.1f}".format))
+show(cells.rename_axis(columns="Initial partition"))
+
+ax, trends = plt.subplots(figsize=(7, 3.2))[1], {}
+for start, colour, marker in (("default", BLUE, "o"), ("encoder only", ORANGE, "s")):
+    share, from_words = 100 * by_start[start]["only_by_words"], by_start[start].eval("acc - alone_acc")
+    ax.plot(share, from_words, marker, color=colour, label=f"initial partition: {start}")
+    trends[start] = spearmanr(share, from_words)
+ax.axhline(0, color="black", linewidth=0.8)
+ax.set(xlabel="Same-class neighbours that only TF-IDF finds (%)", ylabel="ΔACC over no TF-IDF (points)")
+ax.figure.legend(loc="outside upper center", ncols=2)
+show_figure(
+    "What the TF-IDF module adds in training, against what it knows that the encoder does not. Each corpus has two marks.",
+    "A scatter plot of small gains in accuracy against the share of true neighbours that only TF-IDF finds.",
+)
+say(
+    "If the paper's account is right, the gain should rise to the right. The rank correlations are "
+    + " and ".join(f"{trend.statistic:.2f} ($p$ = {trend.pvalue:.2f})" for trend in trends.values())
+    + ", so the trend has the expected sign, but ten corpora cannot establish it."
+)
+
+# %% [markdown]
+# **Training mends scattered mistakes, and little else.** It wins back what flipping took away, and does so better than Basis. But the
+# encoder's own neighbours mend it just as well, so what pays there is learning from neighbours, whichever view finds them. Training regains
+# less than half of what merging and splitting took, and very little of what a partition from one view lacks. From no initial partition is
+# the TF-IDF module worth as much as a point on average. On these small corpora, words help far more in the initial partition than in training.
+#
 # ## Taking the initial partition apart
 #
 # If the initial partition does nearly all the work, which of its parts does? We leave out each part of
@@ -609,7 +655,7 @@ swing = start_acc["always_uneven"] - start_acc["no_gap_linkage"]
 ax = plt.subplots(figsize=(7, 3.6))[1]
 ax.plot(unevenness, swing, "o", color=BLUE, label="always uneven")
 ax.plot(unevenness, start_acc["ramp"] - start_acc["no_gap_linkage"], "x", color=ORANGE, label="the ramp")
-for name in swing.abs().nlargest(5).index.union(["banking77_test", "nhs_feedback"]):
+for name in ("tweet", "nhs_feedback", "banking77_test", "agnews", "stackoverflow"):
     ax.annotate(name, (unevenness[name], swing[name]), (5, 3), textcoords="offset points", size=8)
 ax.axvline(threshold, color=GREY, linestyle="--", label="the default's threshold")
 ax.axhline(0, color="black", linewidth=0.8)
@@ -743,8 +789,8 @@ drift = (small - elsewhere).dropna().abs()
 say(
     f"**The machines differ.** {machines_of(runs)} So do the rows of Table 1 and of the field corpora, which join several studies. "
     f"CPUs round differently, which acts like another seed. We made {len(drift)} initial partitions on two machines each, and "
-    f"{(drift > 1).sum()} of them differ in ACC by more than a point. The largest gap is {drift.max():.1f}, on `{drift.idxmax()[0]}`, which "
-    "lies at the threshold."
+    f"{(drift > 1).sum()} of them differ in ACC by more than a point. The largest gap is {drift.max():.1f}, on `{drift.idxmax()[0]}`, where "
+    "they fell on different sides of the threshold."
 )
 
 # %% [markdown]
@@ -790,6 +836,19 @@ if not retrain:
     assert tweet.loc["COTC", "start_acc"] > quoted(1).loc[["RSTC", "SCCL"], "tweet"].max()
     assert (tweet.loc[["RSTC", "SCCL"], "acc"] - older.loc["K-Means", "tweet"]).abs().max() < 5
     assert over_strongest.sign == 0 and strongest == "Smoothed linkage" and 0.2 < climb / their_climb < 0.3
+    cost = {
+        start: by_start["default"]["start_acc"].mean() - own["start_acc"].mean()
+        for start, own in by_start.items()
+    }
+    regained = {start: pays.loc[start, "no training"].mean / cost[start] for start in list(cost)[1:]}
+    assert regained["flipped"] > 0.95 and regained["merged and split"] < 0.5
+    assert max(regained["encoder only"], regained["words only"]) < 0.2
+    assert [one.sign for one in pays.loc["flipped"]] == [1, 1, 0] and all(
+        one.mean < 1 for one in pays["no TF-IDF"]
+    )
+    assert all(trend.statistic > 0 and trend.pvalue > 0.05 for trend in trends.values())
+    sides = (one.set_index(["corpus", "seed"])["choices"][drift.idxmax()]["init"] for one in (apart, given_k))
+    assert set(sides) == {"even", "uneven"}
     paying, doubtful = (
         ["no_fusion", "no_smoothing", "no_gap_linkage"],
         ["no_context", "no_ward", "no_consensus"],
@@ -815,6 +874,7 @@ say(
     f"{strongest} by {over_strongest:.1f}.\n"
     f"- Measure a method against its own starting point and on its paper's encoder: here training adds "
     f"{trained['ACC']:.1f} points, and the newer encoder {owed.mean():.1f}.\n"
+    "- Training mends scattered mistakes by learning from neighbours, and the encoder's own neighbours serve about as well as TF-IDF's.\n"
     "- In the initial partition, fusion, smoothing and gap linkage pay, and the threshold between even and uneven sizes is a cliff.\n"
     f"- The verdicts on {len(claims)} claims are: "
     + ", ".join(f"*{call}* ({count})" for call, count in calls.items())
