@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from .._checks import check_choice, optional_import
-from .._inputs import TextWarning
+from .._checks import check_choice, check_integer, optional_import
+from .._inputs import TextWarning, as_texts
 from ..themes import audit
 from ..themes.model import ThemeModel
 from ..themes.names import theme_key
@@ -23,6 +23,10 @@ _EDITS = ("rename_themes", "merge_themes", "split_theme", "add_theme", "drop_the
 
 # The learner's thread would repeat, under any cell, what was said of the texts when the widget opened.
 warnings.filterwarnings("ignore", category=TextWarning, module="concurrent.futures")
+
+
+def _given(labels: Labels) -> set[str]:
+    return {text for text, names in labels.items() if names is not None}
 
 
 def _in_todays_names(labels: Labels, model: ThemeModel) -> Labels:
@@ -44,30 +48,26 @@ class Review(anywidget.AnyWidget):
     _css = (Path(__file__).with_name("assets") / "review.css").read_text(encoding="utf-8")
     state = traitlets.Dict().tag(sync=True)
 
-    def __init__(
-        self, model: ThemeModel, texts: list[str], path: Path, n_audited: int, embeddings: Any
-    ) -> None:
-        self._model, self._texts, self._embeddings, self._n_audited = model, texts, embeddings, n_audited
-        self._files, self._row_of = ReviewFiles(path, texts), {text: row for row, text in enumerate(texts)}
-        work, draft = self._files.read(), self._draft()
-        for edit in work.edits if work.edits and draft.themes_ != work.edits[-1]["after"] else ():
+    def __init__(self, model: ThemeModel, X: Any, path: Path, n_audited: int, embeddings: Any) -> None:
+        check_integer("n_audited", n_audited, 1)
+        self._model, self._n_audited, self._embeddings = model, n_audited, embeddings
+        self._files = files = ReviewFiles(path, as_texts(X))
+        self._texts, self._row_of = files.texts, {text: row for row, text in enumerate(files.texts)}
+        labels, audited, edits = files.read()
+        draft, given = self._draft(), _given(labels)
+        for edit in edits if edits and draft.themes_ != edits[-1]["after"] else ():
             if draft.themes_ == edit["before"]:
-                then = {
-                    text: names for text, names in edit["labels"].items() if work.labels.get(text) is not None
-                }
+                then = {text: names for text, names in edit["labels"].items() if text in given}
                 self._edit(self._teach(draft, then), edit["call"], edit["values"])
                 # A name that the model made up may come out differently the second time.
-                draft.rename_themes(
-                    {a: b for a, b in zip(draft.themes_, edit["after"], strict=True) if a != b}
-                )
-        self._work = Work(
-            _in_todays_names(work.labels, draft), _in_todays_names(work.audit, draft), work.edits
-        )
+                pairs = zip(draft.themes_, edit["after"], strict=True)
+                draft.rename_themes({now: stored for now, stored in pairs if now != stored})
+        self._work = Work(_in_todays_names(labels, draft), _in_todays_names(audited, draft), edits)
         self._adopt(draft)
         self._asked, self._history = list[int](), list[tuple[Work, ThemeModel | None]]()
-        self._learnt, self._learner = Work({}, {}, []), ThreadPoolExecutor(1)
+        self._learnt, self._learner = Labels(), ThreadPoolExecutor(1)
         self._learn()
-        self._learning = self._learner.submit(bool)
+        self._learning = self._learner.submit(self._learn)
         super().__init__(state=self._state())
         self.on_msg(lambda _, message, buffers: self._receive(message))
 
@@ -105,21 +105,17 @@ class Review(anywidget.AnyWidget):
 
     def _learn(self) -> None:
         """Bring the model, the audit's draw and the questions up to the latest work."""
-        if (work := self._work) is self._learnt:
+        if (work := self._work).labels is self._learnt:
             return
-        undone = [
-            text
-            for text, names in self._learnt.labels.items()
-            if names is not None and work.labels.get(text) is None
-        ]
+        undone = list(_given(self._learnt) - _given(work.labels))
         draft = self._teach(self._draft().forget(undone) if undone else self._draft(), work.labels)
         self._adopt(draft)
         described = draft.describe(self._texts, embeddings=self._embeddings)
         self._drawn = audit.audit_rows(described, self._n_audited, random_state=0).tolist()
-        self._described, self._learnt = described, work
+        self._described, self._learnt = described, work.labels
         if len(self._unseen(self._asked)) < _BATCH:
             # The model knows nothing of rows that were skipped or audited, and may ask for them again.
-            passed_over = sum(names is None for names in work.labels.values()) + len(work.audit)
+            passed_over = len(work.labels) - len(_given(work.labels)) + len(work.audit)
             fresh = described.questions(2 * _BATCH + min(passed_over, 5 * _BATCH)).tolist()
             self._asked += self._unseen([row for row in fresh if row not in self._asked])[:_BATCH]
 
@@ -135,9 +131,8 @@ class Review(anywidget.AnyWidget):
     def _state(self, answers: str = "", error: str = "") -> dict[str, Any]:
         is_learning = not self._learning.done()
         described, work, themes = self._described, self._work, self._described.themes
-        if (
-            len(self._unseen(self._asked)) < 3
-        ):  # the user is ahead of the learner, and gets random rows meanwhile
+        if len(self._unseen(self._asked)) < 3:
+            # The user is ahead of the learner, and gets random rows meanwhile.
             spare = audit.audit_rows(described, _BATCH + len(work.labels) + len(work.audit), 1).tolist()
             self._asked += self._unseen([row for row in spare if row not in self._asked])[:3]
         to_audit = {self._texts[row]: row for row in self._drawn if self._texts[row] not in work.audit}
@@ -159,7 +154,7 @@ class Review(anywidget.AnyWidget):
             "cards": {
                 tab: [{"row": r, "text": self._texts[r], "names": n} for r, n in cards[tab]] for tab in cards
             },
-            "n_labelled": sum(names is not None for names in work.labels.values()),
+            "n_labelled": len(_given(work.labels)),
             "n_audited": sum(names is not None for names in self.audited.values()),
             "n_drawn": len(self.audited),
             "shares": result.table.iloc[:, :3].dropna().reset_index().to_numpy().tolist() if result else [],

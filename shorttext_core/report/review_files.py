@@ -9,13 +9,15 @@ import pandas as pd
 
 from .._checks import check_format_version
 from ..io.atomic import atomic_file
-from ..io.tables.cells import tidy
+from .answers import read_sheet
 from .audit_sheet import audit_sheet
 from .label_cells import YOUR_THEME, join_names, split_names
-from .row_keys import KEY, QUESTION, RowKey, digest, file_digest, keys_in
+from .row_keys import KEY, QUESTION, RowKey, cells_under, digest, file_digest, keys_in
 from .sheets import write_csv
 
 FORMAT_VERSION = 1
+_NO_EDITS: dict[str, Any] = {"format_version": FORMAT_VERSION, "edits": []}
+_FOREIGN = "{} is not as a review wrote it, and would be overwritten. Pass another path."
 
 Labels = dict[str, list[str] | None]  # by text; None for one that was skipped
 
@@ -36,7 +38,10 @@ class ReviewFiles:
     def __init__(self, path: Path, texts: Sequence[str]) -> None:
         if path.suffix.lower() != ".csv":
             raise ValueError(f"path must name a .csv file, such as 'labels.csv'; got {str(path)!r}.")
-        self.labels, self.texts = path.resolve(), texts
+        # A sheet cannot tell apart texts that differ only in their spacing, so one stands for all.
+        digests = list(map(digest, texts))
+        self._text_of = dict(zip(digests, texts, strict=True))
+        self.labels, self.texts = path.resolve(), [self._text_of[one] for one in digests]
         self.audit = self.labels.with_name(f"{path.stem}-audit.csv")
         self.edits = self.labels.with_name(f"{path.stem}-themes.json")
         self._as_left = self._contents()
@@ -49,30 +54,28 @@ class ReviewFiles:
     def _read_sheet(self, path: Path) -> Labels:
         if not path.exists():
             return {}
-        foreign = ValueError(
-            f"{path} is not as a review wrote it, and would be overwritten. Pass another path."
-        )
         try:
-            frame = pd.read_csv(path, dtype=str, keep_default_na=False)
+            sheet = read_sheet(path, ["text"])
         except ValueError as error:
-            raise foreign from error
-        if set(frame) - {"row"} != {"text", YOUR_THEME, KEY}:
-            raise foreign
-        keys, own = keys_in(frame, path.name), {digest(text): text for text in self.texts}
+            raise ValueError(_FOREIGN.format(path)) from error
+        if set(sheet.frame) - {"row"} != {"text", YOUR_THEME, KEY}:
+            raise ValueError(_FOREIGN.format(path))
+        keys, labels = keys_in(sheet.frame, path.name), Labels()
         if path == self.audit and {key.check for key in keys if key} - {file_digest(self.texts)}:
             raise ValueError(f"{path} is the audit of other texts, and says nothing of these. Move it away.")
-        return {
-            own.get(key.text if key else digest(text), tidy(text)): split_names(tidy(cell))
-            if cell.strip()
-            else None
-            for key, text, cell in zip(keys, frame["text"], frame[YOUR_THEME], strict=True)
-            if cell.strip() or path == self.labels
-        }
+        for key, text, cell in zip(keys, sheet.texts, cells_under(sheet.frame, YOUR_THEME), strict=True):
+            if cell or path == self.labels:
+                labels[self._text_of.get(key.text if key else digest(text), text)] = (
+                    split_names(cell) if cell else None
+                )
+        return labels
 
     def read(self) -> Work:
-        stored = json.loads(self.edits.read_bytes()) if self.edits.exists() else {}
-        check_format_version(self.edits, stored.get("format_version", 1), FORMAT_VERSION)
-        return Work(self._read_sheet(self.labels), self._read_sheet(self.audit), stored.get("edits", []))
+        stored = json.loads(self.edits.read_bytes()) if self.edits.exists() else _NO_EDITS
+        if "format_version" not in stored:
+            raise ValueError(_FOREIGN.format(self.edits))
+        check_format_version(self.edits, stored["format_version"], FORMAT_VERSION)
+        return Work(self._read_sheet(self.labels), self._read_sheet(self.audit), stored["edits"])
 
     def write(self, work: Work, before: Work, drawn: Sequence[int]) -> None:
         """Replace the files whose part of the work has changed."""
@@ -83,8 +86,10 @@ class ReviewFiles:
         # The edits go first: an edited model still understands the old names, but not the other way round.
         if work.edits != before.edits:
             with atomic_file(self.edits) as draft:
-                draft.write_text(json.dumps({"format_version": FORMAT_VERSION, "edits": work.edits}))
-        if work.labels != before.labels:
+                draft.write_text(json.dumps(_NO_EDITS | {"edits": work.edits}))
+        if not work.labels:
+            self.labels.unlink(missing_ok=True)  # a sheet with no rows could not be read
+        elif work.labels != before.labels:
             rows = [
                 (t, _cell(names), str(RowKey(QUESTION, digest(t), -1, 0))) for t, names in work.labels.items()
             ]

@@ -321,7 +321,7 @@ class ThemeModel(BaseEstimator):
     ) -> Any:
         """A notebook widget in which to label, edit the themes and audit. It saves its work in and beside ``path``."""
         widget = import_module("shorttext_core.report.review").Review
-        return widget(self, as_texts(X), Path(path).expanduser(), n_audited, embeddings)
+        return widget(self, X, Path(path).expanduser(), n_audited, embeddings)
 
     def labels_of(self, X: Any) -> list[list[str] | None]:
         """For each row, the names of the themes that it was labelled with, or None."""

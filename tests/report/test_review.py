@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from shorttext_core import ThemeModel
+from shorttext_core import COTC, ThemeModel
+from shorttext_core.report.command import main
 
 ODD = [
     "=1+1 is what my card shows",
@@ -148,6 +149,42 @@ def test_somebody_elses_file_is_left_alone(start, tmp_path, content):
         start()
 
 
+@pytest.mark.parametrize(("separator", "encoding"), [(";", "cp1252"), ("\t", "utf-16")])
+def test_labels_that_a_spreadsheet_saved_again_are_the_same(start, file, tmp_path, separator, encoding):
+    review, path = start(), tmp_path / "labels.csv"
+    for text in ODD:
+        send(review, "label", sheet="labels", row=file[0].index(text), names=[file[1][0]])
+    pd.read_csv(path).to_csv(path, sep=separator, encoding=encoding, errors="replace", index=False)
+    assert start().wait().labels_of(ODD) == [[file[1][0]]] * 3
+
+
+def test_undoing_the_only_label_leaves_a_file_that_opens(start, file):
+    label(review := start(), file, 1)
+    send(review, "undo")
+    assert start().state["n_labelled"] == 0
+
+
+def test_one_theme_a_text_from_clusters_and_given_embeddings(file, tmp_path):
+    texts = file[0][:120]
+    vectors = np.repeat(np.eye(4), 30, axis=0) + np.random.default_rng(0).normal(0, 0.1, (120, 4))
+    cotc = COTC(4, verbose=False, random_state=0).fit(texts, embeddings=vectors)
+
+    def start():
+        model = ThemeModel.from_clusters(cotc, texts, embeddings=vectors)
+        return model.review(texts, tmp_path / "labels.csv", embeddings=vectors)
+
+    review = start()
+    for card in review.state["cards"]["labels"][:3]:
+        assert len(card["names"]) == 1
+        send(review, "label", sheet="labels", row=card["row"], names=card["names"])
+    names = review.wait().themes_
+    assert not send(review, "edit", call="merge_themes", values=[names[:2], None])["error"]
+    assert not send(review, "edit", call="split_theme", values=[review.wait().themes_[-1]])["error"]
+    model, again = review.wait(), start().wait()
+    assert (again.themes_, again.labels_of(texts)) == (model.themes_, model.labels_of(texts))
+    assert again.n_labels_ == 3 and cotc.theme_model_.n_labels_ == 0
+
+
 def test_the_files_of_another_model_or_other_texts_are_refused(start, file, tmp_path):
     review = start()
     label(review, file, 2), label(review, file, 1, "audit")
@@ -155,3 +192,16 @@ def test_the_files_of_another_model_or_other_texts_are_refused(start, file, tmp_
         start(file[0][:50])
     with pytest.raises(ValueError, match="which the model lacks"):
         ThemeModel(["Rain", "Snow"], verbose=False).fit(file[0]).review(file[0], tmp_path / "labels.csv")
+
+
+def test_the_command_reads_the_reviews_files(start, file, fitted, tmp_path):
+    review = start(n_audited=6)
+    label(review, file, 4), label(review, file, 6, "audit")
+    send(review, "label", sheet="labels", row=file[0].index(ODD[1]), names=fitted.themes_[:2])
+    send(review, "label", sheet="labels", row=file[0].index(ODD[0]), names=[])
+    fitted.save(tmp_path / "model")
+    pd.DataFrame({"text": file[0], "n": range(len(file[0]))}).to_csv(tmp_path / "in.csv", index=False)
+    options = {"model": "model", "answers": "labels.csv", "audit": "labels-audit.csv", "out": "out"}
+    main([str(tmp_path / "in.csv"), "--column=text", *(f"--{k}={tmp_path / v}" for k, v in options.items())])
+    assert ThemeModel.load(tmp_path / "out/model").labels_of(file[0]) == review.wait().labels_of(file[0])
+    assert "audit of 6 random rows" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
