@@ -6,17 +6,25 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
 from ..text.cleaning import Cleaning
 from ..themes.audit import Audit, check
 from ..themes.description import Description
+from .differences import wilson
 from .maps import sample_and_map
 from .masking import mask
 
 NO_ANSWER = "(no answer)"
 
 _N_UNCERTAIN = 20
+
+
+def _moved(shares: ArrayLike, before: ArrayLike, after: ArrayLike) -> np.ndarray:
+    """``shares`` with their odds multiplied by the factor that takes ``before`` to ``after``."""
+    shares, before, after = (logit(np.asarray(one).clip(1e-6, 1 - 1e-6)) for one in (shares, before, after))
+    return expit(np.add(shares, after) - before)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +64,16 @@ class Findings:
         if not self.audit.n_audited:
             return means
         themes = self.clusters.loc[means.index]
-        part, after, before = (
-            logit(one.to_numpy().clip(1e-6, 1 - 1e-6)) for one in (means, themes["share"], themes["mean"])
-        )
-        return pd.DataFrame(expit(part + (after - before)[:, None]), means.index, means.columns)
+        moved = _moved(means, themes[["mean"]], themes[["share"]])
+        return pd.DataFrame(moved, means.index, means.columns)
+
+    def interval(self, cluster: int, share: float, n: int) -> np.ndarray:
+        """Of a theme's ``share`` of ``n`` rows: Wilson's, widened by the audit's own uncertainty."""
+        errors = np.array(wilson(np.array(share), np.array(n))) - share
+        if self.audit.n_audited:
+            whole, *ends = (self.clusters.at[cluster, column] for column in ("share", "low", "high"))
+            errors = np.hypot(errors, _moved(share, whole, ends) - share) * [-1, 1]
+        return np.clip(share + errors, 0, 1)
 
     def name(self, cluster: int) -> str:
         return self.clusters.at[cluster, "name"] if cluster in self.clusters.index else ""

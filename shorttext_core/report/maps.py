@@ -28,21 +28,22 @@ def cluster_colours(n_clusters: int) -> list[str]:
     return ["#" + bytes(round(255 * channel) for channel in colour).hex() for colour in colours]
 
 
-def project(vectors: np.ndarray, seed: int | None = 0) -> np.ndarray:
+def project(vectors: np.ndarray, seed: int | None = 0, *, quick: bool = False) -> np.ndarray:
     """A two-dimensional t-SNE map, of shape (texts, 2). Pass a sample if there are more than a few thousand."""
     if len(vectors) < 4 or vectors.shape[1] < 2 or not np.ptp(vectors, axis=0).any():
         angles = np.linspace(0, 2 * np.pi, len(vectors), endpoint=False)
         return np.column_stack([np.cos(angles), np.sin(angles)])
     reduced = PCA(min(50, *vectors.shape), random_state=seed).fit_transform(vectors)
-    return TSNE(perplexity=min(30, (len(vectors) - 1) / 3), max_iter=500, random_state=seed).fit_transform(
-        reduced
-    )
+    # The quick map takes half the time, and keeps nearly as many neighbours together.
+    perplexity, n_steps, angle = (15, 350, 0.9) if quick else (30, 500, 0.5)
+    most = min(perplexity, (len(vectors) - 1) / 3)
+    return TSNE(perplexity=most, max_iter=n_steps, angle=angle, random_state=seed).fit_transform(reduced)
 
 
 def _cached_map(vectors: np.ndarray, seed: int) -> np.ndarray:
     cache, key = TextCache("maps", {"seed": seed}), hashlib.sha256(vectors.tobytes()).hexdigest()
     if not (found := cache.get([key])):
-        cache.put(found := {key: project(vectors, seed).astype(np.float32).tobytes()})
+        cache.put(found := {key: project(vectors, seed, quick=True).astype(np.float32).tobytes()})
     return np.frombuffer(found[key], np.float32).reshape(-1, 2)
 
 

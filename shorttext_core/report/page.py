@@ -16,7 +16,6 @@ from .. import __version__
 from ..io.tables import TextTable
 from ..text.markup import strip_markup
 from .comparisons import Breakdown, Scores
-from .differences import wilson
 from .findings import Findings
 from .headlines import changes, comparisons, since_last_time
 from .maps import cluster_colours
@@ -134,7 +133,6 @@ def render_report(
         pairs=_pairs(findings),
         breakdowns=[(one, comparisons(findings, one, breakdowns, n_sections)) for one in breakdowns],
         few=_FEW_TEXTS,
-        wilson=wilson,
         model=model,
         encoder=Path(model.encoder_ or "").name,
         version=__version__,

@@ -48,7 +48,7 @@ def test_the_next_round_of_labels_reuses_the_map(described, monkeypatch):
     description = described(texts)
     first = examine(description, texts)
     description = replace(description, assigned=description.assigned[::-1])
-    monkeypatch.setattr(maps, "project", lambda vectors, seed: np.zeros((20, 2)))
+    monkeypatch.setattr(maps, "project", lambda *_, **__: np.zeros((20, 2)))
     assert np.array_equal(examine(description, texts).positions[:20], first.positions[:20])
     description = replace(description, vectors=description.vectors + 1)
     assert first.positions.any() and not examine(description, texts).positions.any()

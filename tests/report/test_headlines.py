@@ -56,10 +56,10 @@ def test_the_largest_themes_come_first_and_a_tie_is_not_broken(said):
 def test_a_trend_is_stated_in_the_order_of_time_and_its_chart_has_its_numbers(report):
     page = report((55, 10, 35), (45, 10, 45), (25, 40, 35), (15, 40, 45), Date=MONTHS[::-1])
     assert words(page, "#findings li")[1:] == [
-        "Cards rose from 20% of responses (Jan 2024 to Feb 2024) to 50% (Mar 2024 to Apr 2024): "
-        "+30 points (95% interval +21 to +38).",
-        "Parcels fell from 40% of responses (Jan 2024 to Feb 2024) to 10% (Mar 2024 to Apr 2024): "
-        "−30 points (95% interval −38 to −22).",
+        "Cards rose from 20% of responses (Jan 2024 to Feb 2024) to 50% (Mar 2024 to Apr 2024), "
+        "a difference of +21 to +38 points (95% interval).",
+        "Parcels fell from 40% of responses (Jan 2024 to Feb 2024) to 10% (Mar 2024 to Apr 2024), "
+        "a difference of −38 to −22 points (95% interval).",
     ]
     assert words(page, page.select("#findings .more")[1]["href"] + " .pair p") == [
         "Jan 2024 to Feb 2024 200 responses 20%",
@@ -70,16 +70,12 @@ def test_a_trend_is_stated_in_the_order_of_time_and_its_chart_has_its_numbers(re
 def test_a_peak_is_stated_where_there_is_no_trend(said):
     usual = (10, 45, 45)
     [peak] = said(usual, (44, 28, 28), (40, 30, 30), usual, Date=MONTHS)[1:]
-    assert peak.startswith(
-        "Cards peaked at 44% of responses (Feb 2024), against 20% at other times: +24 points"
-    )
+    assert peak.startswith("Cards peaked at 44% of responses (Feb 2024), against 20% at other times")
 
 
 def test_the_group_that_stands_out_is_named(said):
     [found] = said((60, 20, 20), (10, 45, 45), (10, 45, 45), Site=["North", "South", ""])[1:]
-    assert found.startswith(
-        "Where Site is “North”, Cards is 60% of responses, against 10% elsewhere: +50 points"
-    )
+    assert found.startswith("Where Site is “North”, Cards is 60% of responses, against 10% elsewhere")
 
 
 def test_the_same_shares_of_few_texts_or_a_single_group_are_no_finding(said):
@@ -96,7 +92,7 @@ def test_a_trend_that_is_only_one_site_falling_silent_is_said_to_be_that(report)
     assert not any("fell" in one or "rose" in one for one in said)
     assert (
         "The mix of “Site” explains why Cards seems to fall over time: “North” went from 50% of the responses to 0%. "
-        "Like for like, the difference is 0 points (95% interval −6 to +5)."
+        "Like for like, the difference is −6 to +5 points (95% interval)."
     ) in said
     assert said[-1].startswith("Where Site is “North”") and said[-1].endswith(
         "holds like for like by “Date”."
@@ -134,7 +130,8 @@ def test_what_is_new_and_what_has_changed(report, said):
     page = report((20, 60, 20), previous={0: 100, 2: 100})
     assert words(page, "#findings li")[1:] == [
         "New since the previous file: Logins (20%).",
-        "Cards fell from 50% of responses in the previous file to 20%: −30 points (95% interval −40 to −19).",
+        "Cards fell from 50% of responses in the previous file to 20%, "
+        "a difference of −40 to −19 points (95% interval).",
     ]
     assert words(page, "#changes tbody tr")[0] == "Cards 50.0%20.0% ▼ −30.0 −39.6 to −18.8"
     assert said((20, 60, 20), previous={0: 25, 2: 55, 3: 20})[1:] == [
@@ -179,6 +176,8 @@ def test_an_audit_corrects_the_shares_everywhere_and_says_how_far_to_trust_them(
     )
     assert words(page, "#audit td")[3:6] == ["Cards", "50% 20 of 40", "100% 20 of 20"]
     assert words(page, "#breakdown td")[1].startswith(f"{cards['share']:.0%} ")
+    low, high = map(int, words(page, "#breakdown td small")[1].rstrip("%").split("–"))
+    assert low <= round(100 * cards["low"]) and high >= round(100 * cards["high"])
     assert "120 labelled texts, over all rounds" in words(page, "#about dd")
 
 
