@@ -39,16 +39,16 @@ class Lesson:
 class Classifier:
     """Its tables have a column for each component; those for which another stands hold zeros."""
 
-    def __init__(self, lesson: Lesson, likeness: Likeness | None = None) -> None:
+    def __init__(self, lesson: Lesson, earlier: "Classifier | None" = None) -> None:
         self.lesson, self.settings, self.width = lesson, lesson.settings, len(lesson.column_of)
-        if likeness and likeness.pool is lesson.pool:
-            self.likeness = likeness
         self._columns = np.unique(lesson.column_of)
         self._join = (lesson.column_of[:, None] == self._columns).astype(np.float32)
         self._targets = lesson.targets @ self._join > 0
         self._is_drafted = lesson.draft.trusts(self.width) @ self._join > 0
         # With nothing to learn from, the rule below gives the draft, which is far cheaper to ask.
         self._is_draft = bool(lesson.draft.head) and lesson.is_drafted.all() and not lesson.codebook.words
+        if earlier and earlier.lesson.pool is lesson.pool and not self._is_draft:
+            self.likeness = earlier.likeness
 
     @cached_property
     def likeness(self) -> Likeness:
@@ -80,10 +80,9 @@ class Classifier:
         return ~corrects & ~self.lesson.is_drafted
 
     def _wear(self, groups: np.ndarray) -> np.ndarray:
-        """For each group of the pool, its labels that count, times those that an average group has."""
-        return (
-            groups[self.lesson.labelled[self._counts]].sum(axis=0) * self._counts.sum() / len(self._columns)
-        )
+        """For each group of the pool, its labels that count, times the square of those that the average theme has."""
+        own = groups[self.lesson.labelled[self._counts]].sum(axis=0)
+        return own * (self._counts.sum() / len(self._columns)) ** 2
 
     @cached_property
     def _clusters(self) -> np.ndarray:
@@ -163,7 +162,7 @@ class Classifier:
         is_waiting = self._join[lesson.codebook.components].any(axis=0) & ~self._targets.any(axis=0)
         if len(waiting := np.flatnonzero(is_waiting & ~self._is_drafted)):
             nothing = {name: getattr(lesson, name)[:0] for name in ("labelled", "targets", "is_drafted")}
-            by_names = Classifier(replace(lesson, **nothing), self.likeness).probabilities(lesson.pool)
+            by_names = Classifier(replace(lesson, **nothing), self).probabilities(lesson.pool)
             least = self.settings.threshold if lesson.multi_label else by_names.max(axis=1, keepdims=True)
             named = (by_names >= least)[:, self._columns[waiting]]
             groups, places = np.hstack([groups, named]), np.append(places, waiting)
@@ -215,30 +214,35 @@ class Classifier:
             + size_weight * np.log(plan.mean(axis=0) + 1e-9)
         )
 
+    def _drafted(self, draft: np.ndarray) -> np.ndarray:
+        """The draft by theme. With several themes a text, even an atypical text stays in its cluster."""
+        own = self._joined(draft)
+        if self.lesson.multi_label and self.lesson.draft.head:
+            return np.where(own == own.max(axis=1, keepdims=True), own.clip(min=0.5), own)
+        return own
+
     def _blend(self, scores: np.ndarray, learned: np.ndarray, draft: np.ndarray) -> np.ndarray:
-        """As far as the draft holds, the scores are its probabilities, corrected."""
-        held, corrected = self._held(draft), scores.clip(1e-9, 1)
+        """As far as the draft holds, its probabilities stand, moved towards the scores."""
+        held, own = self._held(draft), self._drafted(draft)
+        # The move is scaled by the draft's confidence, or the faintest echo of a label would tip its flattest rows.
+        corrected = (own + np.ptp(own, axis=1, keepdims=True) * (scores - own)).clip(1e-9, 1)
         if not self.lesson.multi_label:
             corrected /= corrected.sum(axis=1, keepdims=True)
         return held * corrected + (1 - held) * learned
 
     @cached_property
-    def _plan(self) -> np.ndarray:
-        """The pool's probabilities after self-training, in which the labelled rows are fixed."""
-        features, pull = self.likeness.features, np.float32(0)
+    def _self_trained(self) -> tuple[np.ndarray, float]:
+        """The pool's probabilities, with the labelled rows fixed; and how much the pull has widened the margins."""
+        features, draft, pull = self.likeness.features, self._pool_draft, np.float32(0)
         scores = np.vstack(
-            [
-                self._scores(features.of(rows), self._pool_draft[rows])
-                for rows in parts(len(self.lesson.pool), _BLOCK)
-            ]
+            [self._scores(features.of(rows), draft[rows]) for rows in parts(len(draft), _BLOCK)]
         )
         for _ in range(self.settings.rounds):
-            plan = self._blend(
-                scores, softmax(self.settings.sharpness * (scores + pull), axis=1), self._pool_draft
-            )
+            plan = self._blend(scores, softmax(self.settings.sharpness * (scores + pull), axis=1), draft)
             plan[self.lesson.labelled] = self._targets
             pull = self._pull(features, plan)
-        return plan
+        before, after = (np.diff(np.sort(one)[:, -2:]).sum() + 1e-6 for one in (scores, scores + pull))
+        return plan, float(after / before)
 
     @cached_property
     def _link(self) -> tuple[float, float]:
@@ -248,7 +252,7 @@ class Classifier:
             return fit_logistic_link(left_out, targets, settings.slope, settings.midpoint)
         # A theme's only label cannot be foretold from the others.
         is_fair = targets[:, targets.sum(axis=0) > 1].any(axis=1)
-        return fit_sharpness(left_out[is_fair], targets[is_fair], settings.sharpness / 2), 0.0
+        return fit_sharpness(left_out[is_fair], targets[is_fair], settings.sharpness), 0.0
 
     def _by_component(self, table: np.ndarray) -> np.ndarray:
         spread = np.zeros((len(table), self.width), dtype=np.float32)
@@ -258,13 +262,15 @@ class Classifier:
     def _probabilities(self, texts: Sample) -> np.ndarray:
         draft = self.lesson.draft.probabilities(texts, self.width)
         if self._is_draft:
-            return self._joined(draft)
+            return self._drafted(draft)
         features, (slope, midpoint) = self.likeness.read(texts), self._link
         scores = self._scores(features, draft)
         if self.lesson.multi_label:
             return self._blend(scores, expit(slope * (scores - midpoint)), draft)
+        # Self-training listens to itself, so it may change a text's theme but adds no confidence overall.
+        plan, widening = self._self_trained
         return self._blend(
-            scores, softmax(slope * (scores + self._pull(features, self._plan)), axis=1), draft
+            scores, softmax(slope / widening * (scores + self._pull(features, plan)), axis=1), draft
         )
 
     def probabilities(self, texts: Sample) -> np.ndarray:

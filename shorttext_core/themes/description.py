@@ -9,6 +9,7 @@ import pandas as pd
 
 from .._inputs import DistinctTexts
 from ..text.cleaning import Cleaning
+from .change import of_previous_file
 from .sample import Sample
 from .state import State
 
@@ -65,25 +66,6 @@ class Description:
     previous_total: int | None = None
 
 
-def _of_previous_texts(state: State) -> dict[str, Any]:
-    before, texts = state.clusters.previous_sizes, state.previous
-    if not len(texts):
-        # A model of format 2 kept only the sizes.
-        total = sum(before.values())
-        shares = {theme: size / total for theme, size in before.items()}
-        return {"previous_sizes": before, "previous_shares": shares, "previous_total": total}
-    rows = DistinctTexts(texts.texts, texts.keys, texts.keys, texts.texts)
-    table, total = state.probabilities(texts, state.labels_of(rows)), int(texts.copies.sum())
-    sizes, sums = texts.copies @ state.clusters.assigned(table), texts.copies @ state.expected(texts, table)
-    discovered = state.clusters.id_of_component[[gate.component for gate in state.lesson.draft.gates]]
-    ids = [theme for theme in state.clusters.ids if theme in before or theme not in discovered]
-    return {
-        "previous_sizes": {theme: int(sizes[theme]) for theme in ids},
-        "previous_shares": {theme: float(sums[theme] / total) for theme in ids},
-        "previous_total": total,
-    }
-
-
 def describe(model: Described, state: State, rows: DistinctTexts, texts: Sample) -> Description:
     labels, clusters, is_same = state.labels_of(rows), state.clusters, state.describes(rows)
     table, ids = state.probabilities(texts, labels), clusters.ids
@@ -118,5 +100,5 @@ def describe(model: Described, state: State, rows: DistinctTexts, texts: Sample)
         texts.embeddings,
         replace(model.cleaning_, changed=dict(rows.changed)),
         lambda n: rows.first_rows[state.questions(texts, labels, n)],
-        **(_of_previous_texts(state) if is_same and clusters.previous_sizes else {}),
+        **(of_previous_file(state, texts, table) if is_same and clusters.previous_sizes else {}),
     )

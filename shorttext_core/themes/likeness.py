@@ -172,11 +172,11 @@ class Likeness:
 
     def kernel(self, first: Features, second: Features) -> np.ndarray:
         """Closeness and shared runs of letters, as far as a draft leaves both texts open; and a narrow term."""
-        settings, steepness = self.settings, self.settings.narrow_sharpness
-        shared = _products(first.letters, second.letters) * float(settings.letter_weight / self._usual_length)
-        narrow = np.expm1(steepness * first.peculiar @ second.peculiar.T) / float(np.expm1(steepness))
-        broad = first.openness[:, None] * (self.closeness(first, second) + shared) * second.openness
-        return broad + settings.narrow_weight * narrow
+        scale = float(self.settings.letter_weight / self._usual_length)
+        broad = self.closeness(first, second) + scale * _products(first.letters, second.letters)
+        cosines = first.peculiar @ second.peculiar.T
+        narrow = self.settings.narrow_weight * cosines * (1 + cosines) / 2
+        return first.openness[:, None] * broad * second.openness + narrow
 
     def letter_cosines(self, features: Features, words: Sequence[str]) -> np.ndarray:
         return (self._tfidf(features.letters) @ self._tfidf(_letters(words, self._column_of)).T).toarray()

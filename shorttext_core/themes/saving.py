@@ -70,10 +70,8 @@ def pack(state: State) -> tuple[dict[str, Any], Arrays]:
     plain = Clusters.__dataclass_fields__.keys() - set(_CLUSTER_ARRAYS)
     clusters = {name: getattr(state.clusters, name) for name in sorted(plain)}
     clusters["terms"] = [vars(one) for one in state.clusters.terms]
-    parts = {
-        name: getattr(state, name)
-        for name in ("lesson", "centres", "familiar", "described", "previous", "labels", "splits")
-    }
+    names = State.__dataclass_fields__.keys() - {"classifier", "clusters"}
+    parts = {name: getattr(state, name) for name in ("lesson", *sorted(names))}
     packed = {name: _packed(part, name, arrays, texts) for name, part in parts.items()}
     return {"clusters": clusters, "state": packed, "texts": texts.texts}, arrays
 

@@ -16,7 +16,6 @@ class Settings:
     spelling_size: int = 256
     smoothed_share: float = 0.4
     narrow_weight: float = 0.2
-    narrow_sharpness: float = 2.0
     letter_weight: float = 0.5
 
     # What is observed: labels, names, and groups of texts that have only a draft or a name to go by.

@@ -39,6 +39,7 @@ class State:
     previous: Sample  # of the texts before those
     labels: tuple[Label, ...] = ()
     splits: tuple[Split, ...] = ()
+    previous_was_fitted: bool = False  # whether the previous texts are those that the draft was made on
 
     @classmethod
     def first(cls, texts: Sample, draft: Draft, clusters: Clusters, multi_label: bool) -> "State":
@@ -120,9 +121,12 @@ class State:
             table[place, list(label.components)] = 1
         return table
 
+    def held(self, texts: Sample) -> np.ndarray:
+        return self.classifier.held(self.lesson.draft.probabilities(texts, self.classifier.width))
+
     def expected(self, texts: Sample, probabilities: np.ndarray) -> np.ndarray:
         """Probabilities to add up. Those of a draft are not calibrated, so as far as it holds, a text counts whole."""
-        held = self.classifier.held(self.lesson.draft.probabilities(texts, self.classifier.width))[:, None]
+        held = self.held(texts)[:, None]
         is_drafted = self.lesson.draft.trusts(self.width)[self._ancestors(0)] > 0
         held = held * is_drafted if self.lesson.multi_label else held
         return self.clusters.by_id((1 - held) * probabilities + held * self.clusters.chosen(probabilities))
@@ -196,7 +200,7 @@ class State:
         return replace(state, clusters=replace(state.clusters, given_names=self.clusters.given_names | named))
 
     def _with_lesson(self, lesson: Lesson) -> "State":
-        return replace(self, classifier=Classifier(lesson, vars(self.classifier).get("likeness")))
+        return replace(self, classifier=Classifier(lesson, self.classifier))
 
     def in_mode(self, multi_label: bool) -> "State":
         """With one theme a text, or with several."""
@@ -330,8 +334,9 @@ class State:
         clusters = replace(self.clusters, settled_names=self.clusters.names)
         if self.describes(rows):
             return replace(self, clusters=clusters)
+        earlier = replace(clusters, previous_sizes=clusters.sizes)
         return replace(
-            self, clusters=replace(clusters, previous_sizes=clusters.sizes), previous=self.described
+            self, clusters=earlier, previous=self.described, previous_was_fitted=not clusters.previous_sizes
         )
 
     def describing(self, rows: DistinctTexts, texts: Sample) -> "State":
