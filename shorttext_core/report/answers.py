@@ -105,13 +105,17 @@ def typed_in(
     over = typed_over(frame, keys, source)
     retyped = retyped_themes(keys, over) if themes.ids else {}
     wholly = {old: next(iter(new)) for old, new in retyped.items() if len(new) == 1}
+
+    def renamed(names: Iterable[str]) -> set[str]:
+        return {theme_key(wholly.get(name, name)) for name in names}
+
     kept = cells_under(frame, earlier.get(TYPED))
     letters = frozenset("".join(map(str, frame.to_numpy().ravel())))
     typed, keyed = [], {key.text for key in keys if key}
     pairs = {(key.text, digest(text)) for key, text in zip(keys, table.texts, strict=True) if key}
     for row, (text, key, cells) in enumerate(zip(table.texts, keys, over, strict=True)):
         if key and wholly:
-            cells = [one for one in cells if split_names(one) != [wholly.get(old, old) for old in key.cells]]
+            cells = [one for one in cells if renamed(split_names(one)) != renamed(key.cells)]
         cells = list(filter(None, dict.fromkeys([beside[row], *(cells or [kept[row]])])))
         if cells and key and text and "?" not in text and digest(text) in keyed - {key.text}:
             raise ValueError(

@@ -31,8 +31,8 @@ _HEADS = (
 _HEADER_ROWS = 8
 _FILE_NAME = regex.compile(r".*\.(?:csv|tsv|tab|txt|md|jsonl?|xls[xm]?|ods|parquet)", regex.IGNORECASE)
 _BULLET = regex.compile(r"^(?:[-*•]|\d+[.)])\s+")
-# Neither a hashtag that is a theme's name, nor the heading of a column of numbers.
-_COMMENT = regex.compile(r"^#(?![\w-]+(?:[:,;\t]|\r?$)|[,;\t]).*\n?", regex.MULTILINE)
+# With the fence around a chat's table. Not a hashtag that is a name, nor the heading of a column of numbers.
+_COMMENT = regex.compile(r"^(?:```|#(?![\w-]+(?:[:,;\t]|\r?$)|[,;\t])).*\n?", regex.MULTILINE)
 
 
 class Entry(NamedTuple):
@@ -52,14 +52,21 @@ def _place_of(heads: list[str], row: list[str]) -> int | None:
     return next(found, None)
 
 
+def _entry(row: list[str], places: list[int | None], source: str) -> Entry:
+    """A column that was deleted from our own sheet is as it went out."""
+    key = None if places[3] is None else parse_key(row[places[3]], source)
+    before = key.cells if key and key.sheet == CODEBOOK else [""] * 3
+    name, says, broad = (old if at is None else row[at] for at, old in zip(places, before, strict=False))
+    return Entry(name, says, broad, key)
+
+
 def _from_rows(rows: list[list[str]], source: str) -> list[Entry]:
     columns = list(zip_longest(*(map(tidy, row) for row in rows), fillvalue=""))
     rows = [list(row) for row in zip(*columns, strict=True) if any(row)]
     for number, row in enumerate(rows[:_HEADER_ROWS]):
         name, *others = places = [_place_of(heads, row) for heads in _HEADS]
         if name is not None and any(place is not None for place in others):
-            cells = ([row[at] if at is not None else "" for at in places] for row in rows[number + 1 :])
-            return [Entry(name, says, broad, parse_key(key, source)) for name, says, broad, key in cells]
+            return [_entry(row, places, source) for row in rows[number + 1 :]]
         # "Labels" or "Category" may be a theme too: below the first row, or where some words describe it.
         if (
             name is not None
@@ -136,6 +143,8 @@ def read_codebook(themes: object) -> list[Entry]:
     entries = [
         Entry(one.name.strip(), one.description.strip(), *one[2:]) for one in entries if theme_key(one.name)
     ]
+    if entries[1:] and entries[-1] == Entry("Total"):
+        entries.pop()  # the sum under a column of counts
     if not entries or any(one.key and one.key.sheet != CODEBOOK for one in entries):
         raise ValueError(f"The codebook {file or themes!s} names no theme.")
     keys = [theme_key(one.name) for one in entries if not one.key]

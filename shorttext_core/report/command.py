@@ -1,6 +1,8 @@
 """The ``shorttext`` command: chapter 11's job, with no notebook."""
 
 import argparse
+import atexit
+import gc
 import os
 import re
 import shlex
@@ -221,7 +223,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for name in {"text_column", "breakdown_column"} & given.keys():
         given[name] = given[name][0] if len(given[name]) == 1 else given[name]
     given["rename"] = dict(given.get("rename", ()))
-    token = FLAGS.set(_FLAG_OF)
+    token, thresholds = FLAGS.set(_FLAG_OF), gc.get_threshold()
+    # Searching torch's objects for cycles, on import and on exit, took a sixth of a round of labels.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         from .job import Options, run_job
 
@@ -240,6 +245,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     finally:
         FLAGS.reset(token)
+        gc.set_threshold(*thresholds)
     for line in _summary(job, time.monotonic() - started):
         _say(line, sys.stdout)
     return 0

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import dropwhile, filterfalse
 
 import pandas as pd
 
@@ -16,6 +17,8 @@ TYPED = "typed_name"
 THEME_COLUMN = "theme: "  # and the name, for its column of 0 and 1
 
 _FIRST = ("cluster", "cluster_name", "confidence")
+_MINUS_ONE = re.compile(r"[-−–]1([.,]0+)?|\(1\)|1-")
+_UNTICKED = re.compile(r"|0([.,]0+)?|false|no|-", re.IGNORECASE)
 _LATER = re.compile(
     r"(topic(?:_name|_\d+_weight)?|broad_theme|second_cluster(?:_name)?|fits_no_theme|themes|typed_name)(?:_\d+)?"
 )
@@ -23,14 +26,16 @@ _LATER = re.compile(
 
 def earlier_columns(frame: pd.DataFrame) -> dict[str, str]:
     """For each column that an earlier run added, its name in ``frame``: ``cluster`` may be ``cluster_2``."""
-    heads = [str(head) for head in frame.columns]
-    found = {name: head for name in _FIRST for head in heads if re.fullmatch(rf"{name}(?:_\d+)?", head)}
+    heads = {str(head): "_".join(str(head).lower().split()) for head in frame.columns}
+    found = {name: head for name in _FIRST for head in heads if re.fullmatch(rf"{name}(_\d+)?", heads[head])}
     key, is_released = column_named(frame, KEY), column_named(frame, "fits_no_theme", YOUR_THEME)
     if not (key or is_released and len(found) == len(_FIRST)):
         return {}
-    for head in heads[min(map(heads.index, found.values()), default=len(heads)) :]:
-        if (later := _LATER.fullmatch(head)) or head.startswith(THEME_COLUMN):
-            found[later[1] if later else head] = head
+    for head in dropwhile(lambda head: head not in found.values(), heads):
+        if later := _LATER.fullmatch(heads[head]):
+            found[later[1]] = head
+        elif head.lower().startswith(THEME_COLUMN):
+            found[THEME_COLUMN + head[len(THEME_COLUMN) :].strip()] = head
     if not any(name.startswith(THEME_COLUMN) for name in found):
         found.pop("themes", None)  # then it is the user's own
     return found | ({KEY: key} if key else {})
@@ -53,55 +58,50 @@ def released_keys(frame: pd.DataFrame, themes: ThemeNames, sizes: Mapping[int, i
             continue
         number, name = int(cluster), cells.value_counts(sort=False).idxmax()
         if own := themes.ids.get(number):
-            borne = [
-                cell for cell in cells.unique() if could_be(cell, mask(own)) or themes.meant(cell) == [own]
-            ]
+            borne = [one for one in cells.unique() if could_be(one, mask(own)) or themes.today(one) == own]
             is_current = len(cells) == sizes.get(number) or len(frame) < sum(sizes.values())
             name = borne[0] if borne else own if is_current else name
         keys[cluster] = RowKey(EXPORT, "", number, sizes.get(number, 0), "", [name])
     return list(map(keys.get, ids))
 
 
+def _typed_in_row(key: RowKey, number: str, first: str, joined: str, ticks: Mapping[str, bool]) -> list[str]:
+    cells, others = [], [join_names([name]) for name in key.cells[1:]]
+    if joined and not could_be(joined, join_names(key.cells)):
+        cells.append(joined)
+    was = {tick: any(could_be(tick, name) for name in key.cells) for tick in ticks}
+    if was != ticks:
+        # A theme whose column was deleted stays, unless the list of themes was retyped as well.
+        unlisted = [name for name in key.cells if not cells and not any(could_be(one, name) for one in ticks)]
+        cells.append(join_names([*filter(ticks.get, ticks), *unlisted]))
+    if first and not could_be(first, key.cells[0]):
+        cells.append("; ".join([first, *others]))
+    number = "-1" if _MINUS_ONE.fullmatch(number) else re.sub(r"[.,]0+$", "", number)
+    if number not in ("", str(key.number)):
+        cells.append("; ".join([NO_THEME if number == "-1" else number, *others]))
+    return cells
+
+
 def typed_over(frame: pd.DataFrame, keys: Sequence[RowKey | None], source: str) -> list[list[str]]:
     """For each row, the labels that were typed over its results, as cells."""
     earlier = earlier_columns(frame)
     heads = [*map(earlier.get, _FIRST[:2]), earlier.get("themes") or column_named(frame, "best_guess")]
-    ticks = {
-        h.removeprefix(THEME_COLUMN): cells_under(frame, h) for h in earlier if h.startswith(THEME_COLUMN)
-    }
-    others = [
-        column_named(frame, "next_best"),
-        earlier.get("broad_theme"),
-        earlier.get("second_cluster_name"),
-    ]
+    results = zip(keys, *(cells_under(frame, head) for head in heads), strict=True)
+    ticks = {name: cells_under(frame, earlier[name]) for name in earlier if name.startswith(THEME_COLUMN)}
+    others = [column_named(frame, "next_best"), *map(earlier.get, ("broad_theme", "second_cluster_name"))]
     other_cells = [cells_under(frame, head) for head in others if head]
     typed, unused = [], []
-    for row, (key, number, first, joined) in enumerate(
-        zip(keys, *(cells_under(frame, h) for h in heads), strict=True)
-    ):
-        typed.append(cells := list[str]())
-        if key is None or not (names := key.cells):
-            continue
-        if joined and not could_be(joined, join_names(names)):
-            cells.append(joined)
-        if first and not could_be(first, names[0]):
-            cells.append("; ".join([first, *(join_names([name]) for name in names[1:])]))
-        if number.removesuffix(".0") not in ("", str(key.number)):
-            cells.append(
-                "; ".join([NO_THEME if number == "-1" else number, *(join_names([n]) for n in names[1:])])
-            )
-        ticked = [
-            name
-            for name, column in ticks.items()
-            if column[row].lower() not in ("", "0", "0.0", "false", "no")
-        ]
+    for row, (key, *cells) in enumerate(results):
+        ticked = {
+            name.removeprefix(THEME_COLUMN): not _UNTICKED.fullmatch(ticks[name][row]) for name in ticks
+        }
+        typed.append(_typed_in_row(key, cells[0], cells[1], cells[2], ticked) if key and key.cells else [])
         if (
-            ticks
-            and (was := [tick for tick in ticks if any(could_be(tick, name) for name in names)]) != ticked
+            key
+            and key.check
+            and other_cells
+            and key.check != names_digest(*(one[row] for one in other_cells))
         ):
-            unlisted = [name for name in names if key.number >= 0 and not any(could_be(t, name) for t in was)]
-            cells.append(join_names([*ticked, *unlisted]))
-        if key.check and other_cells and key.check != names_digest(*(column[row] for column in other_cells)):
             unused.append(row + 2)
     if unused:
         columns = " or ".join(filter(None, others))
@@ -116,10 +116,8 @@ def retyped_themes(keys: Sequence[RowKey | None], typed: Sequence[list[str]]) ->
     for key, cells in zip(keys, typed, strict=True):
         if key and cells:
             now = split_names(cells[0])
-            added = [
-                new for new in now if not is_remark(new) and not any(could_be(new, old) for old in key.cells)
-            ]
-            for name in key.cells:
-                if added and not any(could_be(new, name) for new in now):
-                    successors[name][added[0]] += 1
+            added = [new for new in now if not any(could_be(new, old) for old in key.cells)]
+            gone = [old for old in key.cells if not any(could_be(new, old) for new in now)]
+            for old, new in zip(gone, filterfalse(is_remark, added), strict=False):
+                successors[old][new] += 1
     return {name: counts for name, counts in successors.items() if 1 < counts.total() == totals.get(name)}

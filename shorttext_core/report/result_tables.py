@@ -70,7 +70,11 @@ def new_columns(findings: Findings, table: TextTable, topics: Topics | None) -> 
 
 def question_sheet(findings: Findings) -> pd.DataFrame:
     asked, names = findings.questions, row_names(findings)
-    guesses, others = [names[row] for row in asked["row"]], asked["runner_up"].map(findings.name)
+    guesses, scores = [names[row] for row in asked["row"]], findings.description.scores[asked["row"]]
+    rest = pd.DataFrame(scores, columns=findings.assigned.columns).mask(
+        findings.assigned.values[asked["row"]], 0
+    )
+    others = rest.idxmax(axis=1).map(findings.name).where(rest.any(axis=1), "").tolist()
     fields = zip(asked["text"], asked["cluster"], others, guesses, strict=True)
     keys = [
         str(RowKey(QUESTION, digest(text), n, 0, names_digest(other), guess))

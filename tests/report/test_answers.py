@@ -113,6 +113,28 @@ def test_a_name_on_the_counts_sheet_is_reported(tmp_path):
         read_labels(tmp_path / "a.xlsx", ["Comment"], None, THEMES, {})
 
 
+def test_retyped_headers_and_reformatted_numbers_change_nothing(fed_back):
+    frame = exported(ids=[0, 0, -1, 1, 1, 0], names={**THEMES.ids, -1: "(no answer)"})
+    frame["cluster"], frame.loc[1, "cluster_name"] = ["0.00", "0", "−1", "1,0", "1", "0"], "Fees"
+    assert fed_back(frame.rename(columns=lambda head: head.replace("_", " ").title() + " "))[0] == {
+        1: ["Fees"]
+    }
+
+
+def test_replace_all_in_a_multi_label_export_renames_the_theme(fed_back):
+    themes = [["Cards"], ["Cards", "Parcels"], ["Parcels", "Cards"], ["Parcels"]]
+    ids = [int(names[0] == "Parcels") for names in themes]
+    keys = [str(RowKey(EXPORT, digest(TEXTS[row]), ids[row], 3, "", themes[row])) for row in range(4)]
+    frame = pd.DataFrame({"Comment": TEXTS[:4], "cluster": ids, "cluster_name": [one[0] for one in themes]})
+    frame["themes"], frame["theme: Cards"], frame["theme: Post"] = (
+        list(map(join_names, themes)),
+        [1, 1, 1, 0],
+        [0, 1, 1, 1],
+    )
+    frame = frame.replace("Parcels", "Post", regex=True).assign(**{KEY: keys})
+    assert fed_back(frame, themes=replace(THEMES, multi_label=True)) == ({}, {"Parcels": "Post"})
+
+
 def test_the_themes_column_and_the_ticks_of_a_multi_label_export_are_followed(fed_back):
     frame = exported()
     frame.insert(5, "themes", frame["cluster_name"])
