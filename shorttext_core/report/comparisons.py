@@ -54,7 +54,7 @@ def columns_of(
         is_list = (
             isinstance(name, str) and not positions_named(table.frame, name) and theme_key(name) not in keys
         )
-        for part in filter(None, map(str.strip, name.split(","))) if is_list else [name]:
+        for part in filter(None, map(str.strip, str(name).split(","))) if is_list else [name]:
             is_theme = theme_key(str(part)) in keys and not positions_named(table.frame, part)
             found.append(str(part) if is_theme else column_of(table, part, parameter))
     return list({getattr(one, "name", one): one for one in found}.values())
