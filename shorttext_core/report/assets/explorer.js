@@ -116,8 +116,8 @@ function names([left, right], [bottom, top]) {
   for (const i of found.filter(isMapped)) members.get(themesOf(i)[0]?.[0])?.push(i);
   const placed = [];
   for (const [id, indices] of [...members].sort(([a], [b]) => isChosen(b) - isChosen(a))) {
-    // Names would cover the hits of a search.
-    if (!indices.length || terms.length) continue;
+    // Names would cover the hits of a search, and on a phone many dots of the chosen theme.
+    if (!indices.length || terms.length || (isTouch && choice.value && !isChosen(id))) continue;
     const text = shortened(clusters.get(id).name);
     const [x, y] = [data.x, data.y].map((axis) => median(indices.map((i) => axis[i])));
     if (x < left || x > right || y < bottom || y > top) continue;
@@ -131,7 +131,7 @@ function names([left, right], [bottom, top]) {
   }
   return placed.map(({ id, text, x, y, xshift }) => ({
     name: String(id), text: escaped(text), x, y, xshift, yshift: 16, showarrow: false,
-    font: { size: 11, color: themed(!choice.value || isChosen(id) ? "--ink" : "--muted") }, bgcolor: `${themed("--card")}cc`,
+    font: { size: 11, color: themed(!choice.value || isChosen(id) ? "--ink" : "--muted") }, bgcolor: isTouch ? themed("--card") : `${themed("--card")}cc`,
   }));
 }
 
