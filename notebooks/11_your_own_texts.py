@@ -203,7 +203,7 @@ job = run_job(options, chapter.step, notice)
 model, texts = job.model, job.texts
 tell(f"{len(texts):,} rows, with the texts in {', '.join(map(repr, job.table.columns))}.")
 tell(f"{len(job.theme_model.themes_)} themes, with the encoder {model.encoder_}.")
-if model_path:
+if model_path and (job.labels or discover):
     tell(str(job.theme_model.last_round_))
 
 # %% [markdown]
@@ -302,7 +302,8 @@ show(question_sheet(job.findings)[["text", "your_theme", "best_guess"]].head(5))
 # ## Steer it in the notebook
 #
 # With `review = True`, the next cell shows a widget that asks about one text at a time and learns as you go. It needs
-# the `review` extra, and it saves each label at once in `labels.csv`, which `answers_path` reads.
+# the `review` extra, and it saves each label at once in `labels.csv`, which `answers_path` reads. Its audit goes into
+# `labels-audit.csv`, for `audit_path`.
 
 # %%
 from IPython.display import display
@@ -312,7 +313,7 @@ if review:
 
 # %% [markdown]
 # You can also edit the themes in code, by name or by the ids in the table above. There is no need to fit again.
-# `job.write()` puts the edits, and the widget's labels, into every output and into the saved model.
+# `job.write()` then puts the edits, and the widget's labels, into every output and into the saved model.
 
 # %%
 # job.theme_model.rename_themes({0: "Late deliveries", 3: "Refunds"})
@@ -326,8 +327,8 @@ if review:
 # A theme's share is the model's estimate, and the model makes mistakes. To learn how large they are, fill in
 # `audit.csv`, a random sample that does not show the model's guess, and pass it as `audit_path` with the model as
 # `model_path`. Each share is then corrected and gets a 95% interval, and each theme gets its precision and recall
-# (chapter 13 derives them). Work from the top: if you stop halfway, the rows so far are still a random sample. The
-# audited rows never teach the model that they judge.
+# ([chapter 13](13_shares_and_intervals.ipynb) derives them). Work from the top: if you stop halfway, the rows so far
+# are still a random sample. The audited rows never teach the model that they judge.
 
 # %% tags=["hide-input"]
 if job.findings.audit.n_audited:

@@ -22,7 +22,7 @@ from .._parts import parts
 from .._runtime import RandomState, resolve_device, resolve_seed, seeded
 from ..imagination import Imaginer
 from ..io.models import damaged_model_error, load_model, save_model
-from ..text.cleaning import Cleaning, clean_texts
+from ..text.cleaning import Clean, Cleaning, clean_texts
 from ..text.embedder import Embedder, as_saved
 from ..text.encoders import check_encoder, is_object
 from ..text.pretrained import full_name
@@ -135,7 +135,7 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         imaginer: Imaginer | None = None,
         encoder: Any = "auto",
         settings: Mapping[str, Any] | None = None,
-        clean: bool | Sequence[str] = True,
+        clean: Clean = True,
         ignore_words: Sequence[str] | None = None,
         device: str = "auto",
         verbose: bool = True,

@@ -60,7 +60,7 @@ def rename(model: "ThemeModel", names: Mapping[str, str]) -> None:
     wanted = {name: new for old, new in names.items() for name in themes.meant(old) or () if new != name}
     for theme, name in themes.ids.items():
         groups[theme_key(wanted.get(name, name))].append(theme)
-    renamed = {}
+    renamed = dict[str | int, str]()
     for key, ids in groups.items():
         olds = [themes.ids[theme] for theme in ids]
         if key in NONE_OF_THEM:

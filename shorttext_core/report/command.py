@@ -189,12 +189,14 @@ def _next_steps(job: "Job") -> Iterator[str]:
 def _summary(job: "Job", seconds: float) -> Iterator[str]:
     clusters, folder, model = job.findings.clusters, job.options.output_dir, job.theme_model
     used = [counted(model.n_labels_, "label")] * bool(model.n_labels_)
-    used += [f"a codebook of {counted(len(job.codebook), 'theme')}"] * bool(job.codebook)
+    used += [f"a codebook of {counted(len({one.name for one in job.codebook}), 'theme')}"] * bool(
+        job.codebook
+    )
     yield (
         f"\n{counted(job.findings.n_texts, 'text')} in {counted(len(clusters), 'theme')}"
         f"{', with ' * bool(used)}{' and '.join(used)} ({seconds:.0f} s)"
     )
-    if job.options.model_path:
+    if job.options.model_path and (job.labels or job.options.discover):
         yield str(model.last_round_)
     before = job.findings.previous_sizes
     is_new = ~clusters.index.isin(clusters.index if before is None else before.index)

@@ -24,7 +24,7 @@ from .codebook import Entry, codebook_file, read_codebook
 from .codebook_sheet import apply_codebook, rename, restored
 from .comparisons import column_of, columns_of, score
 from .findings import Findings, check_has_answers
-from .label_cells import ThemeNames, join_names
+from .label_cells import ThemeNames, join_names, split_names
 from .masking import mask
 from .topics import Topics, examine_topics
 from .wording import counted, some
@@ -191,10 +191,15 @@ class Job:
         dropped = [*options.drop, *(options.ignored or ())]
         model.cleaning_ = model.cleaning_.revised(keep=options.keep, drop=dropped)
         self._is_edited |= apply_codebook(model, self.codebook)
-        retyped = {old: new for old, new in returned.renamed.items() if old in before.current}
-        rename(model, {old: (before.meant(new) or [new])[0] for old, new in retyped.items()} | options.rename)
+        names = {old: (before.meant(new) or [new])[0] for old, new in returned.renamed.items()}
+        names = {old: new for old, new in names.items() if old in before.current} | options.rename
+        # A name that only the sheets know is renamed as they are read.
+        typed = {theme_key(name) for one in returned.cells for name in split_names(one.cell)}
+        later = {old: names[old] for old in names if theme_key(old) in typed and before.meant(old) is None}
+        rename(model, {old: new for old, new in names.items() if old not in later})
         after, is_multi = ThemeNames.of(model), model.multi_label or options.multi_label
-        return replace(after, ids={**before.ids, **after.ids}, multi_label=is_multi)
+        former = {old: after.today(new) or new for old, new in later.items()} | dict(after.former)
+        return replace(after, former=former, ids={**before.ids, **after.ids}, multi_label=is_multi)
 
     def _first_names(self) -> ThemeNames:
         names = list({theme_key(one.name): one.name for one in self.codebook}.values())
@@ -295,7 +300,7 @@ class Job:
             shown: dict[str, Any] = {"masked": options.mask, "seed": options.seed}
             self.findings = find(self.model, self.texts, audited, n_questions=options.n_questions, **shown)
             if options.model_path and (empty := list(self.findings.clusters.query("size == 0")["name"])):
-                warn(f"No row is in {some(empty)}. To drop a theme, delete its row of the codebook sheet.")
+                warn(f"No row is in {some(empty)}. Label a few, or drop such a theme in the codebook sheet.")
         with self._step("Writing"):
             known = self._categories
             self.scores = None if known is None else score(self.findings, known, masked=options.mask)

@@ -32,6 +32,7 @@ from .page import render_report
 from .result_tables import counts_table, new_columns, question_sheet, row_names
 from .row_keys import cells_under, column_named, keys_in
 from .topics import Topics
+from .wording import some
 
 N_QUESTIONS = 40
 
@@ -101,9 +102,14 @@ def find(
         action="ignore", category=TextWarning
     ):  # the report shows what was set aside
         description = model.describe(texts, embeddings=embeddings)
-    checked = audit.check(description, audited) if audited else None
-    for note in checked.notes if checked else ():
+    checked = audit.check(description, audited)
+    for note in checked.notes:
         warn(note)
+    if unnamed := list(checked.table.index[(checked.n_true == 0) & (checked.n_predicted > 2)]):
+        warn(
+            f"The audit never names {some(unnamed)}, which the model gives to several of its rows. If such a theme "
+            "is newer than the audit, its share is too low until you go through the sheet again."
+        )
     return examine(description, texts, audit=checked, **options)
 
 

@@ -155,6 +155,13 @@ def test_labels_add_up_over_rounds_and_a_masked_model_stays_masked(may, run, tmp
     assert {path.stem for path, content in contents(tmp_path).items() if b"bloggs" in content} == {"clusters"}
 
 
+def test_a_rename_reaches_a_name_that_only_a_sheet_has(may, run, tmp_path):
+    type_into(may / "may/questions.xlsx", may / "cars.xlsx", "your_theme", {0: "Parking", 1: "parking"})
+    said = run("may.xlsx --column Comment --model may/model --answers cars.xlsx --rename Parking=Transport")
+    assert "New theme: 'Transport', from 2 labels" in said
+    assert list(COTC.load(tmp_path / "model").cluster_names_.values())[4:] == ["Transport"]
+
+
 def test_a_theme_is_dropped_by_renaming_it_to_none(run, tmp_path):
     run("may.xlsx --column Comment --model may/model --rename '3=(no answer)'")
     assert list(COTC.load(tmp_path / "model").cluster_names_) == [0, 1, 2]
