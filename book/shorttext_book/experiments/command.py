@@ -13,6 +13,7 @@ from joblib import parallel_config
 from shorttext_core._checks import optional_import
 from shorttext_core.io.benchmarks import NAMES
 
+from .coded_corpora import CODED
 from .records import PACKAGED_RECORDS, Experiment, read_record
 from .run import run_experiments, stale_settings
 from .studies import PAPER_CORPORA, STUDIES, select
@@ -23,7 +24,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     run = commands.add_parser("run", help="run what the studies still lack, writing a record for each run")
     run.add_argument("studies", nargs="+", choices=STUDIES)
-    run.add_argument("--corpora", nargs="+", choices=NAMES, help="only these corpora")
+    run.add_argument("--corpora", nargs="+", choices=[*NAMES, *CODED], help="only these corpora")
     run.add_argument("--methods", nargs="+", help="only these methods or table labels")
     run.add_argument("--seeds", nargs="+", type=int, help="only these seeds")
     run.add_argument("--records", type=Path, default=PACKAGED_RECORDS, help="default: the book's own records")

@@ -2,13 +2,13 @@
 
 ``examples``: three random texts of each class. ``asked``: 2K answers to the learner's questions and then rounds of
 K/2, scored at 4K and followed to 6K. ``random``: as many, at random. ``names``: the classes' names and no answer.
-The list of themes is closed, and accuracy is measured on the texts that were not answered.
+The list of themes is closed, and accuracy is measured on the texts that were not labelled. That flatters a learner
+who asks about the hard ones, so with ``unseen`` a quarter of the texts cannot be asked about, and only they are scored.
 """
 
 import warnings
 from collections.abc import Mapping
 from dataclasses import asdict
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,6 @@ import numpy as np
 from shorttext_core._inputs import TextWarning
 from shorttext_core.cotc import COTC
 from shorttext_core.io.benchmarks import Corpus
-from shorttext_core.text.encoders import embed
 from shorttext_core.text.languages import choose_encoder
 from shorttext_core.themes.labels import reading
 from shorttext_core.themes.settings import Settings
@@ -38,62 +37,57 @@ def current_settings(method: str, corpus_name: str, arguments: Mapping[str, Any]
     }
 
 
-def _accuracy(corpus: Corpus, classes: np.ndarray, answers: np.ndarray) -> float:
-    return float((classes == corpus.labels)[answers < 0].mean())
+def calibration(probabilities: np.ndarray, is_true: np.ndarray) -> dict[str, list[float]]:
+    """For each tenth of the range of probability: the statements made, their summed probability, and the true ones."""
+    tenths = np.minimum(probabilities.ravel() * 10, 9).astype(int)
+    columns = {"n": None, "expected": probabilities.ravel(), "true": is_true.ravel()}
+    return {name: np.bincount(tenths, weights, 10).round(2).tolist() for name, weights in columns.items()}
 
 
 class _GuidedCOTC:
-    """COTC through its public calls: one fit, and an update for each later round."""
+    """COTC through its public calls: one fit, and an update for each later round. It sees only ``rows``."""
 
-    def __init__(self, corpus: Corpus, seed: int) -> None:
-        self.corpus, self.model, self.is_guided = corpus, COTC(verbose=False, random_state=seed), False
-
-    @cached_property
-    def embeddings(self) -> np.ndarray:
-        """Those of the fit, so that a round need not load the encoder."""
-        return embed(self.corpus.texts, self.model.encoder_, precision=self.model.encoder_precision_)
+    def __init__(self, corpus: Corpus, rows: np.ndarray, seed: int) -> None:
+        self.corpus, self.rows, self.texts = corpus, rows, [corpus.texts[row] for row in rows]
+        self.model, self.is_guided = COTC(verbose=False, random_state=seed), False
 
     def ask(self, n: int) -> np.ndarray:
         if not self.is_guided:
-            self.model.fit(self.corpus.texts)
-        return self.model.questions(self.corpus.texts, n, embeddings=self.embeddings)
+            self.model.fit(self.texts)
+        return self.rows[self.model.questions(self.texts, n)]
 
     def learn(self, answers: np.ndarray) -> np.ndarray:
-        texts, names = self.corpus.texts, self.corpus.label_names
-        known = [names[answer] if answer >= 0 else None for answer in answers]
+        names = self.corpus.label_names
+        known = [names[answer] if answer >= 0 else None for answer in answers[self.rows]]
         if self.is_guided:
-            self.model.update(texts, known=known, embeddings=self.embeddings)
+            self.model.update(self.texts, known=known)
         elif answers.max() < 0:
-            self.model.set_params(n_clusters=len(names), themes=names).fit(texts)
+            self.model.set_params(n_clusters=len(names), themes=names).fit(self.texts)
         else:
-            self.model.set_params(n_clusters=len(set(known) - {None})).fit(texts, known=known)
-        self.is_guided = True
-        return self.classes(self.model.labels_)
-
-    def classes(self, labels: np.ndarray) -> np.ndarray:
-        class_of = {
-            cluster: self.corpus.label_names.index(name)
-            for cluster, name in self.model.cluster_names_.items()
-        }
-        return np.array([class_of.get(label, -1) for label in labels])
+            self.model.set_params(n_clusters=len(set(known) - {None})).fit(self.texts, known=known)
+        self.is_guided, probabilities = True, self.model.predict_proba(self.corpus.texts)
+        self.confidence = probabilities.max(axis=1)
+        classes = np.array([names.index(name) for name in self.model.cluster_names_.values()])
+        return np.where(self.confidence > 0, classes[probabilities.argmax(axis=1)], -1)
 
 
 def score(method: str, corpus: Corpus, seed: int, arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """``networks_acc`` is that of COTC's networks, after co-training from the plan that ``acc`` scores."""
     protocol, learner = arguments["protocol"], arguments.get("learner", "cotc")
     random, n_classes = np.random.default_rng(seed), len(corpus.label_names)
     words = [reading(name, "") for name in corpus.label_names]
-    task, cotc = (
-        Task(corpus.texts, words, choose_encoder("auto", corpus.texts), seed),
-        _GuidedCOTC(corpus, seed),
+    answers, order = np.full(len(corpus.texts), -1), random.permutation(len(corpus.texts))
+    is_unseen = np.isin(
+        corpus.texts, [corpus.texts[row] for row in order[::4]] if arguments.get("unseen") else [""]
     )
-    answers, order, curve = np.full(len(corpus.texts), -1), random.permutation(len(corpus.texts)), {}
+    order, result, curve = order[~is_unseen[order]], dict[str, Any](), {}
+    task = Task(corpus.texts, words, choose_encoder("auto", corpus.texts), seed)
+    cotc = _GuidedCOTC(corpus, np.sort(order), seed)
 
     def next_rows(n: int) -> np.ndarray:
         if protocol == "examples":
             return np.concatenate([order[corpus.labels[order] == k][:3] for k in range(n_classes)])
         if protocol == "asked":
-            return cotc.ask(n) if learner == "cotc" else probe_questions(task, answers, n)
+            return cotc.ask(n) if learner == "cotc" else probe_questions(task, answers, n, ~is_unseen)
         return order[answers[order] < 0][:n]
 
     rounds = {"examples": (3,), "names": (0,)}.get(protocol, _ANSWERS_PER_CLASS)
@@ -102,12 +96,13 @@ def score(method: str, corpus: Corpus, seed: int, arguments: Mapping[str, Any]) 
             rows = next_rows(int(per_class * n_classes) - int((answers >= 0).sum()))
             answers[rows] = corpus.labels[rows]
             classes = cotc.learn(answers) if learner == "cotc" else LEARNERS[learner](task, answers)
-            curve[per_class] = _accuracy(corpus, classes, answers)
-    result: dict[str, Any] = {"settings": current_settings(method, corpus.name, arguments)}
-    result["scores"] = {"acc": curve[4 if len(rounds) > 1 else rounds[0]]}
+            is_scored = is_unseen if arguments.get("unseen") else answers < 0
+            is_right = (classes == corpus.labels)[is_scored]
+            curve[per_class] = float(is_right.mean())
+            if per_class == 4 or len(rounds) == 1:
+                result["scores"] = {"acc": curve[per_class]}
+                if learner == "cotc":
+                    result["calibration"] = calibration(cotc.confidence[is_scored], is_right)
     if len(rounds) > 1:
         result["curve"] = {"answers_per_class": list(curve), "acc": [round(acc, 4) for acc in curve.values()]}
-    elif learner == "cotc":
-        trained = cotc.classes(cotc.model.history_["labels"].iloc[-1])
-        result["scores"]["networks_acc"] = _accuracy(corpus, trained, answers)
-    return result
+    return {"settings": current_settings(method, corpus.name, arguments), **result}

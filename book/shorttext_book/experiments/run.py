@@ -16,6 +16,7 @@ from shorttext_core.text.encoders import DEFAULT_ENCODER
 from . import (
     case_study,
     clustering,
+    coded,
     cotc_parts,
     exchange,
     guided,
@@ -24,12 +25,14 @@ from . import (
     topics,
     updates,
 )
+from .coded_corpora import load_coded
 from .cold import score_cold
 from .records import PACKAGED_RECORDS, Experiment, Folder, current_commit, hardware, read_record, write_record
 
 # Each offers METHODS, score(method, corpus, seed, arguments) and current_settings(method, corpus name, arguments).
 FAMILIES = (
     clustering,
+    coded,
     cotc_parts,
     start_parts,
     exchange,
@@ -60,7 +63,11 @@ def _family(method: str) -> ModuleType:
 
 def _measure(experiment: Experiment, encoder_copy: Folder | None, commit: str | None) -> dict[str, Any]:
     family, arguments = _family(experiment.method), dict(experiment.arguments)
-    corpus = load_benchmark(experiment.corpus)
+    corpus = (
+        load_coded(experiment.corpus, experiment.seed)
+        if family is coded
+        else load_benchmark(experiment.corpus)
+    )
     uses_copy = encoder_copy is not None and (
         family.current_settings(experiment.method, corpus.name, arguments).get("encoder") == DEFAULT_ENCODER
     )

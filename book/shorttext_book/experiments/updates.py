@@ -1,26 +1,29 @@
 """What ``update`` does to a model that was fitted with no guidance and its own choice of K.
 
 ``corrections``: twenty texts go to the cluster that holds most of their class. ``new_theme``: half the corpus is
-last month's, and a class that it never saw makes 8% of this month's.
+last month's, and a class that it never saw makes 8% of this month's. ``halves`` and ``guided_halves``: two random halves are
+the two months, the second kind with four asked labels a class, and the report's test looks for a change.
 """
 
-import time
 import warnings
-from collections.abc import Mapping
-from copy import deepcopy
+from collections.abc import Callable, Mapping
+from copy import copy
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from shorttext_core._inputs import TextWarning
 from shorttext_core.cotc import COTC
 from shorttext_core.io.benchmarks import Corpus, subset
+from shorttext_core.report.differences import differences
 from shorttext_core.text.encoders import embed
 
 from .guided import current_settings
 
 METHODS = ("update",)
-_N_CORRECTIONS, _NEW_SHARE, _UNRELATED_COSINE = 20, 0.08, 0.4
+_N_CORRECTIONS, _N_CONFIRMATIONS, _NEW_SHARE, _UNRELATED_COSINE = 20, 8, 0.08, 0.4
 
 
 def _corrections(corpus: Corpus, model: COTC, random: np.random.Generator) -> dict[str, float]:
@@ -33,12 +36,14 @@ def _corrections(corpus: Corpus, model: COTC, random: np.random.Generator) -> di
     rows = random.permutation(np.flatnonzero(is_placed & (before != home)))[:_N_CORRECTIONS]
     known = np.full(len(before), None)
     known[rows] = [model.cluster_names_[cluster] for cluster in home[rows]]
-    started = time.process_time()
-    after = model.update(corpus.texts, known=known, embeddings=embeddings).labels_
-    seconds, is_moved = (
-        time.process_time() - started,
-        (after != before) & ~np.isin(np.arange(len(before)), rows),
-    )
+    after = copy(model).update(corpus.texts, known=known, embeddings=embeddings).labels_
+    is_moved, moved = (after != before) & ~np.isin(np.arange(len(before)), rows), {}
+    for n, row in enumerate(
+        random.permutation(np.flatnonzero(is_placed & (before == home)))[:_N_CONFIRMATIONS], 1
+    ):
+        known[row] = model.cluster_names_[home[row]]
+        confirmed = copy(model).update(corpus.texts, known=known, embeddings=embeddings).labels_
+        moved[f"followed_{n}"] = int(((confirmed != before) & pd.isna(known)).sum())
     return {
         "held": float((after[rows] == home[rows]).mean()),
         "followed": int(is_moved.sum()),
@@ -47,7 +52,7 @@ def _corrections(corpus: Corpus, model: COTC, random: np.random.Generator) -> di
         "unrelated": int(
             (is_moved & ((embeddings @ embeddings[rows].T).max(axis=1) < _UNRELATED_COSINE)).sum()
         ),
-        "update_seconds": round(seconds, 2),
+        **moved,
     }
 
 
@@ -65,7 +70,7 @@ def _new_theme(corpus: Corpus, model: COTC, random: np.random.Generator) -> dict
     )
 
     def in_new_themes(texts: list[str]) -> np.ndarray:
-        return deepcopy(model).update(texts, discover=True).labels_ > max(old_ids)
+        return copy(model).update(texts, discover=True).labels_ > max(old_ids)
 
     is_found, is_misfit = in_new_themes(month), model.fits_no_theme(month)
     return {
@@ -78,8 +83,49 @@ def _new_theme(corpus: Corpus, model: COTC, random: np.random.Generator) -> dict
     }
 
 
+def _halves(
+    corpus: Corpus, model: COTC, random: np.random.Generator, labels_per_class: int = 0
+) -> dict[str, float]:
+    """``counts_differ`` tests the plain counts. ``finds_real`` leaves out half of the second half's largest class."""
+    first, second = (
+        subset(corpus, rows) for rows in np.array_split(random.permutation(len(corpus.texts)), 2)
+    )
+    known = np.full(len(first.texts), None)
+    model.fit(first.texts)
+    for _ in range(labels_per_class):
+        rows = model.questions(first.texts, len(corpus.label_names))
+        known[rows] = np.array(corpus.label_names, dtype=object)[first.labels[rows]]
+        model.update(first.texts, known=known)
+
+    def shows_change(texts: list[str]) -> tuple[bool, bool]:
+        month = copy(model).update(texts).describe(texts)
+        sizes = np.array([month.is_response.sum(), month.previous_total])
+        now = pd.Series(month.probabilities[month.is_response].mean(axis=0), month.themes.index)
+        means = pd.DataFrame({"now": now, "before": month.previous_shares})
+        counts = pd.DataFrame({"now": month.themes["size"], "before": month.previous_sizes}) / sizes
+        by_shares, by_counts = (differences(one, sizes, len(one))["is_real"].any() for one in (means, counts))
+        return by_shares, by_counts
+
+    shown, by_counts = shows_change(second.texts)
+    largest = np.flatnonzero(second.labels == np.bincount(second.labels).argmax())
+    fewer = subset(second, np.delete(np.arange(len(second.texts)), largest[::2]))
+    return {
+        "shows_change": int(shown),
+        "counts_differ": int(by_counts),
+        "finds_real": int(shows_change(fewer.texts)[0]),
+    }
+
+
+_PROTOCOLS: dict[str, Callable[[Corpus, COTC, np.random.Generator], dict[str, float]]] = {
+    "corrections": _corrections,
+    "new_theme": _new_theme,
+    "halves": _halves,
+    "guided_halves": partial(_halves, labels_per_class=4),
+}
+
+
 def score(method: str, corpus: Corpus, seed: int, arguments: Mapping[str, Any]) -> dict[str, Any]:
-    protocol = {"corrections": _corrections, "new_theme": _new_theme}[arguments["protocol"]]
+    protocol = _PROTOCOLS[arguments["protocol"]]
     with warnings.catch_warnings(action="ignore", category=TextWarning):
         scores = protocol(corpus, COTC(verbose=False, random_state=seed), np.random.default_rng(seed))
     return {"settings": current_settings(method, corpus.name, arguments), "scores": scores}

@@ -84,9 +84,9 @@ def probe(task: Task, answers: np.ndarray) -> np.ndarray:
     return scores.argmax(axis=1)
 
 
-def probe_questions(task: Task, answers: np.ndarray, n: int) -> np.ndarray:
+def probe_questions(task: Task, answers: np.ndarray, n: int, may_ask: np.ndarray) -> np.ndarray:
     """The text nearest each of ``n`` K-Means centres, weighted by doubt once there are answers."""
-    features, weights = task.graph_and_features[1], (answers < 0) * 1.0
+    features, weights = task.graph_and_features[1], (may_ask & (answers < 0)) * 1.0
     if answers.max() >= 0:
         ranked = np.sort(probe_probabilities(task, answers), axis=1)
         weights *= (1 - ranked[:, -1] + ranked[:, -2]) ** 8 + 1e-12
@@ -95,18 +95,19 @@ def probe_questions(task: Task, answers: np.ndarray, n: int) -> np.ndarray:
     return np.array([np.argmax(np.where(kmeans.labels_ == k, merit, -1)) for k in range(n)])
 
 
-def setfit(task: Task, answers: np.ndarray) -> np.ndarray:
-    """SetFit (Tunstall et al., 2022), written anew with its paper's schedule.
+def tuned_on_pairs(task: Task, rows: np.ndarray, are_alike: np.ndarray, n_pairs: int = 20) -> np.ndarray:
+    """The embeddings of SetFit (Tunstall et al., 2022), written anew with its paper's schedule.
 
-    One epoch over 20 like and 20 unlike pairs for each answer fine-tunes the encoder to give cosines of 1 and 0.
-    Logistic regression on its embeddings follows.
+    One epoch over ``n_pairs`` like and as many unlike pairs for each labelled row fine-tunes the encoder to give
+    cosines of 1 and 0.
     """
-    random, rows = np.random.default_rng(task.seed), np.flatnonzero(answers >= 0)
+    random = np.random.default_rng(task.seed)
     pairs = [
         (row, other, is_like)
-        for row in rows
+        for row, alike in zip(rows, are_alike, strict=True)
         for is_like in (0, 1)
-        for other in random.choice(rows[(answers[rows] == answers[row]) == is_like], 20)
+        if (alike == is_like).any()
+        for other in random.choice(rows[alike == is_like], n_pairs)
     ]
     with seeded(task.seed):
         encoder = load_encoder(task.encoder, 128).train()
@@ -117,7 +118,13 @@ def setfit(task: Task, answers: np.ndarray) -> np.ndarray:
         for batch in np.array_split(random.permutation(np.array(pairs)), len(pairs) // 16):
             first, second = encoder([tokens[row] for row in batch[:, :2].T.ravel()]).chunk(2)
             descend((((first * second).sum(dim=1) - torch.from_numpy(batch[:, 2])) ** 2).mean(), optimiser)
-    return _classify(encoder.encode(task.texts), answers, inverse_penalty=1).argmax(axis=1)
+    return encoder.encode(task.texts)
+
+
+def setfit(task: Task, answers: np.ndarray) -> np.ndarray:
+    rows = np.flatnonzero(answers >= 0)
+    embeddings = tuned_on_pairs(task, rows, answers[rows, None] == answers[rows])
+    return _classify(embeddings, answers, inverse_penalty=1).argmax(axis=1)
 
 
 def bertopic(task: Task, answers: np.ndarray) -> np.ndarray:
