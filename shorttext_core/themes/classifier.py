@@ -73,16 +73,20 @@ class Classifier:
 
     @cached_property
     def _counts(self) -> np.ndarray:
-        """Whether each label speaks of more than its own text. A correction does not: it was picked for being wrong."""
-        drafted = self._joined(self._pool_draft[self.lesson.labelled])
-        confirms = self._targets[np.arange(len(drafted)), drafted.argmax(axis=1)]
-        corrects = ~confirms & self._targets.any(axis=1) & ~self._targets[:, ~self._is_drafted].any(axis=1)
-        return ~corrects & ~self.lesson.is_drafted
+        """How much each label says against the draft as a whole.
+
+        One with a theme that the draft lacks counts whole, and one that confirms counts half. A correction does not
+        count, since it was picked for being wrong.
+        """
+        drafted = self._joined(self._pool_draft[self.lesson.labelled]).argmax(axis=1)
+        confirms = self._targets[np.arange(len(drafted)), drafted]
+        is_new = self._targets[:, ~self._is_drafted].any(axis=1) | ~self._targets.any(axis=1)
+        return np.where(is_new, 1, confirms / 2) * ~self.lesson.is_drafted
 
     def _wear(self, groups: np.ndarray) -> np.ndarray:
-        """For each group of the pool, its labels that count, times the square of those that the average theme has."""
-        own = groups[self.lesson.labelled[self._counts]].sum(axis=0)
-        return own * (self._counts.sum() / len(self._columns)) ** 2
+        """For each group of the pool. It is large only once both the group and the average theme have a few labels."""
+        own = self._counts @ groups[self.lesson.labelled]
+        return own * np.minimum(own, self._counts.sum() / len(self._columns)) ** 2
 
     @cached_property
     def _clusters(self) -> np.ndarray:
@@ -112,36 +116,32 @@ class Classifier:
         return scores
 
     @cached_property
-    def _base(self) -> np.ndarray:
-        """How common each theme is. One with no label, whose name is near no text, starts a whole label behind."""
-        codebook, base = self.lesson.codebook, np.zeros(len(self._columns), np.float32)
+    def _rates(self) -> np.ndarray:
+        """With several themes a text, how common each is among the labels."""
+        counts = self._targets.sum(axis=0, dtype=np.float32) * self.lesson.multi_label
+        return counts / (len(self._targets) + _LABELS_A_GUESS_IS_WORTH)
+
+    @cached_property
+    def _offsets(self) -> np.ndarray:
+        """Until labels say more, a name gets a fair share of the texts, or none if it is near no text."""
+        codebook, offsets = self.lesson.codebook, np.zeros(len(self._columns), np.float32)
         is_named = self._join[codebook.components].any(axis=0)
-        if self.lesson.multi_label:
-            common = min(_THEMES_A_TEXT / len(base), 0.3)
+        if codebook.words and self.lesson.multi_label:
             named = self._by_names(self.likeness.features)[:, is_named]
-            guess = self.settings.midpoint - np.quantile(named, 1 - common) if named.size else 0
-            worth = _LABELS_A_GUESS_IS_WORTH
-            base += (self._targets.sum(axis=0) + worth * guess * is_named) / (len(self._targets) + worth)
+            guess = self.settings.midpoint - np.quantile(named, 1 - min(_THEMES_A_TEXT / len(offsets), 0.3))
+            offsets[is_named] = guess / (1 + len(self._targets) / _LABELS_A_GUESS_IS_WORTH)
         if codebook.words and (fits := codebook.fits_some_text(self.likeness)).any():
             is_backed = self._join[codebook.components[fits]].any(axis=0) | self._targets.any(axis=0)
-            base -= is_named & ~is_backed & ~self._is_drafted
-        return base
+            offsets -= is_named & ~is_backed & ~self._is_drafted
+        return offsets
 
     def _prior(self, features: Features, draft: np.ndarray) -> np.ndarray:
-        return (
-            self._joined(draft * self.trusts)
-            + self._by_names(features)
-            + self._base * (1 - self._held(draft))
-        )
+        rates = np.outer(1 - self.held(draft), self._rates)
+        return self._joined(draft * self.trusts) + rates + self._by_names(features) + self._offsets
 
     def held(self, draft: np.ndarray) -> np.ndarray:
         """The weight of the draft in each text's probabilities."""
         return (draft @ self.trusts).clip(max=1)
-
-    def _held(self, draft: np.ndarray) -> np.ndarray:
-        """The same by theme. Where a text may have several, the draft has no say in those that it lacks."""
-        held = self.held(draft)[:, None]
-        return held * self._is_drafted if self.lesson.multi_label else held
 
     # The posterior mean.
 
@@ -154,7 +154,7 @@ class Classifier:
     def _groups(self) -> list[tuple[np.ndarray, int, float]]:
         """The members, the theme and the noise of each group whose mean is observed, so that it keeps its rows.
 
-        These are the draft's clusters, and the texts that names alone give to a theme that has no label yet.
+        These are the draft's clusters, and the best texts that names alone give to a theme with no label yet.
         """
         lesson, noise = self.lesson, self.settings.group_noise
         groups, places = self._clusters & (self.trusts < 1), self._join.argmax(axis=1)
@@ -164,9 +164,10 @@ class Classifier:
             nothing = {name: getattr(lesson, name)[:0] for name in ("labelled", "targets", "is_drafted")}
             by_names = Classifier(replace(lesson, **nothing), self).probabilities(lesson.pool)
             least = self.settings.threshold if lesson.multi_label else by_names.max(axis=1, keepdims=True)
-            named = (by_names >= least)[:, self._columns[waiting]]
+            is_typical = np.argsort(np.argsort(-by_names, axis=0), axis=0) < self.settings.group_size
+            named = (is_typical & (by_names >= least))[:, self._columns[waiting]]
             groups, places = np.hstack([groups, named]), np.append(places, waiting)
-            noises = np.append(noises, noise * (1 + self._wear(named)))
+            noises = np.append(noises, noise * (0.25 + self._wear(named)))
         is_free = ~np.isin(np.arange(len(lesson.pool)), lesson.labelled)
         members = [np.flatnonzero(group & is_free)[: self.settings.group_size] for group in groups.T]
         return [one for one in zip(members, places, noises, strict=True) if len(one[0])]
@@ -188,6 +189,7 @@ class Classifier:
             # A group says only that its theme stays as the draft has it, or else that it holds.
             surprise[line] = self._joined(self._pool_draft[group] * (1 - self.trusts)).mean(axis=0)
             if not self._is_drafted[place]:
+                surprise[line] -= self._rates
                 surprise[line, place] = 1 - prior[group, place].mean()
         noise = np.array([self.settings.label_noise] * len(labelled) + [noise for _, _, noise in groups])
         support = self._given(features.of(rows), self._pool_draft[rows])
@@ -223,10 +225,12 @@ class Classifier:
 
     def _blend(self, scores: np.ndarray, learned: np.ndarray, draft: np.ndarray) -> np.ndarray:
         """As far as the draft holds, its probabilities stand, moved towards the scores."""
-        held, own = self._held(draft), self._drafted(draft)
+        held, own = self.held(draft)[:, None], self._drafted(draft)
         # The move is scaled by the draft's confidence, or the faintest echo of a label would tip its flattest rows.
         corrected = (own + np.ptp(own, axis=1, keepdims=True) * (scores - own)).clip(1e-9, 1)
-        if not self.lesson.multi_label:
+        if self.lesson.multi_label:
+            held = held * self._is_drafted  # it has no say in the themes that it lacks
+        else:
             corrected /= corrected.sum(axis=1, keepdims=True)
         return held * corrected + (1 - held) * learned
 

@@ -1,8 +1,9 @@
 """What ``update`` does to a model that was fitted with no guidance and its own choice of K.
 
-``corrections``: twenty texts go to the cluster that holds most of their class. ``new_theme``: half the corpus is
-last month's, and a class that it never saw makes 8% of this month's. ``halves`` and ``guided_halves``: two random halves are
-the two months, the second kind with four asked labels a class, and the report's test looks for a change.
+``corrections``: twenty texts go to the cluster that holds most of their class, and then eight right ones
+are confirmed, one by one. ``new_theme``: half the corpus is
+last month's, and a class that it never saw makes 8% of this month's. ``halves`` and ``guided_halves``: the
+months are two random halves, and the report's test looks for a change. The guided kind asks four labels a class.
 """
 
 import warnings
@@ -86,7 +87,7 @@ def _new_theme(corpus: Corpus, model: COTC, random: np.random.Generator) -> dict
 def _halves(
     corpus: Corpus, model: COTC, random: np.random.Generator, labels_per_class: int = 0
 ) -> dict[str, float]:
-    """``counts_differ`` tests the plain counts. ``finds_real`` leaves out half of the second half's largest class."""
+    """``counts_differ`` tests the plain counts. ``finds_real`` halves the second month's largest class."""
     first, second = (
         subset(corpus, rows) for rows in np.array_split(random.permutation(len(corpus.texts)), 2)
     )
