@@ -88,9 +88,10 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         - ``keyword_ranking`` ("relevance", "weight"): rank words by how much more a topic's texts use them
           than the corpus does, or by the decoder's weights.
         - ``keyword_temperature`` (2, 1): for relevance; a higher one favours a topic's common words.
-    clean : bool or list of str, default True
-        Read the texts without HTML and boilerplate, give emoji their names, and set non-answers aside. A list
-        picks from ``"markup"``, ``"boilerplate"``, ``"emoji"`` and ``"non_answers"``.
+    clean : bool, list of str or dict, default True
+        Read the texts without HTML and boilerplate, give emoji their names, and set non-responses aside. A list
+        picks from ``"markup"``, ``"boilerplate"``, ``"emoji"`` and ``"non_answers"``. A dict may also list passages to
+        ``"keep"`` and to ``"drop"``, beside these ``"steps"``.
     ignore_words : list of str or None, default None
         Words or phrases that the model does not read, such as your own name.
     device : str, default "auto"

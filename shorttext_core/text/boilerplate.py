@@ -144,8 +144,8 @@ def _clauses(corpus: _Corpus) -> list[tuple[list[Place], bool]]:
     clauses = defaultdict(list)
     for row, words in enumerate(corpus.free):
         is_one_clause = all(words) and not corpus.texts[row].has_breaks
-        places = (0, len(words)) if is_one_clause else range(len(words) + 1)
-        for start, stop in pairwise(place for place in places if corpus.breaks_at(row, place)):
+        cuts = (0, len(words)) if is_one_clause else range(len(words) + 1)
+        for start, stop in pairwise(place for place in cuts if corpus.breaks_at(row, place)):
             clauses[tuple(words[start:stop])].append((row, start, stop))
             if corpus.texts[row].gap(stop).startswith(":") and corpus.word(row, stop) == NUMBER:
                 clauses[tuple(words[start : stop + 1])].append((row, start, stop + 1))

@@ -198,7 +198,9 @@ def describe_clusters(
             partial(_stem, language=language),
             spellings,
         )
-        typical = typical_names([texts[row] for row in sorted(rows, key=lambda row: -typicality[row])])
+        typical = typical_names(
+            [texts[row] for row in sorted(rows, key=lambda row: -typicality[row])], scores
+        )
         least = min(terms.names.values(), default=max(scores.values(), default=1) / 2)
         for place, name in enumerate([LEFTOVERS] if cluster == leftovers and not terms.names else typical, 1):
             terms.names.setdefault(name, least * 0.9**place)

@@ -1,5 +1,6 @@
 """A cluster's default name, which must be true of most of its texts: their own words, or else a typical text."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
@@ -124,14 +125,24 @@ def candidate_names(
     return dict(Counter(fitting).most_common(_N_KEPT))
 
 
-def typical_names(texts: Sequence[str]) -> list[str]:
-    """Texts to serve as names, given all with the most typical first. One that fits whole beats one that is cut."""
+def typical_names(texts: Sequence[str], scores: Mapping[str, float]) -> list[str]:
+    """Quotations to serve as names, given the texts with the most typical first, and the keywords' ``scores``.
+
+    Of the typical texts, the best fits whole, is more than a word or two, and is made most of keywords.
+    """
+
+    def rank(text: str) -> tuple[bool, bool, float]:
+        tokens = set(tokenize(text))
+        density = math.fsum(scores.get(token, 0) for token in tokens) / math.sqrt(len(tokens) + 1)
+        return len(text) > room, len(tokens) < 3, -density
+
+    room = MAX_LENGTH - 2
     # A semicolon separates the themes in a sheet's cell.
-    names = [text.replace(";", ",").rstrip(". ") or text for text in texts[: max(_N_KEPT, len(texts) // 5)]]
-    names.sort(key=lambda name: (len(name) > MAX_LENGTH, name.count(" ") < 2))
+    typical = (text.replace(";", ",").rstrip(". ") or text for text in texts[: max(_N_KEPT, len(texts) // 4)])
+    best = sorted(dict.fromkeys(typical), key=rank)[:_N_KEPT]
     return [
-        name if len(name) <= MAX_LENGTH else name[:MAX_LENGTH].rsplit(" ", 1)[0][: MAX_LENGTH - 1] + "…"
-        for name in dict.fromkeys(names[:_N_KEPT])
+        f"“{text}”" if len(text) <= room else f"“{text[:room].rsplit(' ', 1)[0][: room - 1]}…”"
+        for text in best
     ]
 
 

@@ -27,7 +27,7 @@ def terms(texts):
         ("Falsche Rechnung", ["Es ist die falsche Rechnung", "Das ist eine falsche Rechnung"]),
         ("Carte bancaire", ["ma carte bancaire est perdue", "je veux une carte bancaire", "la carte bancaire"]),
         ("交通機関", ["交通機関が遅い", "交通機関は便利", "その交通機関"]),
-        ("😡", ["😡", "😡 😡"]),
+        ("“😡”", ["😡", "😡 😡"]),
     ],
 )  # fmt: skip
 def test_a_name_is_a_phrase_of_the_texts_in_their_own_case(name, texts):
@@ -60,11 +60,11 @@ def test_where_no_words_cover_a_cluster_a_short_typical_text_names_it():
         *["covid food"] * 3,
     ]
     described = terms(texts)
-    assert described.name() == "Cold, and late"
-    assert terms([f"{word} " * 20 for word in WORDS]).name() == "apple " * 6 + "apple…"
+    assert described.name() == "“Cold, and late”"
+    assert terms([f"{word} " * 20 for word in WORDS]).name() == "“" + "apple " * 6 + "apple…”"
 
 
-@pytest.mark.parametrize(("pull", "name"), [(0, "Miscellaneous"), (3, "apple")])
+@pytest.mark.parametrize(("pull", "name"), [(0, "Miscellaneous"), (3, "“apple”")])
 @pytest.mark.parametrize("offset", [0, 50])
 def test_texts_no_more_alike_than_any_are_called_leftovers(pull, name, offset):
     labels, texts = np.repeat(range(5), 20), [*WORDS, *(f"theme{n // 20}x" for n in range(80))]
