@@ -70,7 +70,7 @@ records_dir = "output/records"  # where the new records go
 
 # %% tags=["hide-cell"]
 from shorttext_book.chapters.parameters import check_parameters, flag, integer, one_of, string
-from shorttext_book.experiments.studies.topics import FLAN_T5, FORMER_LABELS, STUDIES
+from shorttext_book.experiments.studies.topics import FLAN_T5, FORMER_LABELS, STUDIES, WITHOUT_ONE_CHANGE
 
 check_parameters(
     globals(),
@@ -123,7 +123,8 @@ twenty = pd.concat([runs["topics"][n_topics == 20], runs["topic_controls"]])
 fifty = runs["topics"][n_topics == 50]
 paper = quoted_scores("T5")
 SO, NEWS, WEB = CORPORA
-SAME_NETWORK = (r"(LCSNTM|CTM)\+.*", r"CTM|LCSNTM, (one|CTM's) network|One network, .*")
+OUR_NETWORK = [r"(LCSNTM|CTM)\+.*", *(change for change in WITHOUT_ONE_CHANGE if change != "One network")]
+SAME_NETWORK = ("|".join(OUR_NETWORK), r"CTM|LCSNTM, (one|CTM's) network|One network, .*")
 
 
 def gain(label, baseline, corpus, score="accuracy", table=twenty):
@@ -269,6 +270,33 @@ show_table(pd.DataFrame(rows).T, "Accuracy, with its standard deviation over see
 # Two things flatter LCSNTM+ and CTM+. We developed the seven changes on these corpora while looking at these scores, though
 # no fit sees a label and no setting differs between corpora. And our encoder's training data included StackExchange
 # titles. Expect a smaller lead on new texts.
+#
+# ### Which of the seven changes pay?
+#
+# We take LCSNTM+ and undo one of [chapter 8](08_lcsntm.ipynb)'s changes at a time, with three seeds. A negative figure means that the
+# change was helping. We ran this study on TagMyNews alone.
+
+# %% tags=["hide-input"]
+undone = runs["topic_changes"]
+covered = [corpus for corpus, own in undone.groupby("corpus") if set(WITHOUT_ONE_CHANGE) <= set(own["label"])]
+worth = pd.DataFrame(
+    {
+        (corpus, score): {
+            change: gain(change, "LCSNTM+", corpus, score, undone) for change in WITHOUT_ONE_CHANGE
+        }
+        for corpus in covered
+        for score in ("accuracy", "npmi", "irbo")
+    }
+)
+show_table(
+    worth.map(format).rename(columns=CORPORA | HEADINGS), "LCSNTM+ with one change undone, minus LCSNTM+"
+)
+
+# %% [markdown]
+# **No single change explains the lead.** On TagMyNews the seven together are worth nearly ten points of accuracy over LCSNTM, yet undoing any
+# one of them moves accuracy by less than a point. So the changes stand in for one another: where one is missing, the others do its work.
+# Dropout on the inputs is the only one whose loss clearly lowers coherence. To find the smallest set that suffices, one would have
+# to add the changes to LCSNTM one at a time, which we have not done.
 #
 # ### Does the model read what was imagined?
 #
@@ -558,6 +586,11 @@ if not retrain:
     modelled = [(extended, twenty), (longer, lengths)]
     assert all(gain(*pair, one, "npmi_modelled", own).mean > 0 for pair, own in modelled for one in CORPORA)
     assert gain(*extended, NEWS, "npmi_modelled", with_bart).sign == 1
+    assert 0.085 < gain("LCSNTM+", "LCSNTM", NEWS).mean < 0.1
+    assert all(abs(one.mean) < 0.01 for one in worth[NEWS, "accuracy"])
+    assert [change for change, one in worth[NEWS, "npmi"].items() if one.sign < 0] == [
+        "Dropout on the inputs"
+    ]
     assert gain(FULL[0], "LCSNTM", NEWS).mean < 0
     assert (
         gain(
