@@ -81,9 +81,8 @@ def notebook(lab):
 
 
 def run_cell(page):
-    page.wait_for_function(
-        "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
-    )
+    kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
+    page.wait_for_function(f"{kernel}?.connectionStatus === 'connected'")
     page.evaluate("async () => { await jupyterapp.commands.execute('notebook:run-all-cells') }")
     widget = page.locator(".shorttext-review")
     assert page.locator(".jp-OutputArea [data-mime-type*=error]").all_inner_texts() == []
@@ -113,7 +112,7 @@ def test_thirty_rows_labelled_by_keyboard_survive_a_restart(lab, notebook, suppo
     skipped = widget.locator("blockquote").text_content()
     page.keyboard.press("s")
     mistake = widget.locator("blockquote").text_content()
-    for key in ("n", "1", "2", "Enter", "u"):
+    for key in ("Shift+Enter", "n", "1", "2", "Enter", "u"):
         page.keyboard.press(key)
     expect(widget.locator("blockquote")).to_have_text(mistake)
     expect(widget.locator(".chosen bdi")).to_have_text(themes[:2])

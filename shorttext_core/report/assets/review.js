@@ -129,7 +129,8 @@ class Review {
     event.stopPropagation();
     const isTyping = event.target.matches("input[type=text]");
     const isPressing = event.target.matches("button") && ["Enter", " "].includes(event.key);
-    if (isTyping || isPressing || event.ctrlKey || event.metaKey || event.altKey) return;
+    const isRunningCell = event.shiftKey && event.key === "Enter"; // a notebook user's habit, which accepts nothing
+    if (isTyping || isPressing || isRunningCell || event.ctrlKey || event.metaKey || event.altKey) return;
     const digit = DIGITS.indexOf(event.code.match(/^(?:Digit|Numpad)(\d)$/)?.[1] ?? event.key);
     const onCard = {
       enter: () => this.label(false),
