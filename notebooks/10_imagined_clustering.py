@@ -76,8 +76,9 @@ from sklearn.preprocessing import normalize
 
 from shorttext_book.chapters.figures import show_figure
 from shorttext_book.chapters.notices import load_corpus, say
-from shorttext_book.chapters.records import Records
+from shorttext_book.chapters.records import Records, machines_of
 from shorttext_book.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, use_style
+from shorttext_book.chapters.verdicts import difference
 from shorttext_book.experiments import imagined_clustering as package
 from shorttext_core import Imaginer
 
@@ -130,7 +131,7 @@ assert np.allclose(as_view, package.as_view(b, e), atol=1e-5)
 # ### As a source of neighbours
 #
 # A view lets invented content into the representation. A more cautious way lets the imagination only *point*. Find each
-# text's $L = 10$ nearest texts by the cosine of the $e_i$, less their mean. Let $\mathcal N_i$ hold these, the texts that
+# text's $L = 10$ nearest texts by the cosine of the $e_i$, minus their mean. Let $\mathcal N_i$ hold these, the texts that
 # chose $i$ in turn, and $i$ itself. Then average the embeddings of the real texts:
 #
 # $$
@@ -236,9 +237,9 @@ say(
 # %% [markdown]
 # ## On whole corpora
 #
-# The three corpora differ in the way that should matter. TagMyNews holds headlines, which is what our generator's prompt
-# asks about. Tweet holds strings of keywords in many small classes. StackOverflow holds questions whose class
-# hangs on one technical name, which a small generator may not know.
+# TagMyNews holds headlines, which is what our generator's prompt asks about. Tweet holds strings of keywords in many small
+# classes. The study also defines runs on StackOverflow, whose classes hang on technical names that a small generator may not know.
+# We have not made those; the command below does, with `-p corpus_name stackoverflow`.
 #
 # Every run has COTC's defaults and the true number of classes. No setting of the three ways was tuned, and none differs
 # between corpora. The continuations have 32 tokens, or 50 for StackOverflow; those of Tweet and StackOverflow were
@@ -271,6 +272,8 @@ plain = (
 )
 runs = pd.concat([plain, load("imagined_clustering")], ignore_index=True)
 runs[["acc", "nmi"]] *= 100
+covered = set(runs.loc[runs["label"].isin(WAYS), "corpus"])
+CORPORA = {name: title for name, title in CORPORA.items() if name in covered}
 ORDER = ["Plain COTC", *WAYS]
 
 
@@ -278,8 +281,8 @@ def accuracies(name, label):
     return runs.loc[(runs["corpus"] == name) & (runs["label"] == label), "acc"]
 
 
-figure, axes = plt.subplots(1, 3, figsize=(8.5, 2.8), sharey=True)
-for axis, (name, title) in zip(axes, CORPORA.items(), strict=True):
+figure, axes = plt.subplots(1, len(CORPORA), figsize=(8.5, 2.8), sharey=True, squeeze=False)
+for axis, (name, title) in zip(axes[0], CORPORA.items(), strict=True):
     accuracy = {label: accuracies(name, label) for label in ORDER}
     axis.axvspan(
         accuracy["Plain COTC"].min(), accuracy["Plain COTC"].max(), color=GREY, alpha=0.2, linewidth=0
@@ -297,7 +300,7 @@ for axis, (name, title) in zip(axes, CORPORA.items(), strict=True):
     axis.locator_params(axis="x", nbins=4)
 show_figure(
     "Each way of imagining, with a dot for each seed. The grey band spans plain COTC's seeds.",
-    "Three dot plots of accuracy, one for each corpus, with a row for plain COTC and each of four ways.",
+    "Dot plots of accuracy, one for each corpus, with a row for plain COTC and each of four ways.",
 )
 
 # %% [markdown]
@@ -323,28 +326,23 @@ pd.concat(tables).rename(columns=CORPORA).rename_axis(index=[None, None], column
 
 # %% tags=["hide-input"]
 def compare(name, label, reference="Plain COTC"):
-    """The change in mean accuracy, and its sign if the two sets of seeds do not overlap."""
-    ours, theirs = accuracies(name, label), accuracies(name, reference)
-    return ours.mean() - theirs.mean(), int(ours.min() > theirs.max()) - int(ours.max() < theirs.min())
+    return difference(accuracies(name, label), accuracies(name, reference))
 
 
 def in_words(label, reference="Plain COTC"):
-    verdicts = {1: "above", 0: "overlapping", -1: "below"}
-    changes = {title: compare(name, label, reference) for name, title in CORPORA.items()}
-    return ", ".join(
-        f"not run on {title}" if np.isnan(change) else f"{change:+.1f} on {title} ({verdicts[side]})"
-        for title, (change, side) in changes.items()
-    )
+    return ", ".join(f"{compare(name, label, reference):.1f} on {title}" for name, title in CORPORA.items())
 
 
 imagining = list(WAYS)[:3]
-outcomes = pd.DataFrame([compare(name, label) for name in CORPORA for label in imagining]).dropna()
+changes = [compare(name, label) for name in CORPORA for label in imagining]
+outcomes = pd.DataFrame([(one.mean, one.sign) for one in changes]).dropna()
 say(
-    "In points of accuracy, with whether the seeds lie wholly above or below those that they are compared with:\n\n"
+    "These are the changes in points of accuracy, with Welch's 95% intervals over the seeds:\n\n"
     + "\n".join(f"- **{label}**, against plain COTC: {in_words(label)}." for label in imagining)
     + f"\n- **As neighbours**, against its control: {in_words('As neighbours', 'Own neighbours')}.\n\n"
-    f"Of the {len(outcomes)} comparisons with plain COTC, {(outcomes[1] > 0).sum()} lie above its seeds and "
-    f"{(outcomes[1] < 0).sum()} below; the mean change is {outcomes[0].mean():+.1f} points."
+    f"Of the {len(outcomes)} comparisons with plain COTC, {(outcomes[1] > 0).sum()} have an interval above zero and "
+    f"{(outcomes[1] < 0).sum()} below; the mean change is {outcomes[0].mean():+.1f} points. "
+    f"{machines_of({'imagined_clustering': runs})} CPUs round differently, which acts like another seed."
 )
 if runs.groupby(["label", "corpus"]).size().min() < 3:
     say("**Some cells have fewer than three seeds, so a small change above or below may be chance.**")
@@ -395,7 +393,7 @@ scores = scores.reindex(
 )
 lead = (scores.loc["COTC"] - scores.loc["LCSNTM+"]).unstack(0).dropna()
 say(
-    "Each mark is one seed, and the best place is the top right. COTC's keywords less LCSNTM+'s: "
+    "Each mark is one seed, and the best place is the top right. COTC's keywords minus LCSNTM+'s: "
     + "; ".join(
         f"{row.npmi:+.3f} in NPMI and {row.irbo:+z.3f} in IRBO on {TOPIC_CORPORA[name]}"
         for name, row in lead.iterrows()
