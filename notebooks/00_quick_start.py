@@ -178,7 +178,7 @@ pd.DataFrame(
 # ```
 #
 # **Say what you already know.** Name the themes that you expect, and the model looks for others beside them. Then
-# correct it: `known` holds a theme's name for each text that you have an answer for, and `None` for the rest.
+# correct it: `known` holds a theme's name for each text that you have labelled, and `None` for the rest.
 # [Chapter 12](12_guiding_the_clusters.ipynb) shows how.
 #
 # ```python

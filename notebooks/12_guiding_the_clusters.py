@@ -18,12 +18,15 @@
 # *Run time: about a minute on one CPU core.*
 #
 # A set of texts can be grouped in many right ways. Patients' comments fall into groups by ward, by mood and by
-# complaint, and nothing in the texts says which of these the team wants. The team has to say so, and a little is enough:
-# the names of its themes, or a theme beside a few dozen rows.
+# complaint, and nothing in the texts says which of these the team wants. The team has to say so. It can name its
+# **themes**, and it can **label** some rows by writing their themes beside them. A comment often has several themes, as
+# in "The nurses were kind, but I waited four hours", and a clustering cannot say that at all.
 #
-# Neither paper offers this, so the method of this chapter, **guided COTC**, is our own. We derive how an answer spreads
-# to other texts, which texts to ask about, how far a correction should reach, and how a new theme shows in next month's
-# file. [Chapter 11](11_your_own_texts.ipynb) runs the same loop from a spreadsheet.
+# Neither paper offers this, so the model of this chapter, `ThemeModel`, is our own. It is one function from a text to the
+# probabilities of its themes, learned from the names, from the labels and, as a first draft, from COTC's clusters. We
+# derive that function, choose which rows to label, and measure how often the result is right.
+# [Chapter 11](11_your_own_texts.ipynb) runs the same loop from a spreadsheet, and
+# [chapter 13](13_shares_and_intervals.ipynb) turns its probabilities into shares with intervals.
 
 # %% tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -58,6 +61,7 @@ from shorttext_core.io.benchmarks import NAMES
 check_parameters(globals(), corpus_name=one_of(*NAMES), seed=integer())
 
 # %% tags=["hide-cell"]
+import json
 import warnings
 
 import matplotlib.pyplot as plt
@@ -68,6 +72,7 @@ from shorttext_book.chapters.figures import show_figure
 from shorttext_book.chapters.notices import load_corpus, say
 from shorttext_book.chapters.records import Records
 from shorttext_book.chapters.style import BLUE, GREY, ORANGE, use_style
+from shorttext_book.experiments import theme_speed
 from shorttext_core import TextWarning
 
 use_style()
@@ -78,374 +83,504 @@ records = Records()
 # %% [markdown]
 # ## The loop
 #
-# The corpus's true classes play the analyst: they answer the rows that the model asks about, and no others. The default
-# corpus holds real messages to a shop's chatbot (Arora et al., 2020). It is one on which guidance does well; the
-# measurements further down cover eight.
+# We start from the names of the themes, let the model ask about some rows, label those, and repeat. The corpus's true
+# classes play the analyst. We keep a quarter of the texts from the model, and score it on those alone. The default corpus
+# holds real messages to a shop's chatbot (Arora et al., 2020), each with one theme.
 
 # %%
-from shorttext_core import COTC
+from shorttext_core import ThemeModel
 
 corpus = load_corpus(corpus_name)
 rows = np.random.default_rng(seed).permutation(np.unique(corpus.texts, return_index=True)[1])[:2000]
-texts = [corpus.texts[row] for row in rows]
-truth = np.array(corpus.label_names)[corpus.labels[rows]]
-themes = sorted(set(truth.tolist()))
+everything = np.array([corpus.texts[row] for row in rows], dtype=object)
+classes = np.array(corpus.label_names, dtype=object)[corpus.labels[rows]]
+is_unseen = np.arange(len(rows)) % 4 == 0
+texts, truth = everything[~is_unseen], classes[~is_unseen]
+themes = sorted(set(classes))
 K, known = len(themes), np.full(len(texts), None)
 
 
 def accuracy(model):
-    """On the rows that were not answered."""
-    names = np.array([model.cluster_names_.get(label) for label in model.labels_])
-    return (names == truth)[pd.isna(known)].mean()
+    found = np.array(model.themes_)[model.predict_proba(everything[is_unseen]).argmax(axis=1)]
+    return (found == classes[is_unseen]).mean()
 
 
-model = COTC(n_clusters=K, themes=themes, verbose=False, random_state=seed).fit(texts)
+model = ThemeModel(themes).fit(texts)
 progress = {0: accuracy(model)}
 for n in (2 * K, K, K):
     asked = model.questions(texts, n)
     known[asked] = truth[asked]
     model.update(texts, known=known)
-    progress[pd.notna(known).sum()] = accuracy(model)
-pd.DataFrame({"Accuracy": progress}).rename_axis("Answers").round(2).T
+    progress[model.n_labels_] = accuracy(model)
+pd.DataFrame({"Accuracy on unseen texts": progress}).rename_axis("Labels").round(2).T
 
 # %% [markdown]
-# An `n_clusters` equal to the number of names closes the list of themes. A larger one, or `"auto"`, leaves room for themes
-# that nobody thought of: COTC first clusters as usual, and the clusters that no name or answer claims stay as themes of
-# their own.
+# With `multi_label=True` the loop is the same, and a label is a list of all the themes of its text. The rest of the
+# chapter explains what `update` and `questions` do. Here is the whole method first.
 #
-# ## An answer is a fixed row of the plan
+# > **Algorithm: the theme model**
+# >
+# > **Input:** a pool of texts, the themes' names, labels $y_a$ for some rows $a \in A$, and perhaps a draft.
+# >
+# > 1. Describe each text by its embedding, its runs of letters and its neighbours in the pool, and so define how alike
+# >    two texts are (equation 1).
+# > 2. Give each text a prior score $m(x)$ for each theme, from the theme's name and from the draft.
+# > 3. Correct the prior by the labels of similar texts, with a Gaussian process (equation 2).
+# > 4. Score each labelled text as if its own label were missing (equation 3).
+# > 5. On those scores, fit the link that turns a score into a probability: a logistic function for several themes a text
+# >    (equation 4), or a softmax after self-training for one (equation 5).
+# >
+# > **Output:** a function from any text to its probabilities. A labelled text keeps its label.
 #
-# [Chapter 3](03_optimal_transport.ipynb) made pseudo-labels from a plan $Q$, with a row of $K$ probabilities for each
-# text. If the analyst says that text $a$ belongs to theme $k$, every other entry of row $a$ gets an infinite cost, and the
-# row is $y_a$, the $k$-th unit vector. That holds the answer, but teaches little: a few dozen fixed rows among thousands
-# hardly move the networks. As in [chapter 5](05_cotc.ipynb), the initial partition decides the score, so the answers must
-# shape that.
+# The **pool** is a random sample of at most 4,000 texts, together with the labelled ones. Every step costs time and
+# memory in proportion to the pool, however large the corpus is.
 #
-# ### From the answered texts to the others
+# ## From labels to scores
 #
-# Describe text $i$ by a unit vector $z_i$: its embedding beside the TF-IDF of its letter triples, which match across
-# typos and inflections, and both again after smoothing over neighbours. Let $f_i$ be its $K$ logits, and assume that like
-# texts have like logits. A **Gaussian process** says just that. Each column of $f$ is Gaussian, with a prior mean $m$ and
-# the covariance
+# ### How alike two texts are
 #
-# $$\kappa_{ij} = \exp(z_i^\top z_j - 1).$$
+# Let $b(x)$ be the embedding of a text, centred and scaled to unit length. Two more descriptions make up for what the
+# encoder misses. The vector $t(x)$ has a 1 for each run of three to five letters in the text, which matches names, codes
+# and misspellings that the encoder has never met. The vector $s(x)$ is the text's embedding and spelling averaged with
+# those of its nearest neighbours in the pool, as in the initialisation of [chapter 5](05_cotc.ipynb). Our measure of
+# likeness, the **kernel**, adds three terms:
 #
-# We observe $w\,y_a$ at the answered rows $A$, with noise of variance $\sigma^2$; $w$ says how many logits an answer is
-# worth. Conditioning a Gaussian gives the posterior mean
+# $$\kappa(x, x') = \underbrace{e^{\bar c - 1}}_{\text{same subject}}
+#   + \underbrace{\lambda\, t^\top t'}_{\text{same words}}
+#   + \underbrace{\nu\, c\,(1 + c) / 2}_{\text{paraphrase}}. \tag{1}$$
 #
-# $$f = m + \kappa_{\cdot A}\,(\kappa_{AA} + \sigma^2 I)^{-1}\,(w\,y_A - m_A). \tag{1}$$
+# Here $c = b^\top b'$ is the cosine of the embeddings, and $\bar c$ is a weighted mean of $c$ and $s^\top s'$. The third
+# term matters little until there is a draft, and we return to it then.
 #
-# Read it from the right: the surprise at each answer, less what the other answers already explain, is handed to every
-# text in proportion to its likeness. The system has one equation for each answer, so it is solved at once.
+# A text of the pool is never its own neighbour. It is therefore described exactly as a new text would be, which will
+# matter when we compare two months.
+#
+# ### A name is a prior
+#
+# A theme's name is a short text too, so the encoder can read it, with its description if it has one. The prior score
+# $m_k(x)$ rises with the cosine between the text and the name of theme $k$, and with the runs of letters that they share.
+# Names differ from texts in style: "Parking" is nearer to "Food" than to "I could not find a space". So we centre the names
+# on their own mean, and the texts on theirs.
+#
+# ### The Gaussian process
+#
+# For each theme we want a score $f(x)$ that is near 1 where the theme applies and near 0 elsewhere. We assume that like
+# texts have like scores, and a **Gaussian process** says just that: the scores of any set of texts are jointly Gaussian,
+# with the mean $m$ and the covariance $\kappa$. The labels $y_A$ are observations of $f$ with a little noise, of variance
+# $\sigma^2$. Conditioning a Gaussian on them gives the posterior mean
+#
+# $$f(x) = m(x) + \kappa(x, A)\,\alpha, \qquad \alpha = C^{-1} (y_A - m(A)), \qquad C = \kappa(A, A) + \sigma^2 I. \tag{2}$$
+#
+# In words, $y_A - m(A)$ is how much each label surprises the prior. The weights $\alpha$ are what is left of each surprise
+# once the other labels have explained what they can, and each text receives them in proportion to its likeness. All themes
+# share the matrix $C$, so one solve serves them all.
+#
+# The same matrix tells us how well the model does on texts that it has not seen. If we left out the label of row $a$ and
+# solved again, its score would be
+#
+# $$f_{-a}(x_a) = y_a - \alpha_a \,/\, (C^{-1})_{aa}. \tag{3}$$
+#
+# The cell below computes equations 2 and 3 with no names, so that $m = 0$, and checks both.
 
 # %%
 from shorttext_core.text.encoders import embed
-from shorttext_core.themes import guidance
-from shorttext_core.themes.guidance import GUIDANCE as G
+from shorttext_core.themes.likeness import Likeness
+from shorttext_core.themes.sample import Sample, keys_of
+from shorttext_core.themes.settings import Settings
 
-embeddings = embed(texts, model.encoder_)
-likeness = guidance.Likeness(texts, embeddings)
-answers = np.array([-1 if name is None else themes.index(name) for name in known])
+pool = Sample(list(texts), keys_of(texts), embed(texts, model.encoder_), np.ones(len(texts), int))
+likeness, A = Likeness(pool, Settings()), np.flatnonzero(pd.notna(known))
+kappa = likeness.kernel(likeness.features, likeness.features.of(A)).astype(float)
+y = (known[A, None] == np.array(themes)).astype(float)
 
-z, A = likeness.vectors, np.flatnonzero(answers >= 0)
-y, m = np.eye(K)[answers[A]], np.zeros((len(texts), K))
-kappa = np.exp(z @ z[A].T - 1)
-f = m + kappa @ np.linalg.solve(kappa[A] + G.answer_noise * np.eye(len(A)), G.evidence_weight * y - m[A])
+C = kappa[A] + Settings().label_noise * np.eye(len(A))
+alpha = np.linalg.solve(C, y)
+f = kappa @ alpha
+left_out = y - alpha / np.diag(np.linalg.inv(C))[:, None]
 
-np.testing.assert_allclose(f, guidance.evidence(likeness, m, answers), atol=0.02)
+solved_again = C[0, 1:] @ np.linalg.solve(C[1:, 1:], y[1:])
+np.testing.assert_allclose(left_out[0], solved_again, atol=1e-8)
+np.testing.assert_allclose(f[A], y, atol=0.2)
 
 # %% [markdown]
-# ### Letting the other texts speak
+# ## From scores to probabilities
 #
-# Equation 1 uses the unanswered texts only through the smoothing. They know more: a text tends to share its neighbours'
-# theme, to lie near its theme's centre $\mu_k$, and to belong to a large theme rather than a small one. So we do
-# **self-training**. With the answered rows fixed, we repeat
+# A score is not yet a probability. The model is **calibrated** if, of all the statements that it makes with probability
+# 0.8, about 80% are true. We cannot calibrate on the labelled texts' own scores, because $f$ fits them almost perfectly.
+# The left-out scores of equation 3 are honest, so we fit the link to those.
 #
-# $$Q_{ik} \propto \exp\Big(f_{ik} + \beta \operatorname*{mean}_{j \sim i} Q_{jk} + \gamma\, \tilde z_i^\top \mu_k
-#   + \delta \log b_k\Big), \tag{2}$$
+# **With several themes for a text,** each theme is a question of its own, and
 #
-# where $j \sim i$ are the neighbours, $\tilde z_i$ is the smoothed half of $z_i$, and $\mu_k$ and the size $b_k$ are
-# estimated from the last $Q$. Bayes' rule would set $\delta = 1$. We take half of that, because a size estimated from the
-# plan feeds on itself.
+# $$p_k(x) = \frac{1}{1 + e^{-\beta\,(f_k(x) - \tau)}}. \tag{4}$$
+#
+# All themes share the slope $\beta$ and the midpoint $\tau$, since a rare theme has too few labels to fit its own. The prior
+# score also includes the share of the labels that have the theme. A text is given every theme with $p_k > 0.35$. That is
+# below a half because the F1 score punishes a missed theme as well as a wrong one, and is highest at a threshold of half
+# its own value (Lipton et al., 2014).
+#
+# **With one theme for a text,** the themes compete, and the unlabelled texts have something to add. A text tends to share
+# its neighbours' theme, to lie near its theme's centre $\mu_k$, and to belong to a large theme rather than a small one. So
+#
+# $$p_k(x) \propto \exp \beta \Big(f_k(x) + w_1 \operatorname*{mean}_{j \sim x} Q_{jk}
+#   + w_2\, s(x)^\top \mu_k + w_3 \log \pi_k\Big), \tag{5}$$
+#
+# where $j \sim x$ are the neighbours of $x$, and $Q$ holds the probabilities of the pool, from which the centres $\mu_k$ and
+# the sizes $\pi_k$ are estimated. $Q$ depends on equation 5 itself, so we apply the equation to the pool ten times, with
+# the labelled rows fixed. This is **self-training**. It widens the gaps between the themes' scores without any new
+# evidence, so we divide $\beta$ by the factor by which it widened them.
 
 # %%
 from scipy.special import softmax
 from sklearn.preprocessing import normalize
 
-Q = softmax(f, axis=1)
-for _ in range(G.rounds):
+w, s, pull = Settings(), likeness.features.smoothed, 0
+for _ in range(w.rounds):
+    Q = softmax(w.sharpness * (f + pull), axis=1)
     Q[A] = y
-    centres = normalize(Q.T @ likeness.smoothed)
-    Q = softmax(
-        f
-        + G.neighbour_weight * (likeness.neighbour_mean @ Q)
-        + G.centre_weight * (likeness.smoothed @ centres.T)
-        + G.size_weight * np.log(Q.mean(axis=0) + 1e-9),
-        axis=1,
+    pull = (
+        w.neighbour_weight * (likeness.features.neighbours @ Q)
+        + w.centre_weight * (s @ normalize(Q.T @ s).T)
+        + w.size_weight * np.log(Q.mean(axis=0) + 1e-9)
     )
-Q[A] = y
 
-assert (Q.argmax(axis=1) == guidance.infer_plan(likeness, m, answers).argmax(axis=1)).mean() > 0.995
+by_hand = np.array(themes)[(f + pull).argmax(axis=1)]
+packaged = ThemeModel(clean=False).fit(texts, known=known)
+assert (by_hand == np.array(packaged.themes_)[packaged.predict(texts).argmax(axis=1)]).mean() > 0.95
 
 # %% [markdown]
-# ## A name is a prior
+# ## Clusters as a first draft
 #
-# A theme's name is a short text too, so the encoder can read it, and its description if there is one. The cosines between
-# the texts and the names, scaled to a common spread, become the prior mean $m$. With no answers, equation 1 is $f = m$, and
-# equation 2 does the rest. Names differ from texts in style: "Parking" is nearer to "Food" than to "I could not find a
-# space". So the names are centred on their own mean, and the texts on theirs.
+# Often nobody knows the themes yet, and `ThemeModel.from_clusters` starts from a fitted COTC. Its clusters become themes,
+# and its probabilities join the prior mean. The analyst may then do two quite different things. She may correct a few
+# mistakes, and expect the other rows to stay where they are. Or she may label rows with names of her own, and expect her
+# themes to replace the clusters. The model is not told which, and it does not choose between two modes. Each cluster $c$ has
+# a weight that falls gradually as labels arrive:
 #
-# Co-training then starts from this plan, with the answered rows fixed in every transport. Whether that pays is measured
-# below.
+# $$h_c = \frac{1}{\big(1 + n_c \min(n_c, \bar n)^2\big)^2}. \tag{6}$$
 #
-# ## Which texts to ask about
+# Here $n_c$ counts the labels in the cluster, and $\bar n$ counts those of the average theme. A label with a new theme counts
+# as one, and a label that confirms the draft as a half. A correction does not count: it was picked because it was wrong, so
+# it says little about the rest of its cluster.
 #
-# An answer is worth most where the model is in doubt and many other doubtful texts are near. Let $u_i$ be the square of one
-# minus the margin between the two likeliest themes of text $i$, and let $\kappa$ now be narrow. A set of answers $A$ covers
+# The weight acts in three places. It scales the cluster's part in the prior. The first two terms of the kernel are scaled by
+# $\sqrt{1 - h}$ for each of the two texts, so in a cluster that holds fully, only the third term is left. That term then
+# compares what sets each text apart from its cluster's mean, so a correction reaches its paraphrases and little else. Lastly,
+# a text's probabilities are a mixture of the corrected draft, with weight $h$, and of equation 4 or 5.
 #
-# $$F(A) = \sum_i u_i \max_{a \in A} \kappa_{ia} \tag{3}$$
+# A cluster with no label in it has $h = 1$, and keeps its rows. A theme that has a name but no label is protected in a
+# similar way: the Gaussian process observes that the mean score of the texts that best fit its name is 1. If labels do take
+# most of a theme's rows, `update` warns.
+
+# %% tags=["hide-input"]
+corrections = records.load("corrections")
+moved = corrections[["followed", *(f"followed_{n}" for n in range(1, 9))]].mean()
+mean = corrections[["held", "came_home", "left_home", "unrelated"]].mean()
+say(
+    f"To test this, we cluster each of {len(corrections)} field corpora of [chapter 6](06_cotc_benchmarks.ipynb), and send twenty "
+    f"misplaced texts to the cluster that holds most of their class. Of these corrections, {mean['held']:.0%} hold. On average "
+    f"{moved.iloc[0]:.1f} other rows move: {mean['came_home']:.1f} into their class's cluster, and {mean['left_home']:.1f} out of it. "
+    f"Only {mean['unrelated']:.1f} of them have no cosine of 0.4 with a corrected text. As we add confirmations one by one, the "
+    "number grows without a jump."
+)
+pd.DataFrame({"Other rows that move": moved.to_numpy()}).rename_axis("Confirmations").T.style.format("{:.0f}")
+
+# %% [markdown]
+# `COTC(themes=...)` and `COTC.update` call this same model. If `n_clusters` equals the number of names, there is no draft. A
+# larger number, or `"auto"`, leaves room for themes that nobody thought of: the clusters that no name or label claims stay as
+# themes of their own.
 #
-# of the doubt. `questions` adds, one at a time, the text $a$ whose gain in $F$, times its own doubt $u_a$, is largest. A
-# second text from the same spot gains nothing, so a batch of questions is varied. Before there are answers, every $u_i$
-# is 1, and the questions are typical texts from all over the corpus.
+# ## Which rows to label
+#
+# Letting the model choose the rows is called **active learning**. A label is worth most where the model is in doubt and many
+# other doubtful texts are near. Let $u_i$, between 0 and 1, be the doubt about text $i$. It is large if the two likeliest themes
+# are close or, with several themes, if many probabilities are far from both 0 and 1. It is 1 for the texts of a theme that has
+# no label yet. With a narrow kernel $\kappa^*$, a set of labels $A$ covers this much of the doubt:
+#
+# $$F(A) = \sum_i u_i \max_{a \in A} \kappa^*(x_i, x_a). \tag{7}$$
+#
+# `questions` adds, one at a time, the text whose gain in $F$, times its own doubt, is largest. A second text from the same spot
+# gains nothing, so a batch of questions is varied. The first questions go to the themes with no label, one to each.
 
 # %%
 asked = model.questions(texts, 5)
+guesses = model.predict_proba(texts[asked])
 pd.DataFrame(
     {
-        "Text": [texts[row] for row in asked],
-        "Its theme so far": [model.cluster_names_[label] for label in model.labels_[asked]],
+        "Text": texts[asked],
+        "Likeliest theme": np.array(model.themes_)[guesses.argmax(axis=1)],
+        "Probability": guesses.max(axis=1).round(2),
     }
 )
 
 # %% [markdown]
-# ## What guidance buys
+# ## How often it is right
 #
-# We measure on the eight field corpora of [chapter 6](06_cotc_benchmarks.ipynb), with a closed list of themes. The score is
-# the accuracy on the texts that were not answered. It cannot be set beside that chapter's ACC, whose methods are told
-# nothing. The weights above were chosen while looking at these same corpora, so expect a little less on yours.
+# These scores cannot be set beside the ACC of chapter 6, whose methods are told nothing. We chose the model's weights while
+# looking at these same corpora, so expect a little less on yours.
 #
-# | Method | With answers | With names alone |
-# |---|---|---|
-# | Plain | Logistic regression on the embedding | The nearest name |
-# | Probe | The same on smoothed embeddings and words, then averaged with the neighbours | Each name moves halfway to the texts that it attracts |
-# | BERTopic | Its semi-supervised mode, with K-Means | Its zero-shot mode |
-# | SetFit | Our implementation: fine-tune the encoder on pairs of answers, then logistic regression | |
-# | COTC | The plan of equation 2 | The same |
-# | COTC's networks | What co-training makes of that plan | The same |
+# ### Several themes for a text
+#
+# In three corpora, people gave each text all the codes that apply: NHS patient feedback, requests to a bank (Casanueva et al.,
+# 2022) and restaurant reviews (Jiang et al., 2019). The model gets the codes' names and 1,500 texts, and is scored on 500 others
+# that it could not ask about. The score is the **micro-F1**: twice the number of codes rightly given, over the number given plus
+# the number that people gave.
+#
+# *Plain* is a logistic regression on the embedding for each theme, with balanced classes. *SetFit* (Tunstall et al., 2022) first
+# fine-tunes the encoder on pairs of labelled texts. It is our implementation, and has 5 pairs of each kind for a label where its
+# paper has 20, to keep it within minutes on a CPU.
 
 # %% tags=["hide-input"]
-METHODS = ["Plain", "Probe", "BERTopic", "SetFit", "COTC", "COTC's networks"]
-runs = {name: records.load(f"guided_{name}") for name in ("examples", "asked", "random", "names")}
-
-
-def by_corpus(study):
-    table = 100 * study.pivot_table("acc", "corpus", "label", sort=False)
-    if "networks_acc" in study:
-        table["COTC's networks"] = 100 * study.groupby("corpus")["networks_acc"].mean()
-    table = table[[method for method in METHODS if method in table]].rename_axis(index=None, columns=None)
-    table.loc["Mean"] = table.mean(skipna=False)
-    return table
-
-
-examples, names = by_corpus(runs["examples"]), by_corpus(runs["names"])
-both = examples.drop("Mean")[["SetFit", "COTC"]].dropna()
-first_draw = runs["examples"].query("label == 'COTC' and seed == 0").set_index("corpus")
-say(
-    f"**Three random examples of each theme** give COTC {examples.loc['Mean', 'COTC']:.1f}%, against the probe's "
-    f"{examples.loc['Mean', 'Probe']:.1f}%, as the mean of three draws. SetFit has the first draw only, on {len(both)} of the "
-    f"corpora; there it scores {both['SetFit'].mean():.1f}%, and COTC on that draw "
-    f"{100 * first_draw['acc'][both.index].mean():.1f}%."
-)
-examples.style.format("{:.1f}", na_rep="not run")
-
-# %% tags=["hide-input"]
-say(
-    f"**Names alone**, on the English corpora, give {names.loc['Mean', 'COTC']:.1f}%, against "
-    f"{names.loc['Mean', 'Plain']:.1f}% for the nearest name. The plan draws no random numbers, so one run is enough. "
-    f"The range is wide, from {names['COTC'].min():.0f}% to {names['COTC'].max():.0f}%: a name helps only if it says what "
-    "its texts are about."
-)
-names.style.format("{:.1f}", na_rep="not run")
-
-# %% tags=["hide-input"]
-added = [table.loc["Mean", "COTC's networks"] - table.loc["Mean", "COTC"] for table in (examples, names)]
-say(
-    f"**What the networks add** to the training-free plan is {added[0]:+.1f} points with examples and {added[1]:+.1f} with "
-    "names. They know only the embeddings of a text, and co-training pulls towards the groups that the texts would form "
-    "unguided. So the labels of a guided fit are the plan's. The model remembers them, and a later text follows its nearest "
-    "remembered texts. The networks still give `transform`."
-)
-
-# %% [markdown]
-# **Asking pays more than anything else.** Each run below starts with $2K$ answers and adds rounds of $K/2$.
-# There is one run for each corpus.
-
-# %% tags=["hide-input"]
-curves = {
-    "COTC, its own questions": ("asked", "COTC", BLUE, "-"),
-    "Probe, its own questions": ("asked", "Probe", ORANGE, "-"),
-    "COTC, random rows": ("random", "COTC", BLUE, "--"),
-    "Plain, random rows": ("random", "Plain", GREY, "--"),
+coded = records.load("coded")
+lines = {
+    "ThemeModel, its own questions": (BLUE, "-"),
+    "ThemeModel, random rows": (BLUE, "--"),
+    "SetFit, random rows": (ORANGE, ""),
+    "Plain, random rows": (GREY, "--"),
 }
-at_4k = {}
 _, ax = plt.subplots()
-for title, (study, label, colour, line) in curves.items():
-    own = runs[study][runs[study]["label"] == label]
-    mean = 100 * np.mean([curve["acc"] for curve in own["curve"]], axis=0)
-    ax.plot(
-        own["curve"].iloc[0]["answers_per_class"], mean, line, color=colour, marker="o", ms=3, label=title
-    )
-    at_4k[title] = 100 * own.groupby("corpus", sort=False)["acc"].mean()
-ax.set(xlabel="Answers for each theme", ylabel="Accuracy (%)")
+for label, (colour, line) in lines.items():
+    curves = coded.loc[coded["label"] == label, "curve"]
+    f1 = 100 * np.mean([curve["f1"] for curve in curves], axis=0)
+    ax.plot(curves.iloc[0]["n_labels"], f1, color=colour, ls=line, marker="o", ms=4, label=label)
+ax.set(xlabel="Labelled rows", ylabel="Micro-F1 (%)")
 ax.legend()
-at_4k = pd.DataFrame(at_4k).rename_axis(None)
-at_4k.loc["Mean"] = at_4k.mean()
+own = coded[coded["label"] == "ThemeModel, its own questions"]
 show_figure(
-    f"Accuracy against the number of answers, as the mean of the field corpora. At four answers a theme, COTC reaches "
-    f"{at_4k.iloc[-1, 0]:.1f}% with its own questions and {at_4k.iloc[-1, 2]:.1f}% with random rows. The table has that point.",
-    "Four rising curves of accuracy against two to six answers a theme, for chosen questions and for random rows.",
+    f"Micro-F1 on unseen texts, as the mean of the three coded corpora and of {own['seed'].nunique()} draws of their texts "
+    f"(SetFit has the first draw only). With its own questions, the model reaches {100 * own['f1_200'].mean():.1f}% at 200 "
+    f"labels and {100 * own['f1_400'].mean():.1f}% at 400. The table has each corpus at 200 labels.",
+    "Rising curves of micro-F1 against the number of labelled rows, for the theme model and two baselines.",
 )
-at_4k.style.format("{:.1f}")
+at_200 = 100 * coded.pivot_table("f1_200", "label", "corpus", sort=False).loc[list(lines)]
+at_200.assign(Mean=at_200.mean(axis=1)).rename_axis(index=None, columns=None).style.format("{:.1f}")
 
 # %% [markdown]
-# ## Corrections that stay local
+# The patient feedback is much harder than the other two, and it is the corpus most like a real survey. Its codes overlap, and
+# many are rare. Do not expect the mean on such a file.
 #
-# An analyst who reads the table and corrects twenty rows has also accepted all the others. Those twenty are the model's
-# mistakes, not a sample of the corpus, and learning the themes afresh from them would move hundreds of texts. So `update`
-# tells two cases apart:
+# ### One theme for a text
 #
-# - **A survey.** There are as many answers as themes, they touch themes that hold half the texts, and a fifth of the new
-#   ones confirm the model or name a new theme; in later rounds, one is enough. Equations 1 and 2 run again, with the current plan as a
-#   fading prior mean.
-# - **Corrections.** A text follows a corrected one only if it is nearer to that text than to the centre of its own theme,
-#   and their cosine is above a half.
-#
-# Either way the networks stay as they are. The model remembers the texts with their new rows of the plan, and a text that it
-# has not seen follows the nearest ones that it remembers.
+# Here we use the eight field corpora with a closed list of themes, and call the model through `COTC`. *Probe* is a strong simple
+# baseline: logistic regression on smoothed embeddings and words, averaged with the neighbours. With names alone, *Plain* takes the
+# nearest name, and *Probe* moves each name halfway to the texts that it attracts. BERTopic runs in its semi-supervised and
+# zero-shot modes.
 
 # %% tags=["hide-input"]
-corrections = records.load("corrections")
-columns = {
-    "held": "Share that held",
-    "followed": "Others that moved",
-    "came_home": "…into their class's cluster",
-    "left_home": "…out of it",
-    "unrelated": "…with no cosine of 0.4 to a corrected text",
+studies = {
+    "guided_names": "Names alone (six English corpora)",
+    "guided_examples": "Three random examples a theme",
+    "guided_random": "Four random labels a theme, unseen texts",
+    "guided_asked_unseen": "Four asked labels a theme, unseen texts",
+    "guided_asked": "The same, scored on the rows left unasked",
 }
-largest = corrections[corrections["corpus"] == "nhs_feedback"]["update_seconds"].mean()
+runs = {study: records.load(study).replace({"label": {"COTC": "ThemeModel"}}) for study in studies}
+means = pd.DataFrame(
+    {title: 100 * runs[study].groupby("label")["acc"].mean() for study, title in studies.items()}
+).T
+first_draw = 100 * runs["guided_examples"].query("seed == 0").groupby("label")["acc"].mean()
+by_corpus = 100 * runs["guided_asked_unseen"].pivot_table("acc", "corpus", "label")
+lead = by_corpus["ThemeModel"] - by_corpus["Probe"]
 say(
-    "We fit each field corpus with no guidance, and send twenty texts to the cluster that holds most of their class. These "
-    f"are the means of {len(corrections)} runs. On the largest corpus, already embedded, the update takes {largest:.1f} CPU seconds."
+    "The table gives the mean accuracy in percent; a dash marks a method that is not part of that protocol. The examples are "
+    f"drawn three times. SetFit has the first draw only, and scores {first_draw['SetFit']:.1f} there, against the theme model's "
+    f"{first_draw['ThemeModel']:.1f}. With asked labels and unseen texts, the theme model minus the probe is {lead.mean():+.1f} points, "
+    f"with a standard error of {lead.sem():.1f} over the corpora. So with one theme for a text, a simple probe does about as well."
 )
-corrections[list(columns)].mean().rename(columns).round(1).to_frame("Mean")
+means[["Plain", "Probe", "BERTopic", "ThemeModel"]].rename_axis(columns=None).style.format(
+    "{:.1f}", na_rep="–"
+)
+
+# %% [markdown]
+# The last two rows show why the texts that are scored must be ones that could not be asked about. A model that asks about the
+# hard rows removes them from the test.
+#
+# ### Whether the probabilities can be believed
+
+# %% tags=["hide-input"]
+panels = {
+    "Several themes, 200 asked labels": (own, BLUE),
+    "One theme, four asked labels a theme": (runs["guided_asked_unseen"], ORANGE),
+    "One theme, three random examples": (runs["guided_examples"], GREY),
+}
+_, ax = plt.subplots(figsize=(5.5, 4.5))
+ax.plot([0, 1], [0, 1], color="0.6", lw=0.8)
+surest = []
+for label, (study, colour) in panels.items():
+    bins = sum(pd.DataFrame(one) for one in study["calibration"].dropna()).query("n >= 30")
+    ax.plot(
+        bins["expected"] / bins["n"], bins["true"] / bins["n"], color=colour, marker="o", ms=4, label=label
+    )
+    surest.append(f"{bins['true'].iloc[-1] / bins['n'].iloc[-1]:.0%}")
+ax.set(xlabel="The model's probability", ylabel="Share that is true")
+ax.legend(loc="upper left", fontsize="small")
+show_figure(
+    "Calibration on texts that were not labelled, pooled over the corpora. A point below the diagonal is overconfident. Of the "
+    f"assignments with a probability above 0.9, {surest[0]}, {surest[1]} and {surest[2]} are right, in the order of the legend.",
+    "Three curves of the share of true statements against the model's probability, near a diagonal line.",
+)
+
+# %% [markdown]
+# Calibration holds on average, not for each corpus or theme. The probabilities of a rare theme tend to add up to more than its
+# share, and those of a draft that no label has touched are not calibrated at all. For a share that you will act on, use the audit
+# of [chapter 13](13_shares_and_intervals.ipynb).
+#
+# A model with one theme for a text must put every text somewhere, even one that lies outside the codebook. It can only learn
+# otherwise from rows that are labelled `[]`, for no theme. Here we drop a quarter of the themes from the codebook:
+
+# %%
+outside = themes[::4]
+with_none = [[] if name in outside else name for name in known]
+partial = ThemeModel([name for name in themes if name not in outside]).fit(texts, known=with_none)
+is_flagged, is_outside = partial.fits_no_theme(everything[is_unseen]), np.isin(classes[is_unseen], outside)
+say(
+    f"`fits_no_theme` marks {is_flagged[is_outside].mean():.0%} of the unseen texts that lie outside the codebook, and "
+    f"{is_flagged[~is_outside].mean():.0%} of the others."
+)
 
 # %% [markdown]
 # ## Next month's file
 #
-# A classifier must put every text somewhere, so it scatters a new theme over the old ones. To notice one, pool the new file
-# with texts that the model remembers. If nothing has changed, new texts make up the same share $\pi$ of every region. For a
-# ball that holds $n$ texts, $c$ of them new, the log likelihood ratio against that is
+# ### Has a share changed?
 #
-# $$c \log \frac{c}{n \pi} + (n - c) \log \frac{n - c}{n (1 - \pi)}. \tag{4}$$
+# A change in a share means something only if both months were sorted by the same rule. Two things can break that. Labels given in
+# the second month change the function, so the model keeps a sample of the first month's texts, and sorts them again. And COTC's
+# network knows the texts of its fit by heart, so it sorts new texts a little differently, and small clusters seem to shrink. To
+# measure this bias, the model fits a Gaussian process to imitate the network. By equation 3, the imitation can judge each old text as if
+# it had never seen it, so the change that it reports is fair. The earlier month's shares are corrected to show that change.
+
+# %% tags=["hide-input"]
+halves = records.load("halves")
+columns = {
+    "counts_differ": "Plain counts show a change",
+    "shows_change": "The report shows a change",
+    "finds_real": "It shows a real change",
+}
+say(
+    "We cut each field corpus into two random halves, fit on one, and update on the other. Any change is then a false alarm. For the "
+    "last column we remove half of the largest class from the second half, so that there is a change to find. The guided runs have "
+    "four asked labels a class. The table counts runs."
+)
+counts = halves.groupby("label", sort=False)[list(columns)].sum().rename(columns=columns)
+counts.assign(Runs=halves["label"].value_counts()).rename_axis(None)
+
+# %% [markdown]
+# ### Is there a new theme?
 #
-# With `discover=True`, `update` scans the balls around every new text. The best of $N$ balls scores about $\log N$ by chance,
-# so a ball must clearly beat that, and hold next to no old texts. It is then grown along the direction that sets it apart
-# from the old texts. If five old texts lie nearly as far along that direction as the group does, it is an old theme that
-# has grown, and is left alone. Here we hide one class from the first half of the corpus:
+# A classifier scatters a new theme over the old ones. To notice one, we pool the new file with texts that the model has seen. If
+# nothing has changed, new texts make up the same share $\rho$ of every region. For a ball that holds $n$ texts, $c$ of them new,
+# the log likelihood ratio against that is
+#
+# $$c \log \frac{c}{n \rho} + (n - c) \log \frac{n - c}{n (1 - \rho)}. \tag{8}$$
+#
+# With `discover=True`, `update` scans the balls around every new text. The best of $N$ balls scores about $\log N$ by chance, so a
+# ball must clearly beat that, and hold next to no old texts. It is then grown along the direction that sets it apart from the old
+# texts. If five old texts lie nearly as far along that direction as the group does, it is an old theme that has grown, and is left
+# alone. Otherwise a logistic regression learns to recognise the group, and it joins the draft. Here we hide one class from the first
+# half of the corpus:
 
 # %%
-hidden = pd.Series(truth).value_counts(normalize=True).sub(0.08).abs().idxmin()
-is_first_month = (np.arange(len(texts)) < len(texts) / 2) & (truth != hidden)
-first_month, next_month = (np.array(texts)[rows] for rows in (is_first_month, ~is_first_month))
+from shorttext_core import COTC
 
-monthly = COTC(verbose=False, random_state=seed).fit(first_month)
-monthly.update(next_month, discover=True)
+hidden = pd.Series(classes).value_counts(normalize=True).sub(0.08).abs().idxmin()
+is_first_month = (np.arange(len(classes)) < len(classes) / 2) & (classes != hidden)
+first_month, next_month = everything[is_first_month], everything[~is_first_month]
 
-summary = monthly.summary().set_index("cluster")
-summary["last month"] = pd.Series(monthly.previous_sizes_)
-is_new = ~np.isin(monthly.labels_, list(monthly.previous_sizes_)) & (monthly.labels_ >= 0)
-say(
-    f"The hidden class is `{hidden}`, and {is_new[truth[~is_first_month] == hidden].mean():.0%} of it is in a new theme."
-)
-summary[["name", "last month", "size"]].tail(4).style.format(precision=0, na_rep="new", escape="html")
+monthly = ThemeModel.from_clusters(COTC(verbose=False, random_state=seed).fit(first_month), first_month)
+month = monthly.update(next_month, discover=True).describe(next_month)
+
+is_new = month.assigned[:, ~month.themes.index.isin(month.previous_sizes)].any(axis=1)
+found = is_new[classes[~is_first_month] == hidden].mean()
+say(f"The hidden class is `{hidden}`, and {found:.0%} of it is in a new theme.")
+sizes = month.themes.assign(before=pd.Series(month.previous_sizes))[["name", "before", "size"]]
+sizes.tail(4).style.format(precision=0, na_rep="new", escape="html")
 
 # %% tags=["hide-input"]
 months = records.load("new_theme")
-columns = {
-    "found": "Of the new class, in a new theme",
-    "taken_along": "Of the other rows",
-    "quiet_month": "Of a month with no new class",
-}
 say(
     f"In {len(months)} stored runs, a random class makes 8% of the month. Seven tenths of it or more are found in "
-    f"{(months['found'] >= 0.7).sum()} runs, and none of it in {(months['found'] == 0).sum()}: a small class whose texts lie "
-    f"among the old ones leaves no ball of its own. A month with no new class moves no row in {(months['quiet_month'] == 0).sum()} "
-    f"runs, and {months['quiet_month'].max():.1%} of its rows in the worst. With no discovery, `fits_no_theme` marks {months['misfits_new'].mean():.0%} of the new class and "
-    f"{months['misfits_usual'].mean():.0%} of the other rows."
+    f"{(months['found'] >= 0.7).sum()} runs, and none of it in {(months['found'] == 0).sum()}, because a small class whose texts lie "
+    f"among the old ones leaves no ball of its own. On average {months['taken_along'].mean():.1%} of the other rows are taken along. "
+    f"A month with no new class moves no row in {(months['quiet_month'] == 0).sum()} runs, and "
+    f"{months['quiet_month'].max():.1%} of its rows in the worst."
 )
-months.groupby("corpus", sort=False)[list(columns)].mean().rename(columns=columns).rename_axis(
-    None
-).style.format("{:.0%}")
 
 # %% [markdown]
-# ## Broader and finer
+# ## Editing the themes
 #
-# There is seldom one right $K$. `hierarchy()` joins the clusters' centres into about $\sqrt K$ broad themes by Ward's
-# linkage, and `split_cluster` cuts one cluster and leaves the others alone.
+# There is seldom one right number of themes. `merge_themes`, `split_theme`, `drop_theme` and `rename_themes` change the themes that
+# they name and no other. `add_theme` adds a name to the prior. The model also joins the themes' centres into about $\sqrt K$ broad
+# themes by Ward's linkage, unless `edit_theme` has given them one.
 
 # %%
-monthly.split_cluster(0, next_month, into=2)
-levels = monthly.hierarchy()
-levels["name"] = levels["cluster"].map(monthly.cluster_names_)
-levels.sort_values("parent").set_index(["parent", "cluster"])[["name"]].head(12)
+monthly.split_theme(0, next_month, into=2)
+monthly.describe(next_month).themes.sort_values("parent")[["parent", "name", "size"]].head(10)
+
+# %% tags=["hide-input"]
+speed = (
+    pd.DataFrame(json.loads(theme_speed.STORED.read_text())["runs"]).groupby(["n_texts", "n_labels"]).max()
+)
+costs = [
+    f"{run.cpu_seconds:.1f} seconds and {run.peak_bytes / 1e9:.1f} GB for {n_texts:,} texts and {n_labels:,} labels"
+    for (n_texts, n_labels), run in speed.iterrows()
+]
+say(f"On one CPU core and with the texts already embedded, a round of labels takes {', and '.join(costs)}.")
 
 # %% [markdown]
 # ## Summary
 #
-# - An answer is a fixed row of the plan, and a name is a prior mean. A Gaussian process hands both to similar texts, and
-#   self-training lets the unanswered texts settle the rest.
-# - Let the model choose the questions: the same number of answers goes much further.
-# - Corrections are not a sample, so they move only their neighbours.
-# - A new theme is a region where the new file has many texts and the old one had next to none.
+# - A name is a prior, and a Gaussian process hands each label's surprise to similar texts.
+# - Scores that did not see their own labels come free with the solve, and they calibrate the probabilities.
+# - Clusters are a draft that wears away where labels arrive. A correction moves only its paraphrases.
+# - Let the model choose the questions, and score it on texts that it could not ask about.
+# - Compare two months by one rule. A new theme is a region where the new file has many texts and the old one had next to none.
 #
 # ## History and further reading
 #
-# Zhu, Ghahramani and Lafferty (2003) spread a few labels over a graph of neighbours, and equation 1 is the
-# subject of Rasmussen and Williams's *Gaussian Processes for Machine Learning* (2006). Settles's *Active Learning Literature
-# Survey* (2009) covers asking by doubt and by density. Equation 4 is a simpler form of the spatial scan statistic, with which Kulldorff (1997)
-# found clusters of disease. SetFit is from Tunstall et al. (2022).
+# Equations 2 and 3 are derived in Rasmussen and Williams's *Gaussian Processes for Machine Learning* (2006). Fitting a logistic link
+# to held-out scores is due to Platt (1999). Zhu, Ghahramani and Lafferty (2003) spread a few labels over a graph of neighbours.
+# Settles's *Active Learning Literature Survey* (2009) covers asking by doubt and by density. Equation 8 is a simpler form of the
+# spatial scan statistic, with which Kulldorff (1997) found clusters of disease.
 #
 # ## Exercises
 #
-# **1.** With one answer, $m = 0$ and no noise, what does equation 1 give? What does that do to a codebook in which only one
-# theme has answers?
+# **1.** With one label, $m = 0$ and no noise, what does equation 2 give? What would that do to a codebook in which only one theme
+# has labels?
 #
 # <details>
 # <summary>Solution</summary>
 #
-# $f_i = w\,\kappa_{ia}\,y_a$. Even an unrelated text has $\kappa_{ia} \approx e^{-1}$, so the answered theme gains everywhere
-# and would overrun the others. The package therefore lets each unanswered theme's most typical text stand in as its answer
-# in equation 1, without fixing that row.
+# It gives $f(x) = y_a\,\kappa(x, x_a) / \kappa(x_a, x_a)$. Even an unrelated text has $\kappa \approx e^{-1}$, so the labelled theme
+# gains everywhere and would overrun the others. This is why the model also observes the best texts of each theme that has no label.
 #
 # </details>
 #
-# **2.** Show that a text's gain in equation 3 can only fall as $A$ grows. How does that save work?
+# **2.** Derive equation 3. Write the inverse of $C$ in blocks, with row $a$ apart from the others.
 #
 # <details>
 # <summary>Solution</summary>
 #
-# The gain of $a$ is $\sum_i u_i \max(0, \kappa_{ia} - \max_{a' \in A} \kappa_{ia'})$, and the inner maximum only grows. An
-# old gain is thus an upper bound. Renew the largest alone; if it is still the largest, it is the best.
+# Let $r = y - m$, let $B$ be $C$ without row and column $a$, and let $c$ be the rest of column $a$. Row $a$ of $C^{-1}$ is
+# $(C^{-1})_{aa}\,(1, -c^\top B^{-1})$. So $\alpha_a = (C^{-1})_{aa}\,(r_a - c^\top B^{-1} r_{-a})$, and the bracket is
+# $y_a - f_{-a}(x_a)$.
 #
 # </details>
 #
-# **3.** Two months are equally large, with 3,000 texts in all. About how many texts does a new theme need
-# to pass a threshold of $\log 3000 + 2.5$?
+# **3.** Show that a text's gain in equation 7 can only fall as $A$ grows. How does that save work?
 #
 # <details>
 # <summary>Solution</summary>
 #
-# With $c = n$ and $\pi = 1/2$, equation 4 is $n \log 2$, so $n \ge 10.5 / 0.69$: sixteen texts with no old one among them.
+# The gain of $a$ is $\sum_i u_i \max(0, \kappa^*_{ia} - \max_{a' \in A} \kappa^*_{ia'})$, and the inner maximum only grows. An old
+# gain is thus an upper bound. We renew only the largest one, and if it is still the largest, it is the best.
+#
+# </details>
+#
+# **4.** Two months are equally large, with 3,000 texts in all. About how many texts does a new theme need to pass a threshold of
+# $\log 3000 + 2.5$?
+#
+# <details>
+# <summary>Solution</summary>
+#
+# With $c = n$ and $\rho = 1/2$, equation 8 is $n \log 2$, so $n \ge 10.5 / 0.69$. It needs sixteen texts with no old one among them.
 #
 # </details>

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from shorttext_book.chapters.verdicts import paired_difference
 from shorttext_book.experiments import generation_speed, inference_speed
 from shorttext_book.experiments.cotc_quoted import quoted
 from shorttext_book.experiments.records import results
@@ -38,8 +39,20 @@ def percent(runs, label, score="acc", corpora=PAPER_CORPORA):
     return 100 * by_corpus[list(corpora)].mean()
 
 
-def test_the_readme_table(benchmark):
-    runs = pd.concat([benchmark, recorded("field")])
+@pytest.fixture(scope="module")
+def peers(benchmark):
+    runs = pd.concat(
+        [benchmark, *map(recorded, ("baselines", "fairer_baselines", "field", "field_smoothed"))]
+    )
+    return runs[runs["label"] != "RSTC from our start"]
+
+
+def strongest(runs, score="acc", corpora=PAPER_CORPORA):
+    means = 100 * runs.pivot_table(score, "label", "corpus")[list(corpora)].dropna().drop("COTC").mean(axis=1)
+    return means.max(), means.idxmax()
+
+
+def test_the_readme_table(peers):
     rows = {
         "tickets and questions": ("acc", FIELD_CORPORA),
         "ACC, the paper's eight corpora": ("acc", PAPER_CORPORA),
@@ -48,8 +61,31 @@ def test_the_readme_table(benchmark):
         "ACC, TagMyNews": ("acc", ["tagmynews"]),
     }
     for heading, choice in rows.items():
-        ours, theirs = (percent(runs, label, *choice) for label in ("COTC", "BERTopic"))
-        assert f"{heading} | {ours:.1f} | {theirs:.1f} |" in page("README.md")
+        ours, theirs = (percent(peers, label, *choice) for label in ("COTC", "BERTopic"))
+        best, name = strongest(peers, *choice)
+        assert f"{heading} | {ours:.1f} | {best:.1f} ({name}) | {theirs:.1f} |" in page("README.md")
+
+
+def test_the_strongest_baselines(peers):
+    best, name = strongest(peers, corpora=FIELD_CORPORA)
+    field = 100 * peers.pivot_table("acc", "corpus", "label").loc[list(FIELD_CORPORA)]
+    assert f"is {paired_difference(field['COTC'], field[name]):.1f} points" in page("README.md")
+    assert f"trains nothing, gets {best:.1f}%" in page("book/index.md")
+    assert f"there reaches {strongest(peers)[0]:.1f}%" in page("book/index.md")
+
+
+@pytest.mark.parametrize("path", ["README.md", "book/index.md"])
+def test_the_cost_of_not_knowing_k(path, benchmark):
+    given = benchmark.query("label == 'COTC' and seed == 0").set_index("corpus")["acc"]
+    lost = 100 * (given - recorded("auto_k").set_index("corpus")["acc"])
+    in_field = 100 * (
+        recorded("field").query("method == 'cotc'")["acc"].mean()
+        - recorded("field_auto").query("method == 'cotc'")["acc"].mean()
+    )
+    assert (
+        f"costs {in_field:.1f} points on the field corpora, {lost.mean():.1f} on the ten benchmarks "
+        f"and {lost['banking77_test']:.0f} on Banking77"
+    ) in page(path)
 
 
 def test_the_readme_on_choosing_k_and_on_guidance():
@@ -99,6 +135,8 @@ def test_what_the_encoder_the_training_and_the_answers_are_worth(path, benchmark
 def test_the_accuracy_of_the_topics(path):
     runs = recorded("topics")
     accuracy = runs[runs["settings"].str["n_topics"] == 20].pivot_table("accuracy", "label", "corpus")
+    epochs = runs.query("label == 'LCSNTM'")["settings"].str["epochs"]
+    assert f"with {epochs.min()} to {epochs.max()} epochs of its 100" in page(path)
     rows = {
         "generator and encoder": accuracy.loc["LCSNTM"],
         "LCSNTM+": accuracy.loc["LCSNTM+"],

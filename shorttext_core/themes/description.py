@@ -45,12 +45,27 @@ class Round:
 
 @dataclass(frozen=True)
 class Description:
-    """A model's account of some rows. The tables have a column for each row of ``themes``."""
+    """A model's account of some rows, as ``describe`` gives it.
+
+    Attributes
+    ----------
+    themes : DataFrame
+        By id: ``name``, ``description``, ``size``, ``n_labels``, ``keywords``, ``examples``, and the broad theme as
+        ``parent`` and ``parent_name``. The tables below have a column for each of its rows.
+    assigned : ndarray of bool
+        As ``predict`` gives it.
+    probabilities : ndarray
+        To add up to shares. As far as only a draft speaks of a text, it counts whole.
+    is_response, is_labelled, fits_no_theme : ndarray of bool
+    previous_sizes, previous_shares : dict by id, or None
+        After an ``update`` on these texts, those of the file before, by today's function. They rest on
+        ``previous_total`` responses, which for a large file are a sample. A discovered theme is not listed.
+    """
 
     model: Described
     multi_label: bool
-    themes: pd.DataFrame  # by id: name, description, size, n_labels, keywords, examples, parent, parent_name
-    probabilities: np.ndarray  # to add up to shares: a text counts whole as far as only a draft speaks of it
+    themes: pd.DataFrame
+    probabilities: np.ndarray
     assigned: np.ndarray
     scores: np.ndarray  # ``predict_proba``, which ranks the themes of a draft too
     is_response: np.ndarray
@@ -60,7 +75,6 @@ class Description:
     vectors: np.ndarray  # the distinct texts' embeddings
     cleaning: Cleaning
     questions: Callable[[int], np.ndarray]
-    # Of the file before, or of a sample of a large one, by today's function. A discovered theme is not listed.
     previous_sizes: dict[int, int] | None = None
     previous_shares: dict[int, float] | None = None
     previous_total: int | None = None
