@@ -30,7 +30,7 @@
 #
 # On Colab, run all cells: the first one installs the package.
 
-# %% tags=["hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
 import importlib.util
 import sys
@@ -58,9 +58,8 @@ n_texts = 2000  # the size of the random sample
 n_clusters = "auto"  # or a number
 seed = 0
 
-# %% tags=["hide-cell"]
-from shorttext_core.chapters.parameters import check_parameters, integer, one_of
-
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
+from shorttext_book.chapters.parameters import check_parameters, integer, one_of
 from shorttext_core.io.benchmarks import NAMES
 
 check_parameters(
@@ -73,9 +72,10 @@ check_parameters(
 
 # %% tags=["hide-input"]
 import pandas as pd
-from shorttext_core.chapters.figures import show_figure
-from shorttext_core.chapters.notices import load_corpus
-from shorttext_core.chapters.style import use_style
+
+from shorttext_book.chapters.figures import show_figure
+from shorttext_book.chapters.notices import load_corpus
+from shorttext_book.chapters.style import use_style
 
 use_style()
 pd.set_option("display.max_colwidth", None)

@@ -26,7 +26,7 @@
 # texts on which each view sees what the other misses. On the way we build the two scores that judge every
 # clustering in this book. You need NumPy, dot products and a little probability.
 
-# %% tags=["hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
 import importlib.util
 import sys
@@ -54,9 +54,8 @@ n_texts = 4000  # the size of the random sample that the chapter works on
 n_neighbours = 10
 seed = 0
 
-# %% tags=["hide-cell"]
-from shorttext_core.chapters.parameters import check_parameters, integer, one_of
-
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
+from shorttext_book.chapters.parameters import check_parameters, integer, one_of
 from shorttext_core.io.benchmarks import NAMES
 
 check_parameters(
@@ -68,9 +67,10 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
-from shorttext_core.chapters.figures import show_figure
-from shorttext_core.chapters.notices import conclude, load_corpus, say
-from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, use_style
+
+from shorttext_book.chapters.figures import show_figure
+from shorttext_book.chapters.notices import conclude, load_corpus, say
+from shorttext_book.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, use_style
 
 use_style()
 pd.set_option("display.max_colwidth", None)

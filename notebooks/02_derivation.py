@@ -26,7 +26,7 @@
 # hiding inside another all along, and train a small COTC with the parts we have made. You need the softmax,
 # expectations and a little PyTorch. Equation numbers are the paper's.
 
-# %% tags=["hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
 import importlib.util
 import sys
@@ -52,9 +52,8 @@ if "google.colab" in sys.modules and not importlib.util.find_spec("shorttext_cor
 corpus_name = "stackoverflow"
 seed = 0
 
-# %% tags=["hide-cell"]
-from shorttext_core.chapters.parameters import check_parameters, integer, one_of
-
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
+from shorttext_book.chapters.parameters import check_parameters, integer, one_of
 from shorttext_core.io.benchmarks import NAMES
 
 check_parameters(globals(), corpus_name=one_of(*NAMES), seed=integer())
@@ -64,14 +63,14 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import torch
-from shorttext_core.chapters.figures import show_figure
-from shorttext_core.chapters.notices import conclude, load_corpus, say
-from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, use_style
 from torch import nn
 from torch.distributions import Normal
 from torch.nn import functional as F
 from torch.testing import assert_close
 
+from shorttext_book.chapters.figures import show_figure
+from shorttext_book.chapters.notices import conclude, load_corpus, say
+from shorttext_book.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, use_style
 from shorttext_core.cotc import gmvae, losses
 from shorttext_core.report.maps import cluster_colours
 

@@ -27,7 +27,7 @@
 # Lagrange multipliers and Newton's method, and no knowledge of optimal transport. Equation numbers are those of
 # Li et al. (2024).
 
-# %% tags=["hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
 import importlib.util
 import sys
@@ -53,9 +53,8 @@ if "google.colab" in sys.modules and not importlib.util.find_spec("shorttext_cor
 corpus_name = "tweet"
 seed = 0  # for the experiment on the corpus; the small examples are fixed
 
-# %% tags=["hide-cell"]
-from shorttext_core.chapters.parameters import check_parameters, integer, one_of
-
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
+from shorttext_book.chapters.parameters import check_parameters, integer, one_of
 from shorttext_core.io.benchmarks import NAMES
 
 check_parameters(globals(), corpus_name=one_of(*NAMES), seed=integer())
@@ -67,11 +66,11 @@ import pandas as pd
 import torch
 from scipy.optimize import brentq, linear_sum_assignment, minimize
 from scipy.special import expit, logsumexp, softmax
-from shorttext_core.chapters.figures import show_figure
-from shorttext_core.chapters.notices import conclude, load_corpus, say
-from shorttext_core.chapters.sliders import show_sliders
-from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, PALETTE, RED, use_style
 
+from shorttext_book.chapters.figures import show_figure
+from shorttext_book.chapters.notices import conclude, load_corpus, say
+from shorttext_book.chapters.sliders import show_sliders
+from shorttext_book.chapters.style import BLUE, GREEN, GREY, ORANGE, PALETTE, RED, use_style
 from shorttext_core.metrics import clustering_accuracy
 from shorttext_core.transport import adaptive_transport
 

@@ -26,7 +26,7 @@
 # shortcut costs: one sample of $h$, the Gumbel-Softmax trick, and a batch in place of the whole graph. The last
 # section puts all of COTC on one page. Equation numbers are those of Li et al. (2024).
 
-# %% tags=["hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
 import importlib.util
 import sys
@@ -52,9 +52,8 @@ if "google.colab" in sys.modules and not importlib.util.find_spec("shorttext_cor
 corpus_name = "stackoverflow"
 seed = 0
 
-# %% tags=["hide-cell"]
-from shorttext_core.chapters.parameters import check_parameters, integer, one_of
-
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
+from shorttext_book.chapters.parameters import check_parameters, integer, one_of
 from shorttext_core.io.benchmarks import NAMES
 
 check_parameters(globals(), corpus_name=one_of(*NAMES), seed=integer())
@@ -67,14 +66,14 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import torch
-from shorttext_core.chapters.figures import show_figure
-from shorttext_core.chapters.notices import conclude, load_corpus, say
-from shorttext_core.chapters.sliders import show_sliders
-from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, use_style
 from torch.distributions import Normal
 from torch.nn import functional as F
 from torch.testing import assert_close
 
+from shorttext_book.chapters.figures import show_figure
+from shorttext_book.chapters.notices import conclude, load_corpus, say
+from shorttext_book.chapters.sliders import show_sliders
+from shorttext_book.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, use_style
 from shorttext_core.cotc import gmvae
 from shorttext_core.cotc.losses import categorical_kl
 from shorttext_core.metrics import clustering_accuracy

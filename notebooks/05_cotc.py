@@ -26,7 +26,7 @@
 # the package's default, the `fast` preset, makes those choices from the texts alone, and measure what each of its
 # departures from the paper is worth.
 
-# %% tags=["hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
 import importlib.util
 import sys
@@ -56,7 +56,7 @@ objective = "unified"  # or "joint", or "alternating"
 encoder = "auto"
 seed = 0
 
-# %% tags=["hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
 from shorttext_book.chapters.parameters import check_parameters, integer, one_of, string
 from shorttext_core.io.benchmarks import NAMES
 

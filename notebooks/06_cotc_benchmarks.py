@@ -34,7 +34,7 @@
 # but we chose the rules while looking at these scores. Expect less on new data. The appendix
 # *The clustering methods of chapter 6* describes the baselines, and [chapter 14](14_further_results.ipynb) has the smaller studies.
 
-# %% tags=["hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
 import importlib.util
 import sys
@@ -64,7 +64,7 @@ method = "all"  # or a row's label, such as "RSTC" or "Basis"
 seed = "all"  # or a number
 records_dir = "output/records"  # where the new records go
 
-# %% tags=["hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
 from shorttext_book.chapters.parameters import check_parameters, flag, integer, one_of, string
 from shorttext_book.experiments.studies import CORPORA, FIELD_CORPORA, baselines, field, paper_encoder, parts
 from shorttext_book.experiments.studies import cotc as cotc_studies

@@ -27,7 +27,7 @@
 # on your own texts, and with them. Then we guard against it, and make the writing fast. [Chapter 8](08_lcsntm.ipynb)
 # then builds the topic model.
 
-# %% tags=["hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
 import importlib.util
 import sys
@@ -55,7 +55,7 @@ generator = "flan-t5-small"  # whose drift is measured; another imagines the sam
 n_texts = 800  # the size of the sample
 seed = 0  # draws the sample, and the texts that are generated live
 
-# %% tags=["hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
 from shorttext_book.chapters.parameters import check_parameters, integer, one_of, string
 from shorttext_core.io.benchmarks import NAMES
 

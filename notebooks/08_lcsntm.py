@@ -35,7 +35,7 @@
 # We derive each step, put the whole model on one page, and train all four on news headlines to see which step pays.
 # Then comes LCSNTM+, our own variant, which is the package's default.
 
-# %% tags=["hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
 import importlib.util
 import sys
@@ -63,9 +63,8 @@ n_topics = 20
 n_seeds = 3  # runs of CTM+ and of LCSNTM+
 seed = 0  # the first of their seeds
 
-# %% tags=["hide-cell"]
-from shorttext_core.chapters.parameters import check_parameters, integer, one_of
-
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
+from shorttext_book.chapters.parameters import check_parameters, integer, one_of
 from shorttext_core.io.benchmarks import NAMES
 
 check_parameters(
@@ -78,10 +77,11 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 import torch
-from shorttext_core.chapters.figures import show_figure
-from shorttext_core.chapters.notices import conclude, load_corpus, say
-from shorttext_core.chapters.style import BLUE, GREEN, GREY, ORANGE, RED, use_style
 from torch import nn
+
+from shorttext_book.chapters.figures import show_figure
+from shorttext_book.chapters.notices import conclude, load_corpus, say
+from shorttext_book.chapters.style import BLUE, GREEN, GREY, ORANGE, RED, use_style
 
 use_style()
 pd.set_option("display.max_colwidth", None, "display.html.use_mathjax", False)
@@ -98,7 +98,7 @@ is_default_run = (corpus.name, n_topics, seed) == ("tagmynews", 20, 0)
 # the texts, keep runs of two or more letters, and drop stop words and rare words. Every model gets this one vocabulary.
 
 # %%
-from shorttext_core.experiments.topics import prepare
+from shorttext_book.experiments.topics import prepare
 
 data = prepare(corpus)
 texts, labels, words = data.corpus.texts, data.corpus.labels, np.array(data.vocabulary.words)
@@ -465,7 +465,7 @@ show_figure(
 # %%
 from torch.nn import functional as F
 
-from shorttext_core.experiments.imagined import load_extended
+from shorttext_book.experiments.imagined import load_extended
 from shorttext_core.text.encoders import embed
 
 
@@ -616,8 +616,8 @@ torch.testing.assert_close(*gradients, rtol=1e-3, atol=1e-3)
 # others once.
 
 # %%
-from shorttext_core.experiments.studies.topics import SHORT_TRAINING
-from shorttext_core.experiments.topics import FittedTopics, fit_topics
+from shorttext_book.experiments.studies.topics import SHORT_TRAINING
+from shorttext_book.experiments.topics import FittedTopics, fit_topics
 
 seeds, size = range(seed, seed + n_seeds), {"n_topics": K}
 runs = {
@@ -793,7 +793,7 @@ assert np.isclose(1 - np.mean([rbo(*pair) for pair in combinations(topics, 2)]),
 # Here are all four scores for every model. Higher is better in each.
 
 # %%
-from shorttext_core.experiments.topics import score_topics
+from shorttext_book.experiments.topics import score_topics
 
 shown = {"npmi": "NPMI", "cwe": "CWE", "irbo": "IRBO", "accuracy": "accuracy"}
 results = pd.DataFrame([{"model": name, **score_topics(fit, data)} for name in runs for fit in runs[name]])
@@ -807,7 +807,7 @@ table = mean.map("{:.3f}".format) + deviation.map(lambda value: f" ± {value:.3f
 table.assign(runs=by_model.size()).rename_axis(None)
 
 # %% tags=["hide-input"]
-from shorttext_core.experiments.topics import classification_accuracy
+from shorttext_book.experiments.topics import classification_accuracy
 
 alone = classification_accuracy(embed(texts), labels)
 figure, axes = plt.subplots(1, 2, figsize=(8, 3), sharey=True)
@@ -1024,7 +1024,7 @@ conclude(
 #
 # ```python
 # from shorttext_core import LCSNTM
-# from shorttext_core.experiments.imagined import load_continuations
+# from shorttext_book.experiments.imagined import load_continuations
 #
 # shuffled = rng.permutation(load_continuations(data.corpus))
 # wrong = [f"{x} {y}" for x, y in zip(texts, shuffled)]

@@ -38,7 +38,7 @@
 # "LDA, extended" is LDA run on the extended texts, and so on. The appendix *The topic models of chapter 9* describes the
 # baselines, and lists every departure from the paper.
 
-# %% tags=["hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
 import importlib.util
 import sys
@@ -68,7 +68,7 @@ method = "LCSNTM"  # a method, such as "ctm", or a label from a table
 seed = 0
 records_dir = "output/records"  # where the new records go
 
-# %% tags=["hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
 from shorttext_book.chapters.parameters import check_parameters, flag, integer, one_of, string
 from shorttext_book.experiments.studies.topics import FLAN_T5, FORMER_LABELS, STUDIES, WITHOUT_ONE_CHANGE
 

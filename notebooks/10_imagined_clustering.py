@@ -24,7 +24,7 @@
 # We build three ways to hand COTC the imagined text, none of which changes COTC itself, and measure them on whole
 # corpora. Then we turn the question round: COTC gives keywords for each cluster, so how good a topic model is it?
 
-# %% tags=["hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
 import importlib.util
 import sys
@@ -53,7 +53,7 @@ method = "all"  # a table's label, such as "As a view"
 seed = "all"  # or one seed
 records_dir = "output/records"  # where the new records go
 
-# %% tags=["hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
 from shorttext_book.chapters.parameters import check_parameters, flag, integer, one_of, string
 from shorttext_book.experiments.studies import STUDIES
 

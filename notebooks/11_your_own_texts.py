@@ -43,7 +43,7 @@
 # > the file. With `mask = True`, e-mail addresses and long numbers are hidden in all three. The texts stay on
 # > the machine that runs the notebook, which on Colab is Google's.
 
-# %% tags=["hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
 import importlib.util
 import sys
@@ -110,7 +110,7 @@ imagine = False  # extend each text with a language model for the topics (slow)
 encoder = "auto"  # a sentence encoder's name or folder; "auto" suits the language
 seed = 0
 
-# %% tags=["hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
 from dataclasses import replace
 
 from shorttext_book.chapters import own_texts as chapter

@@ -28,7 +28,7 @@
 # [Chapter 11](11_your_own_texts.ipynb) runs the same loop from a spreadsheet, and
 # [chapter 13](13_shares_and_intervals.ipynb) turns its probabilities into shares with intervals.
 
-# %% tags=["hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
 import importlib.util
 import sys
@@ -54,7 +54,7 @@ if "google.colab" in sys.modules and not importlib.util.find_spec("shorttext_cor
 corpus_name = "hint3_curekart"  # of the live examples; the measurements come from stored runs
 seed = 0
 
-# %% tags=["hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
 from shorttext_book.chapters.parameters import check_parameters, integer, one_of
 from shorttext_core.io.benchmarks import NAMES
 

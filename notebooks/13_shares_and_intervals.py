@@ -25,7 +25,7 @@
 # labels without seeing the model's guess. We then derive an interval for the corrected share, and measure how often it holds
 # the truth. The method asks nothing of the model. A good model makes the interval narrow, and a bad one only makes it wide.
 
-# %% tags=["hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
 import importlib.util
 import sys
@@ -53,7 +53,7 @@ n_labelled = 200  # rows that teach the model
 n_audited = 150  # rows that judge it
 seed = 0
 
-# %% tags=["hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
 from shorttext_book.chapters.parameters import check_parameters, integer, one_of
 from shorttext_book.experiments.coded_corpora import CODED
 from shorttext_core.io.benchmarks import EMBEDDED, NAMES

@@ -21,7 +21,7 @@
 # claim of the paper. As there, every figure is read from a record, **a figure in square brackets is quoted from Li et al. (2024)**, and
 # a method is given the true number of classes and a frozen all-MiniLM-L6-v2 unless a section says otherwise.
 
-# %% tags=["hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
 import importlib.util
 import sys
@@ -51,7 +51,7 @@ method = "all"  # or a row's label
 seed = "all"  # or a number
 records_dir = "output/records"  # where the new records go
 
-# %% tags=["hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["hide-cell"]
 from shorttext_book.chapters.parameters import check_parameters, flag, integer, one_of, string
 from shorttext_book.experiments.studies import CORPORA, FIELD_CORPORA
 
