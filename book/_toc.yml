@@ -37,11 +37,13 @@ parts:
       - file: formats
       - file: api
       - file: contributing
-  - caption: Sources
+  - caption: Appendices
     chapters:
-      - file: glossary
       - file: notebooks/14_further_results
       - file: clustering_baselines
       - file: topic_baselines
       - file: corrections
+  - caption: Reference
+    chapters:
+      - file: glossary
       - file: bibliography
