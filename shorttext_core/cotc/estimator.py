@@ -154,9 +154,8 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
     def __copy__(self) -> Self:
         """A snapshot, which later updates and edits of this model leave as it is."""
         other = object.__new__(type(self))
-        vars(other).update(
-            {name: copy(one) if isinstance(one, ThemeModel) else one for name, one in vars(self).items()}
-        )
+        for name, value in vars(self).items():
+            setattr(other, name, copy(value) if isinstance(value, ThemeModel) else value)
         return other
 
     def fit(
@@ -218,8 +217,9 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
 
         self.theme_model_, self._settings = model, settings
         self._network, self._vocabulary = fitted.network, fitted.vocabulary
-        guided = {"init": "guided", "n_clusters": self.n_clusters_} if names else {}
-        self.choices_, self.k_criterion_ = fitted.choices | guided, fitted.k_criterion
+        self.choices_, self.k_criterion_ = fitted.choices, fitted.k_criterion
+        if names:
+            self.choices_.update(init="guided", n_clusters=self.n_clusters_)
         self.history_ = pd.DataFrame(
             [
                 {**epoch, "labels": rows.expand(np.append(ids, -1)[epoch["labels"]], -1)}

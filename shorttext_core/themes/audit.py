@@ -44,7 +44,8 @@ def _truth(description: Description, audited: Audited) -> dict[int, np.ndarray]:
     """For each row that was filled in, which themes it has."""
     themes, n_rows = description.themes["name"], len(description.is_response)
     ids = {**description.model.former_names_, **dict(zip(themes, themes.index, strict=True))}
-    id_of, truth = {theme_key(name): theme for name, theme in ids.items()}, {}
+    id_of = {theme_key(name): theme for name, theme in ids.items()}
+    truth: dict[int, np.ndarray] = {}
     for row, label in audited.items():
         if not isinstance(row, Integral) or not 0 <= row < n_rows:
             raise ValueError(f"The keys of audited must be positions from 0 to {n_rows - 1}; got {row!r}.")

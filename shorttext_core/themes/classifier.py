@@ -237,10 +237,11 @@ class Classifier:
     @cached_property
     def _self_trained(self) -> tuple[np.ndarray, float]:
         """The pool's probabilities, with the labelled rows fixed; and how much the pull has widened the margins."""
-        features, draft, pull = self.likeness.features, self._pool_draft, np.float32(0)
+        features, draft = self.likeness.features, self._pool_draft
         scores = np.vstack(
             [self._scores(features.of(rows), draft[rows]) for rows in parts(len(draft), _BLOCK)]
         )
+        pull = np.zeros_like(scores)
         for _ in range(self.settings.rounds):
             plan = self._blend(scores, softmax(self.settings.sharpness * (scores + pull), axis=1), draft)
             plan[self.lesson.labelled] = self._targets

@@ -101,9 +101,8 @@ def changes(before: State, after: State, rows: DistinctTexts, texts: Sample) -> 
     is_moved = (now != then).any(axis=1)
     is_moved[[place for place, label in after.labels_of(rows).items() if label not in earlier]] = False
     had, kept = copies @ then, copies @ (then & now)
-    if lost := [
-        f"{names[one]!r} ({had[one] - kept[one]:,} of {had[one]:,})" for one in np.flatnonzero(kept < had / 2)
-    ]:
+    emptied = [theme for theme in names if kept[theme] < had[theme] / 2]
+    if lost := [f"{names[one]!r} ({had[one] - kept[one]:,} of {had[one]:,})" for one in emptied]:
         warn(
             f"These themes lost most of their rows in this round: {', '.join(lost)}. If one should stay, label a few "
             "of its rows with its name."

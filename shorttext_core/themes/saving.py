@@ -81,7 +81,8 @@ def _clusters(content: dict[str, Any], arrays: Arrays) -> Clusters:
     fields |= {
         name: {int(one): value for one, value in content.get(name, {}).items()} for name in KEYED_BY_ID
     }
-    return Clusters(**fields | {"terms": [ClusterTerms.from_json(one) for one in content["terms"]]})
+    fields["terms"] = [ClusterTerms.from_json(one) for one in content["terms"]]
+    return Clusters(**fields)
 
 
 def unpack(description: dict[str, Any], arrays: Arrays, cleaning: Cleaning) -> State:

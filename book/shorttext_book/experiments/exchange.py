@@ -29,7 +29,6 @@ METHODS = ("cotc_exchange",)
 STARTS = ("default", "encoder only", "words only", "flipped", "merged and split")
 
 _FLIPPED_SHARE = 0.3
-_APART = {"objective": "joint", "alignment_weight": 0.0, "exchange_graphs": False}
 
 
 def current_settings(method: str, corpus_name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -108,9 +107,10 @@ def score(method: str, corpus: Corpus, seed: int, arguments: Mapping[str, Any]) 
     device, seed = resolve_device(chosen["device"]), resolve_seed(seed)
     views = Views(rows.texts, embeddings, settings, seed, device=device)
     start = spoiled_start(views, n_clusters, chosen["start"])
+    apart = replace(settings, objective="joint", alignment_weight=0.0, exchange_graphs=False)
     trainings = {
         "": views,
-        "apart_": changed(views, settings=replace(settings, **_APART)),
+        "apart_": changed(views, settings=apart),
         "alone_": Views(
             rows.texts, embeddings, settings, seed, vocabulary=Vocabulary([], np.ones(0)), device=device
         ),

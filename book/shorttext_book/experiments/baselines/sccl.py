@@ -124,7 +124,7 @@ class SCCL(ClusterMixin, BaseEstimator):
             with seeded(seed):
                 raw = RawTunedEncoder(texts, self.encoder, self.augmenter, device)
                 self.labels_ = _as_the_authors(raw, self.n_clusters, self.max_steps, seed)
-            self.choices_ = {"steps": self.max_steps}
+            self.choices_: dict[str, int | list[float]] = {"steps": self.max_steps}
             return self
         embeddings = torch.from_numpy(embed(texts, self.encoder, device=device)).to(device)
         centre, scale = embeddings.mean(dim=0), embeddings.var(dim=0).mean().sqrt().clamp(min=1e-6)
