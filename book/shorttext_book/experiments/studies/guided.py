@@ -28,7 +28,7 @@ def _runs(
 
 STUDIES = {
     "guided_examples": _runs("examples", ["Plain", "Probe", "BERTopic", "COTC"], list(FIELD), 3)
-    + _runs("examples", ["SetFit"], list(FIELD), 1),
+    + _runs("examples", ["SetFit"], _ENGLISH, 1),
     "guided_asked": _runs("asked", ["Probe", "COTC"], list(FIELD), 1),
     "guided_asked_unseen": _runs("asked", ["Probe", "COTC"], list(FIELD), 1, unseen=True),
     "guided_random": _runs("random", ["Plain", "COTC"], list(FIELD), 1, unseen=True),
