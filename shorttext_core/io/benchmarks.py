@@ -10,7 +10,7 @@ import numpy as np
 
 from .._checks import check_choice
 from .downloads import fetch
-from .field import FIELD, field_texts_with_classes
+from .field import SOURCES, field_texts_with_classes
 
 EMBEDDED = "support"
 
@@ -28,7 +28,7 @@ CREDITS = {
     "banking77": "Casanueva et al. 2020, CC BY 4.0",
     "banking77_train": "Casanueva et al. 2020, CC BY 4.0",
     "banking77_test": "Casanueva et al. 2020, CC BY 4.0",
-    **{name: source.credit for name, source in FIELD.items()},
+    **{name: source.credit for name, source in SOURCES.items()},
     EMBEDDED: "model-written and model-labelled for this book",
 }
 NAMES = tuple(CREDITS)
@@ -77,7 +77,7 @@ def _csv_rows(content: bytes) -> list[tuple[str, str]]:
 def _texts_with_classes(name: str) -> list[tuple[str, str]]:
     if name == EMBEDDED:
         return _csv_rows((files(__package__) / "support_messages.csv").read_bytes())
-    if name in FIELD:
+    if name in SOURCES:
         return field_texts_with_classes(name)
     if name == "banking77":
         return _texts_with_classes("banking77_train") + _texts_with_classes("banking77_test")
@@ -105,7 +105,9 @@ def load_benchmark(name: str) -> Corpus:
         ``banking77_test``, ``banking77`` (both files), or ``support``: model-written support messages that
         ship with the package. Or a field corpus, whose texts are as people wrote them: ``nhs_feedback``,
         ``argkp_keypoints``, ``corefx_issues``, ``hint3_curekart``, ``dstc11_insurance``, ``covid_questions``,
-        ``de_xsid_intents`` (German) or ``ja_sib200`` (Japanese).
+        ``de_xsid_intents`` (German) or ``ja_sib200`` (Japanese). Or one of the four corpora that were held out
+        while the defaults were developed: ``clinc150``, ``dstc11_banking``, ``hint3_sofmattress`` or
+        ``anes_candidates``.
 
     Returns
     -------

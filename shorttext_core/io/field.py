@@ -1,4 +1,4 @@
-"""The field corpora: survey answers, arguments, tickets and questions as people wrote them. Chapter 6."""
+"""The field corpora: survey responses, arguments, tickets and questions as people wrote them. Chapter 6."""
 
 import csv
 import io
@@ -51,13 +51,14 @@ def _corefx_issues(folder: str) -> Pairs:
         yield row["Title"], row["Area"].removeprefix("area-")
 
 
-def _hint3_curekart(folder: str) -> Pairs:
-    for row in _rows(f"{folder}/curekart_train.csv") + _rows(f"{folder}/curekart_test.csv"):
+def _hint3(folder: str) -> Pairs:
+    shop = folder.rpartition("_")[2]
+    for row in _rows(f"{folder}/{shop}_train.csv") + _rows(f"{folder}/{shop}_test.csv"):
         if row["label"] != "NO_NODES_DETECTED":
             yield row["sentence"], row["label"]
 
 
-def _dstc11_insurance(folder: str) -> Pairs:
+def _dstc11(folder: str) -> Pairs:
     for row in map(json.loads, _text(f"{folder}/test-utterances.jsonl").strip().split("\n")):
         yield row["utterance"], row["intent"]
 
@@ -81,6 +82,17 @@ def _ja_sib200(folder: str) -> Pairs:
             yield row["text"], row["category"]
 
 
+def _clinc150(folder: str) -> Pairs:
+    return json.loads(_text(f"{folder}/data_small.json"))["test"]
+
+
+def _anes_candidates(folder: str) -> Pairs:
+    for row in _rows(f"{folder}/dataset4.csv"):
+        codes = [code for code in row if code.isdigit() and int(code) < 90 and row[code] == "1"]
+        if len(codes) == 1:
+            yield row["verbatim"], codes[0]
+
+
 class Source(NamedTuple):
     read: Callable[[str], Pairs]
     credit: str
@@ -90,17 +102,25 @@ FIELD = {
     "nhs_feedback": Source(_nhs_feedback, "NHS England's pxtextmining project, MIT"),
     "argkp_keypoints": Source(_argkp_keypoints, "Bar-Haim et al. 2020, Friedman et al. 2021, Apache 2.0"),
     "corefx_issues": Source(_corefx_issues, ".NET Foundation, MIT"),
-    "hint3_curekart": Source(_hint3_curekart, "Arora et al. 2020, ODbL"),
-    "dstc11_insurance": Source(_dstc11_insurance, "Gung et al. 2023, CDLA Permissive 2.0"),
+    "hint3_curekart": Source(_hint3, "Arora et al. 2020, ODbL"),
+    "dstc11_insurance": Source(_dstc11, "Gung et al. 2023, CDLA Permissive 2.0"),
     "covid_questions": Source(_covid_questions, "Wei et al. 2020, GPL 3"),
     "de_xsid_intents": Source(_de_xsid_intents, "van der Goot et al. 2021, CC BY-SA 4.0"),
     "ja_sib200": Source(_ja_sib200, "Adelani et al. 2024, on FLORES-200 (NLLB Team 2022), CC BY-SA 4.0"),
 }
+# No default was chosen by its score on these, and none may be changed by it.
+HELD_OUT = {
+    "clinc150": Source(_clinc150, "Larson et al. 2019, CC BY 3.0"),
+    "dstc11_banking": Source(_dstc11, "Gung et al. 2023, CDLA Permissive 2.0"),
+    "hint3_sofmattress": Source(_hint3, "Arora et al. 2020, ODbL"),
+    "anes_candidates": Source(_anes_candidates, "ANES 2008 Open Ended Coding Project; this copy MIT"),
+}
+SOURCES = FIELD | HELD_OUT
 
 
 def field_texts_with_classes(name: str) -> list[tuple[str, str]]:
     """Each distinct short text once, with its last class. Classes too small to find are left out."""
-    pairs = ((text.split(), label) for text, label in FIELD[name].read(f"field/{name}"))
+    pairs = ((text.split(), label) for text, label in SOURCES[name].read(f"field/{name}"))
     class_of = {" ".join(words): label for words, label in pairs if 1 <= len(words) <= _MOST_WORDS}
     sizes = Counter(class_of.values())
     return [(text, label) for text, label in class_of.items() if sizes[label] >= _SMALLEST_CLASS]

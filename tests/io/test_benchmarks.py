@@ -33,6 +33,10 @@ SIZES = {
     "covid_questions": (1200, 15),
     "de_xsid_intents": (679, 13),
     "ja_sib200": (1004, 7),
+    "clinc150": (4500, 150),
+    "dstc11_banking": (400, 18),
+    "hint3_sofmattress": (577, 21),
+    "anes_candidates": (1685, 21),
 }
 
 

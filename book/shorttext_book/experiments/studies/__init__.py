@@ -7,10 +7,18 @@ from shorttext_core._checks import check_choice
 
 from ..records import Experiment
 from . import baselines, cotc, field, guided, imagined_clustering, paper_encoder, parts, topics
-from .field import FIELD_CORPORA
+from .field import FIELD_CORPORA, HELD_OUT_CORPORA
 from .grid import CORPORA, PAPER_CORPORA, SMALL_CORPORA
 
-__all__ = ["CORPORA", "FIELD_CORPORA", "PAPER_CORPORA", "SMALL_CORPORA", "STUDIES", "select"]
+__all__ = [
+    "CORPORA",
+    "FIELD_CORPORA",
+    "HELD_OUT_CORPORA",
+    "PAPER_CORPORA",
+    "SMALL_CORPORA",
+    "STUDIES",
+    "select",
+]
 
 STUDIES = (
     cotc.STUDIES

@@ -131,6 +131,11 @@ STUDIES = {
         {"5,000 texts": ("cotc", {"settings": {"sample_size": 5000}})}, ("stackoverflow", "biomedical"), 2
     ),
     "speed": grid(_COTC | {"BERTopic": _PEERS["BERTopic"]}, ("tweet", "stackoverflow"), 1, cold=True),
+    "fine_tuned_samples": grid(
+        {name: ("cotc", {"preset": name, "corpus_sample": 3000}) for name in ("fast", "full")},
+        ("stackoverflow", "biomedical", "agnews"),
+        1,
+    ),
     "fine_tuned": grid(
         {name: ("cotc", {"preset": name}) for name in ("full", "paper")}, PAPER_CORPORA[::-1], 3
     ),

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from shorttext_core.io.field import FIELD
+from shorttext_core.io.field import FIELD, HELD_OUT
 from shorttext_core.text.encoders import MULTILINGUAL_ENCODER
 
 from ..records import Experiment
 from .grid import Variants, grid
 
-FIELD_CORPORA = tuple(FIELD)
+FIELD_CORPORA, HELD_OUT_CORPORA = tuple(FIELD), tuple(HELD_OUT)
 _NOT_ENGLISH = ("de_xsid_intents", "ja_sib200")
 _ENGLISH = tuple(name for name in FIELD_CORPORA if name not in _NOT_ENGLISH)
 
@@ -26,18 +26,24 @@ def same_encoder(
     ]
 
 
+_GIVEN_K: Variants = {"COTC": ("cotc", {}), "K-Means": ("kmeans", {}), "BERTopic": ("bertopic", {})}
+_SMOOTHED: Variants = {
+    "Smoothed K-Means": ("smoothed_kmeans", {}),
+    "Smoothed linkage": ("smoothed_linkage", {}),
+}
+_CHOOSING_K: Variants = {
+    "COTC, K chosen": ("cotc", {"n_clusters": "auto"}),
+    "BERTopic's default": ("bertopic_default", {}),
+    "EVoC": ("evoc", {}),
+}
+
 STUDIES = {
-    "field": same_encoder({"COTC": ("cotc", {}), "K-Means": ("kmeans", {}), "BERTopic": ("bertopic", {})}),
-    "field_smoothed": same_encoder(
-        {"Smoothed K-Means": ("smoothed_kmeans", {}), "Smoothed linkage": ("smoothed_linkage", {})}
-    ),
-    "field_auto": same_encoder(
-        {
-            "COTC, K chosen": ("cotc", {"n_clusters": "auto"}),
-            "BERTopic's default": ("bertopic_default", {}),
-            "EVoC": ("evoc", {}),
-        }
-    ),
+    "held_out": grid(_GIVEN_K | _SMOOTHED, HELD_OUT_CORPORA, 3),
+    "held_out_auto": grid(_CHOOSING_K, HELD_OUT_CORPORA, 3),
+    "held_out_parts": grid({"All variants": ("start_parts", {})}, HELD_OUT_CORPORA, 3),
+    "field": same_encoder(_GIVEN_K),
+    "field_smoothed": same_encoder(_SMOOTHED),
+    "field_auto": same_encoder(_CHOOSING_K),
     "field_stability": same_encoder({"Nine tenths": ("cotc", {"n_clusters": "auto", "corpus_share": 0.9})}),
     "field_sizes": same_encoder(
         {sizes.title(): ("cotc", {"settings": {"cluster_sizes": sizes}}) for sizes in ("even", "uneven")},
