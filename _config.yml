@@ -25,10 +25,11 @@ bibtex_bibfiles: [references.bib]
 sphinx:
   recursive_update: true
   config:
-    # Jupyter Book's own list, less Thebe, which loads a script from another host, plus book/equations.py.
+    # Jupyter Book's own list without Thebe, which loads a script from another host, and with the two in book/.
     extensions:
       - equations
       - jupyter_book
+      - movable_figures
       - myst_nb
       - sphinx-mathjax-offline
       - sphinx.ext.autodoc

@@ -13,6 +13,7 @@ from execution import BuildError, Chapter, code_cells, read_notebook
 from shorttext_book.chapters.figures import CAPTION_KEY
 
 REPORTS = "reports"
+ARCHIVE = "notebooks.zip"
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _PROGRESS_BAR = re.compile(r"\r(?!\n)[^\n]*\n?|\x1b\[A")
@@ -39,6 +40,25 @@ def chapter_page(chapter: Chapter, instructions: str) -> NotebookNode:
     return page
 
 
+def chapter_download(source: Path) -> NotebookNode:
+    """The notebook that a reader takes away. JupyterLab folds the code that the page folds."""
+    notebook = read_notebook(source)
+    for cell in code_cells(notebook):
+        if {"hide-cell", "hide-input"} & set(cell.metadata.get("tags", [])):
+            cell.metadata["jupyter"] = {"source_hidden": True}
+    return notebook
+
+
+def download_links(source: Path, wheel_name: str) -> str:
+    """The line under a chapter's opening that offers it for the reader's own computer."""
+    return (
+        f'<p class="set-up downloads">Download <a href="../downloads/{source.name}" download>this notebook</a> '
+        f'or <a href="../downloads/{ARCHIVE}" download>all of them</a>. To run them on your computer, '
+        f'<a href="../running.html#install">install</a> '
+        f'<a href="../downloads/{wheel_name}" download>the package\'s wheel</a> once.</p>'
+    )
+
+
 def _name_set_up(cell: NotebookNode) -> None:
     """Say what a folded cell that the chapters share holds, and keep it out of the search."""
     for sign, label in _FOLDED_CELL_LABELS.items():
@@ -58,24 +78,29 @@ def _show_report(page: NotebookNode, address: str) -> None:
 
 
 def join_figures(page: NotebookNode, name: str, folder: Path) -> None:
-    """Turn each picture and the caption that follows it into one figure, whose file goes in ``folder``."""
+    """Join each picture, still or movable, with the caption that follows it. Its file goes in ``folder``."""
     number = 0
     for cell in code_cells(page):
         outputs: list[NotebookNode] = []
         for output in cell.outputs:
             if caption := output.get("metadata", {}).get(CAPTION_KEY):
                 number += 1
-                picture, file = outputs.pop(), folder / f"{name}_{number}.png"
-                file.write_bytes(base64.b64decode(picture.data["image/png"]))
-                alt = json.dumps(picture.metadata["image/png"]["alt"], ensure_ascii=False)
-                figure = f"````{{figure}} {file.name}\n---\nalt: {alt}\n---\n{caption}\n````"
-                output.data = {"text/markdown": figure}
+                output.data = {"text/markdown": _figure(outputs.pop(), caption, folder / f"{name}_{number}")}
             outputs.append(output)
         cell.outputs = outputs
 
 
+def _figure(picture: NotebookNode, caption: str, stem: Path) -> str:
+    if "text/html" in picture.data:
+        stem.with_suffix(".html").write_text(picture.data["text/html"], "utf-8")
+        return f"````{{movable-figure}} {stem.name}.html\n\n{caption}\n````"
+    stem.with_suffix(".png").write_bytes(base64.b64decode(picture.data["image/png"]))
+    alt = json.dumps(picture.metadata["image/png"]["alt"], ensure_ascii=False)
+    return f"````{{figure}} {stem.name}.png\n---\nalt: {alt}\n---\n{caption}\n````"
+
+
 def _without_noise(outputs: list[NotebookNode], chapter_name: str) -> list[NotebookNode]:
-    """Drop progress bars. Anything else on standard error goes to the terminal, not to the page."""
+    """Drop progress bars, erased or not. Anything else on standard error goes to the terminal, not to the page."""
     kept = []
     for output in outputs:
         if output.output_type == "stream":
@@ -84,6 +109,6 @@ def _without_noise(outputs: list[NotebookNode], chapter_name: str) -> list[Noteb
                 kept.append(output)
             elif output.text.strip():
                 print(f"{chapter_name} wrote to standard error: {output.text.strip()}", file=sys.stderr)
-        elif _WIDGET not in output.get("data", {}):
+        elif output.get("data") != {} and _WIDGET not in output.get("data", {}):
             kept.append(output)
     return kept

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,8 @@ from bs4 import BeautifulSoup, SoupStrainer
 
 import colab
 from colab import ROOT
-from execution import BuildError, Chapter, read_notebook, without_colour
-from pages import REPORTS, chapter_page, join_figures
+from execution import BuildError, Chapter, without_colour
+from pages import ARCHIVE, REPORTS, chapter_download, chapter_page, download_links, join_figures
 from sections import write_search_index
 from shorttext_core import __version__
 from shorttext_core.io.atomic import atomic_folder
@@ -92,21 +93,25 @@ def _stage_chapters(chapters: Sequence[Chapter], stage: Path, url: str | None) -
         folder.mkdir(parents=True)
     wheel = build_wheel(downloads)
     for chapter in chapters:
-        page = chapter_page(chapter, colab.instructions(chapter.source, wheel.name, url))
+        on_colab = colab.instructions(chapter.source, wheel.name, url)
+        page = chapter_page(chapter, f"{download_links(chapter.source, wheel.name)}\n\n{on_colab}")
         join_figures(page, chapter.name, stage / "notebooks")
         text = nbformat.writes(page).replace("](../book/", "](../")
         (stage / "notebooks" / chapter.source.name).write_text(_with_version(text), "utf-8")
         if chapter.report.exists():
             shutil.copy(chapter.report, reports)
-        download = read_notebook(chapter.source)
+        download = chapter_download(chapter.source)
         if url:
             colab.install_from(url, download)
         (downloads / chapter.source.name).write_text(_with_version(nbformat.writes(download)), "utf-8")
+    with zipfile.ZipFile(downloads / ARCHIVE, "w", zipfile.ZIP_DEFLATED) as archive:
+        for notebook in sorted(downloads.glob("*.ipynb")):
+            archive.write(notebook, notebook.name)
 
 
 def _stage_settings(pages: Sequence[str], stage: Path, url: str | None) -> None:
     config = _read_yaml(ROOT / "_config.yml")
-    config["sphinx"]["local_extensions"] = {"equations": str(BOOK)}
+    config["sphinx"]["local_extensions"] = dict.fromkeys(["equations", "movable_figures"], str(BOOK))
     if url:
         config["repository"]["url"] = url
         config["html"]["use_repository_button"] = True

@@ -19,8 +19,18 @@ def show_figure(caption: str, alt: str) -> None:
         raise ValueError(f"A figure needs a caption and an alt text; got caption={caption!r}, alt={alt!r}.")
     if not plt.get_fignums():
         raise RuntimeError("No figure is open. Call show_figure in the cell that draws, with no plt.show().")
+    if plt.gcf().canvas.required_interactive_framework:  # plain Python, where a figure is a window
+        print(caption)
+        plt.show()
+        return
     picture = io.BytesIO()
     plt.savefig(picture, format="png", dpi="figure", bbox_inches="tight")
     plt.close()
     display(Image(picture.getvalue(), alt=alt))
+    show_caption(caption)
+
+
+def show_caption(caption: str) -> None:
+    """Caption the output just above. The book joins the two into one numbered figure."""
+    caption = " ".join(caption.split())
     display(Markdown(f"**Figure.** {caption}"), metadata={CAPTION_KEY: caption})

@@ -13,7 +13,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from .notices import say
+from .figures import show_caption
 
 # A panel fits a phone. Its axes have a fixed place, so that nothing but the data moves between frames.
 _PANEL_INCHES, _DOTS_PER_INCH, _AXES = (3.5, 3.1), 130, (0.17, 0.15, 0.79, 0.75)
@@ -106,4 +106,4 @@ def show_sliders(
 ) -> None:
     """Show the figure of ``slider_html`` above its caption."""
     display(HTML(slider_html(draw, sliders, alts, start)))
-    say(f"**Figure.** {caption}")
+    show_caption(caption)
