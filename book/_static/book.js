@@ -24,21 +24,24 @@ addEventListener("DOMContentLoaded", () => {
 // MathJax does not break a formula. One that is too wide shrinks while it stays legible, and then scrolls.
 const SMALLEST_SCALE = 0.75;
 
-function fitFormulas() {
-  const formulas = [...document.querySelectorAll(".math:has(> mjx-container)")];
-  for (const formula of formulas) formula.style.fontSize = "";
+// An inline element, such as a paragraph in a card, has no width of its own.
+function roomFor(formula) {
+  let box = formula.querySelector(".eqno ~ mjx-container") ?? formula.closest("div, p, li, dd");
+  while (getComputedStyle(box).display === "inline") box = box.parentElement;
+  return box.clientWidth;
+}
+
+function fitFormulas(formulas) {
   const scales = formulas.map((formula) => {
-    const room = (formula.querySelector(".eqno ~ mjx-container") ?? formula.closest("div, p, li, dd")).clientWidth;
-    return (room - 2) / formula.querySelector("mjx-math").getBoundingClientRect().width;
+    const { width } = formula.querySelector("mjx-math").getBoundingClientRect();
+    // A paragraph in a table's cell may be exactly as wide as its formula.
+    return Math.round(width) <= roomFor(formula) ? 1 : (roomFor(formula) - 2) / width;
   });
   formulas.forEach((formula, index) => {
     if (scales[index] < 1) formula.style.fontSize = `${Math.max(scales[index], SMALLEST_SCALE)}em`;
     formula.classList.toggle("too-wide", scales[index] < SMALLEST_SCALE);
   });
 }
-addEventListener("load", () => window.MathJax?.startup?.promise.then(fitFormulas));
-addEventListener("resize", fitFormulas);
-addEventListener("toggle", fitFormulas, true);
 
 // A table of sentences that is too wide shows each row as a card. One of numbers is read down its columns, so it
 // scrolls, and gets the formulas' dotted edge because a phone shows no scroll bar.
@@ -70,9 +73,19 @@ function showAsCards(table) {
   }
   table.classList.add("cards");
 }
-addEventListener("load", () => Promise.resolve(window.MathJax?.startup?.promise).then(fitTables));
-addEventListener("resize", fitTables);
-addEventListener("toggle", fitTables, true);
+
+// Each pass starts from the formulas' full size, so that the layout depends on the width and not on earlier widths.
+function fitPage() {
+  for (const formula of document.querySelectorAll(".math")) {
+    formula.style.fontSize = "";
+    formula.classList.remove("too-wide");
+  }
+  fitTables();
+  fitFormulas([...document.querySelectorAll(".math:has(> mjx-container)")]);
+}
+addEventListener("load", () => Promise.resolve(window.MathJax?.startup?.promise).then(fitPage));
+addEventListener("resize", fitPage);
+addEventListener("toggle", fitPage, true);
 
 // A link to a section of the same page loads nothing, so the theme would leave its drawer open over that section.
 addEventListener("click", (event) => event.target.closest("dialog a[href]")?.closest("dialog").close(), true);

@@ -5,6 +5,7 @@
   const UNSEARCHED = ".set-up, .tag_set-up, .toctree-wrapper, .headerlink, div.math, script, style, svg";
   const WORD = /[\p{L}\p{N}]+/gu;
   const FORMULA = /(\\\(.*?\\\))/;
+  const GLOSSARY = "glossary.html";
   const EXCERPT_WORDS = 36;
   // Sections that lack a term fill a list that would be shorter than FEWEST.
   const [FEWEST, MOST] = [10, 50];
@@ -23,7 +24,7 @@
   const outsideFormulas = (text) => text.split(FORMULA).filter((_, index) => index % 2 === 0).join(" ");
 
   function termsOf(query) {
-    const words = query.toLowerCase().match(WORD) ?? [];
+    const words = query.toLowerCase().replace(/['’]s\b/g, "").match(WORD) ?? [];
     const telling = words.filter((word) => !stopwords.includes(word) && !["how", "what", "do", "i"].includes(word));
     return [...new Set((telling.length ? telling : words).map(stem))];
   }
@@ -43,7 +44,16 @@
     return best ? passages[scores.indexOf(best)] : undefined;
   }
 
-  // BM25, with a section's title counting most and its code least. Sections with every term come first.
+  // The glossary's entry with the shortest name that begins with the terms. A heading may list several names.
+  function definitionOf(terms) {
+    const names = SECTIONS.filter((section) => section.page === GLOSSARY && section.title !== section.pageTitle)
+      .flatMap((section) => section.title.split(",").map((name) => ({ section, name, words: termsOf(name) })))
+      .filter(({ words }) => terms.every((term, index) => words[index] === term));
+    return names.sort((a, b) => a.name.trim().length - b.name.trim().length)[0]?.section;
+  }
+
+  // BM25, with a section's title counting most and its code least. A definition comes first, and then the sections
+  // with every term.
   function rank(terms) {
     const read = SECTIONS.map((section) => {
       const [title, pageTitle, prose, code] = [[section.title], [section.pageTitle], section.prose, section.code].map(
@@ -57,6 +67,7 @@
     const has = (each, index) => each.inText[index] + each.inTitle[index] > 0;
     const meanLength = read.reduce((sum, each) => sum + each.length, 0) / read.length;
     const rarity = terms.map((_, index) => Math.log(1 + read.length / (1 + read.filter((each) => has(each, index)).length)));
+    const definition = definitionOf(terms);
     for (const each of read) {
       const damping = 1.2 * (0.5 + (0.5 * each.length) / meanLength);
       each.covered = terms.filter((_, index) => has(each, index)).length;
@@ -65,6 +76,7 @@
         const inTitle = each.inTitle[index] * (0.6 + 1 / Math.max(1, each.titleLength));
         return sum + rarity[index] * (inText + inTitle + 0.2 * each.inPageTitle[index]);
       }, 0);
+      if (each.section === definition) each.score = Infinity;
     }
     const found = read.filter((each) => each.covered).sort((a, b) => b.covered - a.covered || b.score - a.score);
     const whole = found.filter((each) => each.covered === terms.length).length;
@@ -98,6 +110,7 @@
   }
 
   function excerpt(section, terms) {
+    if (section.page === GLOSSARY) return element("p", { className: "excerpt" }, ...withFormulas(section.prose[0] ?? ""));
     const passages = [...section.prose.map((text) => ({ text })), ...section.code.map((text) => ({ text, isCode: true }))];
     // An opening sentence says more than code that only repeats the title's words.
     const best = bestPassage(passages, terms);
