@@ -6,8 +6,7 @@ channels:
   - nodefaults
 dependencies:
   - python=3.11
-  - jupyterlab>=4
   - pip
   - pip:
       - --constraint constraints.txt
-      - --editable .[book,review]
+      - --editable .[book]
