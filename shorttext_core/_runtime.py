@@ -1,5 +1,6 @@
 """Devices, seeds and progress bars."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -70,8 +71,31 @@ def seeded(seed: int) -> Iterator[None]:
         yield
 
 
+class _NotebookBar(tqdm):
+    """A bar in an output of its own, which can be erased. Jupyter keeps a red band where standard error was."""
+
+    _output: Any = None
+
+    def display(self, msg: str | None = None, pos: int | None = None) -> bool:
+        from IPython.display import display
+
+        text = str(self) if msg is None else msg
+        if self._output is not None:
+            self._output.update({"text/plain": text} if text else {}, raw=True)
+        elif text:
+            self._output = display({"text/plain": text}, raw=True, display_id=True)
+        return False  # so that tqdm writes no carriage return after it
+
+    def close(self) -> None:
+        super().close()
+        if self._output is not None:
+            self.display("")
+            self._output = None
+
+
 def progress(items: Iterable[Any] | None, description: str, verbose: bool, **options: Any) -> tqdm:
-    """A bar on standard error that appears only once a step has taken two seconds."""
-    return tqdm(
+    """A bar that appears only once a step has taken two seconds, and leaves nothing behind."""
+    in_notebook = type(sys.stderr).__module__.startswith("ipykernel.")
+    return (_NotebookBar if in_notebook else tqdm)(
         items, desc=description, disable=not verbose, delay=2, mininterval=0.5, leave=False, **options
     )
