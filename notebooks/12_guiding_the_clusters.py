@@ -164,8 +164,8 @@ pd.DataFrame({"Accuracy on unseen texts": progress}).rename_axis("Labels").round
 #
 # ### The Gaussian process
 #
-# For each theme we want a score $f(x)$ that is near 1 where the theme applies and near 0 elsewhere. We assume that like
-# texts have like scores, and a **Gaussian process** says just that: the scores of any set of texts are jointly Gaussian,
+# For each theme we want a score $f(x)$ that is near 1 where the theme applies and near 0 elsewhere. We assume that similar
+# texts have similar scores, and a **Gaussian process** says just that: the scores of any set of texts are jointly Gaussian,
 # with the mean $m$ and the covariance $\kappa$. The labels $y_A$ are observations of $f$ with a little noise, of variance
 # $\sigma^2$. Conditioning a Gaussian on them gives the posterior mean
 #
@@ -215,8 +215,8 @@ np.testing.assert_allclose(f[A], y, atol=0.2)
 #
 # All themes share the slope $\beta$ and the midpoint $\tau$, since a rare theme has too few labels to fit its own. The prior
 # score also includes the share of the labels that have the theme. A text is given every theme with $p_k > 0.35$. That is
-# below a half because the F1 score punishes a missed theme as well as a wrong one, and is highest at a threshold of half
-# its own value (Lipton et al., 2014).
+# below a half because the F1 score punishes a missed theme as well as a wrong one, and the best threshold is half
+# of the best F1 that can be reached (Lipton et al., 2014), which is about 0.7 here.
 #
 # **With one theme for a text,** the themes compete, and the unlabelled texts have something to add. A text tends to share
 # its neighbours' theme, to lie near its theme's centre $\mu_k$, and to belong to a large theme rather than a small one. So
@@ -258,12 +258,13 @@ assert (by_hand == np.array(packaged.themes_)[packaged.predict(texts).argmax(axi
 #
 # $$h_c = \frac{1}{\big(1 + n_c \min(n_c, \bar n)^2\big)^2}. \tag{6}$$
 #
-# Here $n_c$ counts the labels in the cluster, and $\bar n$ counts those of the average theme. A label with a new theme counts
-# as one, and a label that confirms the draft as a half. A correction does not count: it was picked because it was wrong, so
-# it says little about the rest of its cluster.
+# Here $n_c$ counts the labels in the cluster, and $\bar n$ is the mean number of labels for a theme. The weight therefore falls
+# quickly only when the analyst labels the corpus broadly. A label that names a theme of her own counts as one, and a label that confirms
+# the draft counts as a half. A correction, which moves a text from one cluster to another, is not counted. That text was picked because
+# it was wrong, so it says little about the rest of its cluster.
 #
 # The weight acts in three places. It scales the cluster's part in the prior. The first two terms of the kernel are scaled by
-# $\sqrt{1 - h}$ for each of the two texts, so in a cluster that holds fully, only the third term is left. That term then
+# $\sqrt{1 - h}$ for each of the two texts, so in a cluster with $h = 1$ only the third term is left. That term then
 # compares what sets each text apart from its cluster's mean, so a correction reaches its paraphrases and little else. Lastly,
 # a text's probabilities are a mixture of the corrected draft, with weight $h$, and of equation 4 or 5.
 #
@@ -277,10 +278,10 @@ moved = corrections[["followed", *(f"followed_{n}" for n in range(1, 9))]].mean(
 mean = corrections[["held", "came_home", "left_home", "unrelated"]].mean()
 say(
     f"To test this, we cluster each of {len(corrections)} field corpora of [chapter 6](06_cotc_benchmarks.ipynb), and send twenty "
-    f"misplaced texts to the cluster that holds most of their class. Of these corrections, {mean['held']:.0%} hold. On average "
-    f"{moved.iloc[0]:.1f} other rows move: {mean['came_home']:.1f} into their class's cluster, and {mean['left_home']:.1f} out of it. "
-    f"Only {mean['unrelated']:.1f} of them have no cosine of 0.4 with a corrected text. As we add confirmations one by one, the "
-    "number grows without a jump."
+    f"misplaced texts to the cluster that holds most of their class. The model keeps {mean['held']:.0%} of these corrections. On average "
+    f"{moved.iloc[0]:.1f} other rows move too, of which {mean['came_home']:.1f} go into their class's cluster and {mean['left_home']:.1f} leave it. "
+    f"Only {mean['unrelated']:.1f} of them are unlike every corrected text (with a cosine below 0.4). The table shows what happens when we "
+    "also confirm some texts that were already right: the number of rows that move grows gradually, without a jump."
 )
 pd.DataFrame({"Other rows that move": moved.to_numpy()}).rename_axis("Confirmations").T.style.format("{:.0f}")
 
@@ -356,7 +357,8 @@ at_200.assign(Mean=at_200.mean(axis=1)).rename_axis(index=None, columns=None).st
 
 # %% [markdown]
 # The patient feedback is much harder than the other two, and it is the corpus most like a real survey. Its codes overlap, and
-# many are rare. Do not expect the mean on such a file.
+# many are rare. Do not expect the mean on such a file. Our short run of SetFit does no better than the plain regression on average, and
+# its full schedule, which we did not run here, may do better.
 #
 # ### One theme for a text
 #
@@ -377,12 +379,13 @@ runs = {study: records.load(study).replace({"label": {"COTC": "ThemeModel"}}) fo
 means = pd.DataFrame(
     {title: 100 * runs[study].groupby("label")["acc"].mean() for study, title in studies.items()}
 ).T
-first_draw = 100 * runs["guided_examples"].query("seed == 0").groupby("label")["acc"].mean()
+first_draw = runs["guided_examples"].query("seed == 0").pivot_table("acc", "corpus", "label")
+first_draw = 100 * first_draw.dropna().mean()
 by_corpus = 100 * runs["guided_asked_unseen"].pivot_table("acc", "corpus", "label")
 lead = by_corpus["ThemeModel"] - by_corpus["Probe"]
 say(
     "The table gives the mean accuracy in percent; a dash marks a method that is not part of that protocol. The examples are "
-    f"drawn three times. SetFit has the first draw only, and scores {first_draw['SetFit']:.1f} there, against the theme model's "
+    f"drawn three times. SetFit was run on the first draw of the six English corpora, where it scores {first_draw['SetFit']:.1f} and the theme model "
     f"{first_draw['ThemeModel']:.1f}. With asked labels and unseen texts, the theme model minus the probe is {lead.mean():+.1f} points, "
     f"with a standard error of {lead.sem():.1f} over the corpora. So with one theme for a text, a simple probe does about as well."
 )
@@ -453,7 +456,7 @@ halves = records.load("halves")
 columns = {
     "counts_differ": "Plain counts show a change",
     "shows_change": "The report shows a change",
-    "finds_real": "It shows a real change",
+    "finds_real": "It finds a planted change",
 }
 say(
     "We cut each field corpus into two random halves, fit on one, and update on the other. Any change is then a false alarm. For the "
@@ -464,6 +467,9 @@ counts = halves.groupby("label", sort=False)[list(columns)].sum().rename(columns
 counts.assign(Runs=halves["label"].value_counts()).rename_axis(None)
 
 # %% [markdown]
+# The false alarms are gone, but caution has a price. With only some hundreds of texts in each half, the report also misses many of the
+# planted changes. A report that shows no change does not prove that there was none.
+#
 # ### Is there a new theme?
 #
 # A classifier scatters a new theme over the old ones. To notice one, we pool the new file with texts that the model has seen. If
@@ -497,7 +503,7 @@ sizes.tail(4).style.format(precision=0, na_rep="new", escape="html")
 # %% tags=["hide-input"]
 months = records.load("new_theme")
 say(
-    f"In {len(months)} stored runs, a random class makes 8% of the month. Seven tenths of it or more are found in "
+    f"In {len(months)} stored runs, a random class makes 8% of the month. At least 70% of that class is found in "
     f"{(months['found'] >= 0.7).sum()} runs, and none of it in {(months['found'] == 0).sum()}, because a small class whose texts lie "
     f"among the old ones leaves no ball of its own. On average {months['taken_along'].mean():.1%} of the other rows are taken along. "
     f"A month with no new class moves no row in {(months['quiet_month'] == 0).sum()} runs, and "
@@ -523,7 +529,9 @@ costs = [
     f"{run.cpu_seconds:.1f} seconds and {run.peak_bytes / 1e9:.1f} GB for {n_texts:,} texts and {n_labels:,} labels"
     for (n_texts, n_labels), run in speed.iterrows()
 ]
-say(f"On one CPU core and with the texts already embedded, a round of labels takes {', and '.join(costs)}.")
+say(
+    f"On one CPU core and with the texts already embedded, an `update` with new labels takes {', and '.join(costs)}."
+)
 
 # %% [markdown]
 # ## Summary
