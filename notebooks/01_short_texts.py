@@ -17,14 +17,14 @@
 #
 # *Run time: about 1 minute on two CPU cores.*
 #
-# You have a few thousand question titles, tweets or support tickets, and you want to know what they are about.
-# Nobody has labelled them. To group them you need a way to tell when two texts are alike, and a text of ten
-# words gives you little to go on.
+# Suppose that you have a few thousand question titles, tweets or support tickets, and you want to know what they are
+# about. Nobody has labelled them. To group them you need a way to tell when two texts are similar, and a text of ten
+# words gives you little evidence.
 #
-# This chapter builds the two usual ways of turning a text into a vector. They are the text's two **views**: one counts
-# words, and the other asks a pretrained transformer. We measure what shortness does to the first, and find
-# texts on which each view sees what the other misses. On the way we build the two scores that judge every
-# clustering in this book. You need NumPy, dot products and a little probability.
+# This chapter builds the two usual ways of turning a text into a vector, which we call the text's two **views**. One
+# view counts words, and the other uses a pretrained transformer. We measure how the shortness of a text harms the
+# first view, and find texts on which each view succeeds where the other fails. We also define the two scores by which
+# this book judges a clustering. You need NumPy, dot products and a little probability.
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -75,22 +75,23 @@ from shorttext_book.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED
 use_style()
 pd.set_option("display.max_colwidth", None)
 corpus = load_corpus(corpus_name)
-# The prose describes this run, so it is the one on which cells check what the prose says.
-is_default_run = (corpus.name, n_texts, n_neighbours, seed) == ("stackoverflow", 4000, 10, 0)
+# The prose describes the default run, so cells check its claims on that run only.
+settings = (corpus.name, n_texts, n_neighbours, seed)
+is_default_run = settings == ("stackoverflow", 4000, 10, 0)
 
 # %% [markdown]
 # ## The task
 #
-# We are given $N$ texts $x_1, \dots, x_N$ and a number $K$. To **cluster** them is to give each text one of $K$
-# labels, so that texts about the same thing get the same label.
+# We are given $N$ texts $x_1, \dots, x_N$ and a number $K$. To **cluster** the texts is to assign each of them to one
+# of $K$ groups, called clusters, so that texts about the same subject are in the same cluster.
 #
-# A benchmark corpus also records the true **class** $y_i$ of each text. In StackOverflow (Xu et al., 2015), the
-# default here, a text is the title of a programming question and its class is the question's tag. A clustering
-# method never sees the classes. We use them only to measure, after the fact, how well a view or a method does.
+# A benchmark corpus also records the true **class** $y_i$ of each text. The default corpus here is StackOverflow (Xu
+# et al., 2015), in which a text is the title of a programming question and its class is the question's tag. A
+# clustering method never sees the classes. We use them only afterwards, to measure how well a view or a method does.
 #
-# Work on short-text clustering is judged on eight corpora. This table counts them afresh, and sets beside each count
-# the one **quoted** from Table 7 of Li et al. (2024). The last column is the size of the largest class over that of
-# the smallest.
+# Research on short-text clustering is usually evaluated on eight corpora. The table gives their statistics as we
+# compute them and, in brackets, as **quoted** from Table 7 of Li et al. (2024). The last column is the size of the
+# largest class divided by the size of the smallest.
 
 # %% tags=["hide-input"]
 from shorttext_core.io.benchmarks import load_benchmark
@@ -127,10 +128,10 @@ pd.DataFrame(
 )
 
 # %% [markdown]
-# Two of the GoogleNews files are one text short of the paper's count, and a mean length depends on what counts as a
-# word. The corpora are of two kinds: a few classes of similar size, or very many whose sizes differ a hundredfold. A
-# method has to serve both without being told which it faces. Some of the files are sorted by class, so we shuffle
-# before taking a sample.
+# Two of the GoogleNews files have one text fewer than the paper reports, and the mean lengths differ slightly because
+# they depend on what counts as a word. The corpora are of two kinds. Some have a few classes of similar size, and the
+# others have many classes whose sizes differ a hundredfold. A method has to work on both kinds without being told
+# which it has been given. Some of the files are sorted by class, so we shuffle the texts before taking a sample.
 
 # %%
 rng = np.random.default_rng(seed)
@@ -141,35 +142,37 @@ present, y = np.unique(corpus.labels[sample], return_inverse=True)
 class_names = np.array(corpus.label_names)[present]
 N, K = len(texts), len(class_names)
 
-say(f"The sample holds {N:,} texts of `{corpus.name}` in {K} classes. Here are the first five.")
+say(f"The sample has {N:,} texts of `{corpus.name}` in {K} classes. It begins with these.")
 pd.DataFrame({"text": texts[:5], "class": class_names[y[:5]]})
 
 # %% [markdown]
 # ## The first view: count the words
 #
-# Fix a **vocabulary** of $V$ words, and let $c_{iw}$ be the number of times that word $w$ occurs in text $x_i$.
-# The row of counts $(c_{i1}, \dots, c_{iV})$ is the text's **bag of words**: it keeps which words occur and
-# forgets their order.
+# Fix a **vocabulary** of $V$ words, and let $c_{iw}$ be the number of times that word $w$ occurs in text $x_i$. The
+# row of counts $(c_{i1}, \dots, c_{iV})$ is the text's **bag of words**. It records which words occur and ignores
+# their order.
 #
-# Raw counts mislead in three ways, and TF-IDF (term frequency times inverse document frequency) mends each.
+# Raw counts are misleading in three ways, and **TF-IDF** (term frequency times inverse document frequency) corrects
+# each of them.
 #
-# **A repeated word is not twice the evidence.** So we damp the count with a logarithm:
+# **A word that occurs twice is not twice the evidence.** We therefore damp the count with a logarithm, which gives the
+# *term frequency*:
 #
 # $$
 # \mathrm{tf}_{iw} = \begin{cases} 1 + \log c_{iw} & \text{if } c_{iw} > 0, \\ 0 & \text{otherwise.} \end{cases}
 # $$
 #
-# **A word that occurs everywhere says little.** Let $d_w$ be the number of texts that hold word $w$. Finding it
-# in a text picked at random has probability $d_w / N$, and the surprise of that event is $\log(N / d_w)$. We use
-# a smoothed form, in which the ones inside the logarithm prevent a division by zero and the one outside keeps
-# the weight positive:
+# **A word that occurs in every text says little about any of them.** Let $d_w$ be the number of texts that contain
+# word $w$. A text picked at random contains it with probability $d_w / N$, and the information in that event is
+# $\log(N / d_w)$. The *inverse document frequency* is a smoothed form of this quantity. The ones inside the logarithm
+# prevent a division by zero, and the one outside keeps the weight positive:
 #
 # $$
 # \mathrm{idf}_w = 1 + \log \frac{1 + N}{1 + d_w}.
 # $$
 #
-# **A longer text has larger counts, whatever its subject.** So we scale the products to unit length. The result
-# is the **TF-IDF vector** $t_i$, with entries
+# **A longer text has larger counts, whatever its subject.** We therefore multiply the two factors and scale the row to
+# unit length. The result is the **TF-IDF vector** $t_i$, whose entries are
 #
 # $$
 # t_{iw} = \frac{\mathrm{tf}_{iw} \, \mathrm{idf}_w}{\sqrt{\sum_{v=1}^{V} (\mathrm{tf}_{iv} \, \mathrm{idf}_v)^2}}.
@@ -192,12 +195,13 @@ def tfidf_by_hand(texts, words):
     tf = occurs * (1 + np.log(counts.clip(min=1)))
     idf = 1 + np.log((1 + len(texts)) / (1 + occurs.sum(axis=0)))
     length = np.linalg.norm(tf * idf, axis=1, keepdims=True)
-    return tf * idf / np.where(length > 0, length, 1)  # a text with no known word stays zero
+    return tf * idf / np.where(length > 0, length, 1)  # a row of zeros stays zero
 
 
 # %% [markdown]
-# `tokenize` lower-cases a text and splits it into words. `Vocabulary` chooses the words to count, and leaves
-# out **stop words** such as "the" and "is". Four made-up titles are enough to see the whole matrix.
+# The function `tokenize` lower-cases a text and splits it into words. The class `Vocabulary` chooses the words to
+# count, and leaves out **stop words** such as "the" and "is". With four made-up titles, the whole matrix is small
+# enough to look at.
 
 # %%
 titles = {
@@ -221,27 +225,28 @@ ax.set(xlabel="Word", ylabel="Title", title="TF-IDF vectors of the four titles (
 ax.tick_params(axis="y", rotation=0)
 plt.setp(ax.get_xticklabels(), rotation=40, ha="right")
 show_figure(
-    "The TF-IDF vectors $t_i$ of the four titles, one to a row. Rows A and B have no column in common.",
+    "The TF-IDF vectors $t_i$ of the four titles, one in each row. No word has a weight in both row A and "
+    "row B.",
     "A heat map of four titles by their words, with most cells blank.",
 )
 
 # %% [markdown]
-# In row D, "drupal" weighs more than "cron", because it occurs in one title and "cron"
-# in two. Now look at rows A and B. The two titles describe the same trouble, yet no column is filled in both.
+# In row D, "drupal" has a larger weight than "cron", because it occurs in one title and "cron" occurs in two. Now look
+# at rows A and B. The two titles describe the same problem, yet no column is filled in both.
 #
-# That matters because of how we compare texts. For unit vectors the dot product is the **cosine** of the angle
-# between them, and it is our measure of similarity:
+# This matters because of how we compare texts. Our measure of similarity is the **cosine** of the angle between two
+# vectors, which for unit vectors is their dot product:
 #
 # $$
 # t_i^\top t_j = \sum_{w=1}^{V} t_{iw} \, t_{jw}.
 # $$
 #
-# A term of this sum is zero unless both texts hold word $w$. Texts with no word in common have similarity
-# exactly zero, however close their meanings.
+# A term of this sum is zero unless both texts contain word $w$. Texts with no word in common therefore have a
+# similarity of exactly zero, however close their meanings are.
 #
-# For the real sample, the vocabulary keeps the words that occur in two texts or more, up to the 2,048 most
-# frequent. A word of one text alone could not link it to any other. The package stores only the entries that
-# are not zero; we check that it computes the same numbers as we do.
+# For the real sample, the vocabulary keeps the words that occur in at least two texts, up to the 2,048 most frequent.
+# A word that occurs in only one text could not link that text to any other. The package stores only the non-zero
+# entries of the matrix, and we check that it computes the same numbers as we do.
 
 # %%
 vocabulary = Vocabulary.from_texts(texts)
@@ -251,72 +256,75 @@ assert np.allclose(t, t_sparse.toarray(), atol=1e-6)
 
 words_per_text = (t > 0).sum(axis=1)
 say(
-    f"The vocabulary has $V$ = {t.shape[1]:,} words. The median text holds {np.median(words_per_text):.0f} "
-    f"of them, so {(t == 0).mean():.1%} of the matrix is zero. "
-    f"The number of texts that hold none at all is {(words_per_text == 0).sum()}."
+    f"The vocabulary has $V$ = {t.shape[1]:,} words. The median text contains "
+    f"{np.median(words_per_text):.0f} of them, and {(t == 0).mean():.1%} of the matrix "
+    f"is zero. There are {(words_per_text == 0).sum()} texts that contain none of them."
 )
 
 # %% [markdown]
 # ## What shortness does
 #
-# A matrix that is mostly zero is called **sparse**. Long documents give sparse matrices too, so why should short
-# ones be worse? A small model shows why.
+# A matrix whose entries are mostly zero is called **sparse**. Long documents give sparse matrices too, so why are
+# short texts harder? A simple probabilistic model shows the reason.
 #
-# Suppose that a class has a distribution $\phi$ over words, and that each of its texts is $n$ independent draws
-# from $\phi$. Take two such texts. One position in the first and one in the second hold the same word with
-# probability $\kappa = \sum_w \phi_w^2$, since both must draw $w$, for some $w$. There are $n^2$ such pairs of
-# positions. The probability that at least one of several events happens is at most the sum of their
+# Suppose that a class has a distribution $\phi$ over words, and that each of its texts consists of $n$ independent
+# draws from $\phi$. Take two such texts, and choose one position in each. Both positions hold word $w$ with
+# probability $\phi_w^2$, so they hold the same word with probability $\kappa = \sum_w \phi_w^2$. There are $n^2$ such
+# pairs of positions. The probability that at least one of several events happens is at most the sum of their
 # probabilities, so
 #
 # $$
 # \Pr(\text{the texts share a word}) \le n^2 \kappa .
 # $$
 #
-# The evidence shrinks with the *square* of the length. If a class uses 500 words equally often, then
-# $\kappa = 1/500$. Two documents of 100 words can expect $n^2 \kappa = 20$ matches, while two titles of 5 words
-# share a word at most one time in twenty. Most titles of this class look unrelated to one another.
+# The evidence that two texts are related thus shrinks with the *square* of their length. If a class uses 500 words
+# equally often, then $\kappa = 1/500$. Two documents of 100 words have $n^2 \kappa = 20$ matching pairs on average,
+# whereas two titles of 5 words share a word at most one time in twenty. Most titles of this class look unrelated to
+# one another.
 #
-# Real words are not independent draws, so let us measure the effect. We set TF-IDF the simplest test there is.
-# It gets a text, a second text of the same class and a third of another class, and it should find the second
-# more similar to the first than the third is. To see the effect of length alone, we repeat the test on longer
-# documents, each made by joining several texts of one class.
+# Real words are not independent draws, so let us measure the effect with a simple test. In each trial we take a text,
+# a second text of the same class and a third text of another class. TF-IDF is right if the first text is more similar
+# to the second than to the third. To isolate the effect of length, we repeat the test on longer documents, each of
+# which is made by joining several texts of one class.
 
 # %%
 members = [np.flatnonzero(y == k) for k in range(K)]
-testable = y[np.bincount(y)[y] >= 2]  # the class of each text that has a classmate
+testable = y[np.bincount(y)[y] >= 2]  # leaves out the classes with a single text
 
 
 def random_triple(n_joined):
     """Two documents of one class, made from different texts, and one of another class."""
     k = rng.choice(testable)
-    pools = [*np.array_split(rng.permutation(members[k]), 2), members[rng.choice(y[y != k])]]
+    halves = np.array_split(rng.permutation(members[k]), 2)
+    pools = [*halves, members[rng.choice(y[y != k])]]
     return [" ".join(texts[row] for row in rng.choice(pool, n_joined)) for pool in pools]
 
 
 def outcomes(n_joined, n_trials=500):
     triples = [random_triple(n_joined) for _ in range(n_trials)]
-    first, same, other = (vocabulary.tfidf(documents) for documents in zip(*triples, strict=True))
-    margin = first.multiply(same - other).sum(axis=1)  # cosine to `same`, less cosine to `other`
-    return {"right": (margin > 0).mean(), "tie": (margin == 0).mean(), "wrong": (margin < 0).mean()}
+    first, same, other = map(vocabulary.tfidf, zip(*triples, strict=True))
+    margin = first.multiply(same - other).sum(axis=1)  # the difference of the two cosines
+    trials = {"right": margin > 0, "tie": margin == 0, "wrong": margin < 0}
+    return {outcome: happened.mean() for outcome, happened in trials.items()}
 
 
 by_length = pd.DataFrame({n_joined: outcomes(n_joined) for n_joined in (1, 2, 4, 8, 16)}).T
 if is_default_run:
-    assert by_length.loc[1, "tie"] > 5 * by_length.loc[1, "wrong"] and by_length.loc[16, "tie"] < 0.01
+    assert by_length.loc[1, "tie"] > 5 * by_length.loc[1, "wrong"]
+    assert by_length.loc[16, "tie"] < 0.01
 
 # %% tags=["hide-input"]
 fig, (left, right) = plt.subplots(1, 2, figsize=(7.4, 3.1), width_ratios=(1, 1.15))
 sns.histplot(words_per_text, discrete=True, stat="percent", color=ORANGE, alpha=1, edgecolor="white", ax=left)
-left.set(xlabel="Vocabulary words in a text", ylabel="Texts (%)", title="How much a text says")
+left.set(xlabel="Vocabulary words in a text", ylabel="Texts (%)", title="Number of words in a text")
 left.xaxis.get_major_locator().set_params(integer=True)
 (100 * by_length).plot.bar(stacked=True, color=[GREEN, "0.8", RED], width=0.75, rot=0, ax=right)
-right.set(
-    xlabel="Texts joined into each document", ylabel="Trials (%)", title="Does TF-IDF find the classmate?"
-)
+right.set(xlabel="Texts joined into each document", ylabel="Trials (%)", title="Outcome of the test")
 right.legend(loc="upper left", bbox_to_anchor=(1, 1), reverse=True, handlelength=1)
 show_figure(
-    "A text fills few entries of its row (left). The grey ties, in which TF-IDF cannot tell a classmate "
-    "from a stranger, shrink as texts are joined (right).",
+    "Left: a text contains only a few words of the vocabulary. Right: the ties (grey), in which TF-IDF "
+    "rates a text of the same class and a text of another class as equally similar, become rarer as the "
+    "documents grow.",
     "A histogram of vocabulary words in a text, and stacked bars of right, tied and wrong trials for "
     "documents of 1 to 16 texts.",
 )
@@ -330,23 +338,23 @@ conclude(
 )
 
 # %% [markdown]
-# A tie nearly always means that both cosines are zero: the view has no evidence either way. The usual failure of word
-# counts on short texts is this silence, and it goes away as the texts grow.
+# A tie nearly always means that both cosines are zero, so that the view has no evidence either way. This lack of
+# evidence is the usual way in which word counts fail on short texts, and it disappears as the texts grow longer.
 #
-# There are two ways out, and the book follows both. We can make the texts longer, by having a language model
-# continue them; that is the subject of [chapter 7](07_imagination.ipynb) and [chapter 8](08_lcsntm.ipynb). Or we
-# can bring in outside knowledge of which words are related, as we do now.
+# There are two remedies, and the book covers both. We can make the texts longer by having a language model continue
+# them, which is the subject of [chapter 7](07_imagination.ipynb) and [chapter 8](08_lcsntm.ipynb). Or we can bring in
+# outside knowledge of which words are related, as we do next.
 #
 # ## The second view: ask a pretrained encoder
 #
-# An **encoder** is a transformer network, such as BERT (Devlin et al., 2019), that has been trained on a large
-# body of text. It splits a text $x_i$ into **tokens**, which are words or pieces of words, and returns a vector
-# $s_{ij}$ for the token at each position $j$. That vector depends on the whole text, not only on its own token.
+# An **encoder** is a transformer network, such as BERT (Devlin et al., 2019), that has been trained on a large body of
+# text. It splits a text $x_i$ into **tokens**, which are words or pieces of words, and returns a vector $s_{ij}$ for
+# the token at each position $j$. That vector depends on the whole text, and not only on its own token.
 #
-# We want one vector for the text, so we average over the tokens. This is **mean pooling**. There is one trap.
-# Texts are encoded in batches, padded to a common length $J$, and the padding must stay out of the average. Let
-# the **mask** $m_{ij}$ be 1 where position $j$ of text $i$ holds a real token and 0 where it holds padding. The
-# text's **embedding** $b_i$ is the masked mean, scaled to unit length:
+# We want one vector for the whole text, so we average the vectors of its tokens. This is called **mean pooling**.
+# Texts are encoded in batches and padded to a common length $J$, and we must take care to leave the padding out of the
+# average. Let the **mask** $m_{ij}$ be 1 where position $j$ of text $i$ holds a real token, and 0 where it holds
+# padding. The text's **embedding** $b_i$ is the masked mean, scaled to unit length:
 #
 # $$
 # \bar{s}_i = \frac{\sum_{j=1}^{J} m_{ij} \, s_{ij}}{\sum_{j=1}^{J} m_{ij}},
@@ -354,9 +362,9 @@ conclude(
 # b_i = \frac{\bar{s}_i}{\lVert \bar{s}_i \rVert}.
 # $$
 #
-# A *sentence* encoder (Reimers and Gurevych, 2019) has been trained further, on pairs of related texts, so that
-# related texts get embeddings with a high cosine. We use all-MiniLM-L6-v2, a MiniLM (Wang et al., 2020),
-# which is small enough for a laptop.
+# A *sentence* encoder (Reimers and Gurevych, 2019) has been trained further on pairs of related texts, so that related
+# texts get embeddings with a high cosine. We use all-MiniLM-L6-v2, a MiniLM model (Wang et al., 2020) that is small
+# enough for a laptop.
 
 # %%
 import torch
@@ -370,7 +378,8 @@ transformer = load_pretrained("AutoModel", DEFAULT_ENCODER)
 
 @torch.no_grad()
 def embed_by_hand(texts):
-    batch = tokenizer(texts, padding=True, truncation=True, max_length=128, return_tensors="pt")
+    options = {"padding": True, "truncation": True, "max_length": 128}
+    batch = tokenizer(texts, return_tensors="pt", **options)
     s = transformer(**batch).last_hidden_state  # texts × positions × dimensions
     m = batch["attention_mask"].unsqueeze(-1)  # texts × positions × 1
     mean = (m * s).sum(dim=1) / m.sum(dim=1)
@@ -378,16 +387,17 @@ def embed_by_hand(texts):
 
 
 # %% [markdown]
-# The package's `embed` does the same for a whole corpus. It batches texts of similar length, to waste less
-# work on padding, and keeps its results on disk.
+# The package's function `embed` does the same for a whole corpus. It puts texts of similar length in the same batch,
+# so that less work is spent on padding, and it caches its results on disk. An embedding is a **dense** vector: nearly
+# all of its entries are non-zero, and no entry stands for a particular word.
 
 # %%
 b = embed(texts)
 assert np.allclose(embed_by_hand(texts[:32]), b[:32], atol=1e-4)
-say(f"Each text is now a **dense** vector of {b.shape[1]} numbers. No entry stands for any one word.")
+say(f"The embedding of each text is a vector of {b.shape[1]} numbers.")
 
 # %% [markdown]
-# Here are the cosines between the four made-up titles, in both views.
+# The next figure shows the cosines between the four made-up titles in both views.
 
 # %% tags=["hide-input"]
 toy_b = embed_by_hand(toy_texts)
@@ -402,51 +412,54 @@ for ax, name, vectors, colours in zip(
     ax.set(title=f"{name} cosine", xlabel="Title")
     ax.tick_params(length=0)
 show_figure(
-    "The cosines between the four titles. Only the embedding relates A to its paraphrase B.",
+    "The cosines between the four titles in each view. Only the embedding finds title A similar to its "
+    "paraphrase, title B.",
     "Two four-by-four heat maps of cosines, by TF-IDF and by embedding.",
 )
 
 cosine = pd.DataFrame(toy_b @ toy_b.T, index=list(titles), columns=list(titles))
 assert cosine.loc["A", "B"] > cosine.loc["A", "D"] and cosine.loc["C", "D"] > 0.8
 say(
-    f"A and B, with no word in common, have an embedding cosine of {cosine.loc['A', 'B']:.2f}. "
-    f"The embedding cosine of A is {cosine.loc['A', 'C']:.2f} with C, which names the same product, "
-    f"and {cosine.loc['A', 'D']:.2f} with D, which names another."
+    f"Titles A and B have no word in common, but their embeddings have a cosine of {cosine.loc['A', 'B']:.2f}. "
+    f"The embedding of A has a cosine of {cosine.loc['A', 'C']:.2f} with that of C, which names the same "
+    f"product, and of {cosine.loc['A', 'D']:.2f} with that of D, which names another product."
 )
 
 # %% [markdown]
-# Read the first row of each panel. The encoder sees that B is a paraphrase of A, where TF-IDF sees nothing. Now
-# go on to C and D, which differ in one word. Magento and Drupal are different products, filed under different
-# tags, so that word decides the class. TF-IDF links A to C and not to D. To the encoder, C and D are nearly the
-# same text, and it hardly matters which product they name.
+# Read the first row of each panel. The encoder recognises B as a paraphrase of A, whereas TF-IDF finds no similarity
+# between them. Now consider C and D, which differ in one word. Magento and Drupal are different products with
+# different tags, so that word decides the class. TF-IDF links A to C, which names the same product, and not to D. The
+# encoder treats C and D as nearly the same text, and gives little weight to the product that they name.
 #
-# Why should that be? In TF-IDF a name owns a column, however obscure it is. But the
-# encoder has a fixed list of tokens, chosen on general text, and must spell a specialist's word from pieces
-# (`##` marks a piece that continues a word). These are the most frequent words of our sample that it lacks:
+# Why does this happen? In TF-IDF a name has a column of its own, however obscure it is. The encoder, on the other
+# hand, has a fixed list of tokens that was chosen on general text, and it must spell a specialist's word from several
+# pieces. The table shows the most frequent words of our sample that are not in that list. The sign `##` marks a piece
+# that continues a word.
 
 # %%
 pieces = {word: tokenizer.tokenize(word) for word in vocabulary.words}
 split_words = [word for word in vocabulary.words if len(pieces[word]) > 1][:6]
-pd.DataFrame({"word": split_words, "the encoder's tokens": [" ".join(pieces[word]) for word in split_words]})
+spellings = [" ".join(pieces[word]) for word in split_words]
+pd.DataFrame({"word": split_words, "the encoder's tokens": spellings})
 
 # %% [markdown]
-# Being split is no fault in itself: an encoder learns what a run of pieces means if its training demands it.
-# But it often represents rare words poorly (Schick and Schütze, 2020), and in a specialised corpus those may be
-# the very words that name the topics. This is the observation from which Li et al. (2024) start. Our encoder is
-# a severe test of it, because StackExchange questions were among its training texts. Let us see whether it holds.
+# Splitting a word is not a fault in itself, because an encoder can learn what a sequence of pieces means. But encoders
+# often represent rare words poorly (Schick and Schütze, 2020), and in a specialised corpus the rare words may be the
+# ones that name the topics. Li et al. (2024) start from this observation. Our encoder puts it to a hard test, because
+# StackExchange questions were among its training texts, so it should know this corpus's words unusually well.
 #
 # ## What each view sees
 #
-# A view is useful for clustering if the texts that it puts close together belong together. Let
-# $\mathcal{N}_i$ be the $L$ **nearest neighbours** of text $i$: the other texts with the highest cosine to it.
-# The text's **neighbour precision** is the share of them that are of its class:
+# A view is useful for clustering if the texts that it places close together belong to the same class. Let
+# $\mathcal{N}_i$ be the set of the $L$ **nearest neighbours** of text $i$, that is, the $L$ other texts with the
+# highest cosine to it. The text's **neighbour precision** is the fraction of these neighbours that are in its class:
 #
 # $$
 # \mathrm{precision}_i = \frac{1}{L} \sum_{j \in \mathcal{N}_i} \mathbf{1}[y_j = y_i],
 # $$
 #
-# where $\mathbf{1}[\cdot]$ is 1 if the statement in the brackets is true and 0 if not. The measure needs no
-# clustering algorithm, so it judges the view alone.
+# where $\mathbf{1}[\cdot]$ is 1 if the statement in the brackets is true and 0 otherwise. This measure involves no
+# clustering algorithm, so it evaluates the view alone.
 
 # %%
 from shorttext_core.graphs.neighbours import nearest_neighbours
@@ -466,8 +479,8 @@ for i in range(20):
     assert np.allclose(neighbour_cosines_by_hand(b, i), cosines_b[i], atol=1e-5)
 
 # %% [markdown]
-# The package returns the neighbours' row numbers, best first. Where fewer than $L$ texts share a word with text
-# $i$, it fills the remaining places with $-1$, and we count those as misses.
+# The package returns the row numbers of the neighbours, nearest first. If fewer than $L$ texts share a word with text
+# $i$, it fills the remaining places with $-1$, and we count those places as wrong neighbours.
 
 
 # %%
@@ -479,13 +492,14 @@ precision_t, precision_b = precision(neighbours_t), precision(neighbours_b)
 chance = (np.bincount(y)[y] - 1).mean() / (N - 1)
 conclude(
     corpus,
-    f"With $L$ = {L}, the mean precision is **{precision_t.mean():.0%}** for TF-IDF and "
-    f"**{precision_b.mean():.0%}** for the embedding. Neighbours picked at random would score {chance:.0%}.",
+    f"With $L$ = {L}, the mean precision is **{precision_t.mean():.0%}** for TF-IDF "
+    f"and **{precision_b.mean():.0%}** for the embedding. "
+    f"Neighbours picked at random would score {chance:.0%}.",
 )
 
 # %% [markdown]
-# If we had to keep one view, these two means would settle the matter. But a mean can hide a good deal. Let us
-# split it by class.
+# If we had to keep only one view, these two means would decide which. But a mean can hide large differences between
+# classes, so let us compute the precision for each class.
 
 # %% tags=["hide-input"]
 per_text = pd.DataFrame({"TF-IDF": precision_t, "Embedding": precision_b})
@@ -502,8 +516,8 @@ ax.scatter(by_class["Embedding"], rows, color=BLUE, label="Embedding", clip_on=F
 ax.set(xlim=(0, 100), xlabel="Mean neighbour precision (%)", ylabel="Class")
 ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
 show_figure(
-    "Neighbour precision, class by class, sorted by how much TF-IDF gains on the embedding. Where the "
-    "square lies to the right of the circle, counting words beats the transformer.",
+    "The neighbour precision of each class, sorted by the advantage of TF-IDF over the embedding. Where "
+    "the square lies to the right of the circle, counting words does better than the transformer.",
     "A dot plot with a row for each class, a square for TF-IDF and a circle for the embedding.",
 )
 
@@ -519,17 +533,19 @@ conclude(
 )
 
 # %% [markdown]
-# Neither view wins every class. Counting treats all words alike, whereas an encoder knows some subjects far better
-# than others.
+# Neither view is better for every class. Counting treats all words alike, whereas an encoder knows some subjects far
+# better than others.
 #
-# Single texts show the reasons. Among the texts whose nearest neighbour is of the right class in one view only,
-# we take those with the largest gap in precision, at most one from each class. Each is printed with its class
-# in brackets. These are extreme cases, chosen to make the mechanism visible.
+# Individual texts show why each view fails. We look at the texts whose nearest neighbour is in the right class in only
+# one of the views. Among those we take the three with the largest difference in precision, at most one from each
+# class, and print each text with its class in brackets. These are extreme cases, chosen to make the mechanism visible.
 
 
 # %%
 def describe(row):
-    return f"{texts[row]} [{class_names[y[row]]}]" if row >= 0 else "(no text shares a word with it)"
+    if row < 0:
+        return "(no text shares a word with it)"
+    return f"{texts[row]} [{class_names[y[row]]}]"
 
 
 def clearest_wins(winner, loser):
@@ -549,9 +565,9 @@ def clearest_wins(winner, loser):
 clearest_wins(neighbours_b, neighbours_t)
 
 # %% [markdown]
-# Look for the word that a text shares with its TF-IDF neighbour. It tends to be an incidental one, if there is
-# any. The telling word is too rare to be in the vocabulary, or is one of several ways to say the same thing, and
-# the encoder makes the connection that exact matching cannot.
+# Look for the word that each text shares with its TF-IDF neighbour. If there is such a word, it tends to be an
+# incidental one. The informative word is either too rare to be in the vocabulary or one of several ways to say the
+# same thing, so only the encoder can make the connection.
 #
 # ### Where TF-IDF wins
 
@@ -559,33 +575,36 @@ clearest_wins(neighbours_b, neighbours_t)
 clearest_wins(neighbours_t, neighbours_b)
 
 # %% [markdown]
-# Here one keyword tends to settle the class, and TF-IDF follows it. The encoder blends that keyword with all the
-# other tokens, and can end up near texts that ask a similar question about something else.
+# In these texts one keyword tends to decide the class, and TF-IDF matches that keyword. The encoder averages the
+# keyword with all the other tokens, so its nearest neighbour may be a similar question about a different subject.
 #
 # ### Both views at once
 #
-# If the views fail on different texts, why not add them? Give TF-IDF a weight $\alpha$ between 0 and 1, and join
-# the two vectors end to end:
+# Since the views fail on different texts, it is natural to combine them. Give TF-IDF a weight $\alpha$ between 0 and
+# 1, and concatenate the two vectors, that is, join them end to end:
 #
 # $$
 # u_i = \big(\sqrt{1 - \alpha} \; b_i, \ \sqrt{\alpha} \; t_i\big).
 # $$
 #
-# A dot product of joined vectors is the sum of the dot products of their parts, so this mixes the two cosines:
+# The dot product of two concatenated vectors is the sum of the dot products of their parts, so the result is a
+# weighted mean of the two cosines:
 #
 # $$
 # u_i^\top u_j = (1 - \alpha) \, b_i^\top b_j + \alpha \, t_i^\top t_j .
 # $$
 #
-# For comparison we also compute the precision of an *oracle* that looks at the true classes and picks, for each
-# text, the better of the two views. No method can do that. It shows how much the views know between them.
+# For comparison we also compute the precision of an *oracle*, which looks at the true classes and picks the better of
+# the two views for each text. No real method can do that, but the oracle shows how much information the two views
+# contain between them.
 
 # %%
 alphas = np.linspace(0, 1, 11)
-mixed = np.array([precision(nearest_neighbours([b, t_sparse], L, [1 - a, a])[0]).mean() for a in alphas])
+graphs = [nearest_neighbours([b, t_sparse], L, [1 - a, a])[0] for a in alphas]
+mixed = np.array([precision(graph).mean() for graph in graphs])
 oracle = np.maximum(precision_t, precision_b).mean()
 if is_default_run:
-    assert mixed.max() - mixed[0] < (oracle - mixed[0]) / 2  # mixing buys less than half of what is there
+    assert mixed.max() - mixed[0] < (oracle - mixed[0]) / 2
 
 # %% tags=["hide-input"]
 fig, ax = plt.subplots(figsize=(6.4, 3.2))
@@ -596,8 +615,8 @@ ax.plot(1, 100 * mixed[-1], "s", color=ORANGE, markersize=8, label="TF-IDF alone
 ax.set(xlabel=r"Weight of TF-IDF, $\alpha$", ylabel="Mean neighbour precision (%)")
 ax.legend()
 show_figure(
-    "Neighbour precision as the weight moves from the embedding to TF-IDF. The height of the peak above "
-    "the better end is all that one weight can buy.",
+    "The neighbour precision as the weight moves from the embedding (left) to TF-IDF (right). The most that "
+    "a single weight can gain is the height of the peak above the better end of the curve.",
     "A curve of precision against the weight of TF-IDF, with a dashed horizontal line for the oracle.",
 )
 
@@ -609,16 +628,17 @@ conclude(
 )
 
 # %% [markdown]
-# Mixing buys less than half of what the oracle shows to be there. Even this is optimistic,
-# because we needed the true classes to find the peak, and so we will not use it to choose $\alpha$. One weight
-# serves all texts, so what it gains on the texts that need TF-IDF it tends to lose on the others.
+# The best weight gains less than half of what the oracle gains over the embedding. Even this is optimistic, because we
+# needed the true classes to find the peak, and for that reason we will not use it to choose $\alpha$. The difficulty
+# is that one weight applies to all texts. What it gains on the texts that need TF-IDF, it tends to lose on the others.
 #
 # ## Scoring a clustering
 #
-# Neighbours judge a view. To judge a finished clustering we compare each text's cluster $\hat{y}_i$ with its
-# class $y_i$. The catch is that cluster numbers are arbitrary: swap the names of two clusters and the clustering
-# is the same. Both of our scores therefore start from the **contingency table**, whose entry $n_{kl}$ counts the
-# texts of class $k$ in cluster $l$. Here is the table of a made-up clustering of ten texts.
+# Neighbour precision evaluates a view. To evaluate a finished clustering, we compare each text's cluster $\hat{y}_i$
+# with its class $y_i$. We cannot simply test whether they are equal, because the numbering of the clusters is
+# arbitrary: if we swap the numbers of two clusters, the clustering is still the same. Both of our scores therefore
+# start from the **contingency table**, whose entry $n_{kl}$ is the number of texts of class $k$ in cluster $l$. Here
+# is the table for a made-up clustering of ten texts.
 
 
 # %%
@@ -636,17 +656,17 @@ pd.DataFrame(toy_table).add_prefix("cluster ").add_prefix("class ", axis=0)
 # %% [markdown]
 # ### Accuracy
 #
-# Cluster 2 is evidently class 0 under another name. **Clustering accuracy** (ACC) pairs each class $k$ with a
-# cluster $\sigma(k)$ of its own, in the most favourable way, and then counts the texts that are where they
-# should be:
+# In this table, cluster 2 is evidently class 0 under another number. **Clustering accuracy** (ACC) pairs each class
+# $k$ with a different cluster $\sigma(k)$, in the most favourable way. It is the fraction of the texts that lie in the
+# cluster paired with their class:
 #
 # $$
 # \mathrm{ACC} = \max_{\sigma} \frac{1}{N} \sum_{k=1}^{K} n_{k \sigma(k)} .
 # $$
 #
-# The maximum runs over all $K!$ one-to-one pairings $\sigma$. With three classes we can try all six. With twenty
-# we cannot, but this is the *assignment problem*, which can be solved exactly in about $K^3$ steps. The package
-# calls SciPy's solver for it.
+# The maximum is over all $K!$ one-to-one pairings $\sigma$. With three classes we can try all six pairings, but with
+# twenty classes there are far too many. Fortunately this is the *assignment problem*, which can be solved exactly in
+# about $K^3$ steps. The package calls SciPy's solver for it.
 
 # %%
 from itertools import permutations
@@ -656,22 +676,24 @@ from shorttext_core.metrics import clustering_accuracy, nmi
 
 def accuracy_by_hand(table):
     classes = range(len(table))
-    return max(table[classes, sigma].sum() for sigma in permutations(classes)) / table.sum()
+    matched = [table[classes, sigma].sum() for sigma in permutations(classes)]
+    return max(matched) / table.sum()
 
 
-assert np.isclose(accuracy_by_hand(toy_table), clustering_accuracy(toy_classes, toy_clusters))
-say(f"The made-up clustering has an ACC of {accuracy_by_hand(toy_table):.2f}.")
+toy_accuracy = accuracy_by_hand(toy_table)
+assert np.isclose(toy_accuracy, clustering_accuracy(toy_classes, toy_clusters))
+say(f"The made-up clustering has an ACC of {toy_accuracy:.2f}.")
 
 # %% [markdown]
 # ### Normalised mutual information
 #
-# ACC is strict: split a class into two perfectly pure halves, and one half counts as wrong. The second score
-# asks a gentler question. How much does a text's cluster tell us about its class?
+# ACC is strict: if a class is split into two perfectly pure halves, one half counts as wrong. The second score is more
+# lenient. It measures how much a text's cluster tells us about its class.
 #
 # Pick a text at random, and call its class $Y$ and its cluster $\hat{Y}$. Their joint distribution is
-# $P_{kl} = n_{kl} / N$. Its row sums $P_{k \cdot}$ are the distribution of $Y$, and its column sums
-# $P_{\cdot l}$ that of $\hat{Y}$. The **entropy** of a distribution measures how uncertain the outcome is (with
-# $0 \log 0 = 0$):
+# $P_{kl} = n_{kl} / N$. The row sums $P_{k \cdot}$ are the distribution of $Y$, and the column sums $P_{\cdot l}$ are
+# the distribution of $\hat{Y}$. The **entropy** of a distribution measures how uncertain its outcome is. With the
+# convention $0 \log 0 = 0$, the three entropies are
 #
 # $$
 # \begin{aligned}
@@ -681,16 +703,17 @@ say(f"The made-up clustering has an ACC of {accuracy_by_hand(toy_table):.2f}.")
 # \end{aligned}
 # $$
 #
-# Once we are told the cluster, the uncertainty that is left about the class is $H(Y, \hat{Y}) - H(\hat{Y})$.
-# The **mutual information** is how much the uncertainty has dropped from $H(Y)$:
+# Once we are told the cluster, the remaining uncertainty about the class is $H(Y, \hat{Y}) - H(\hat{Y})$. The **mutual
+# information** is the amount by which the uncertainty has dropped from $H(Y)$:
 #
 # $$
 # I(Y; \hat{Y}) = H(Y) + H(\hat{Y}) - H(Y, \hat{Y}).
 # $$
 #
-# It is zero when cluster and class are independent, and it cannot exceed either entropy. On its own it would
-# reward a cheat: put every text in a cluster of its own, and the cluster gives the class away. Dividing by the
-# mean of the two entropies charges for needless clusters, and gives a score between 0 and 1:
+# It is zero when the cluster and the class are independent, and it cannot exceed either entropy. On its own it would
+# reward a useless clustering: if every text has a cluster of its own, the cluster determines the class. Dividing by
+# the mean of the two entropies penalises needless clusters, and gives a score between 0 and 1, the **normalised mutual
+# information** (NMI):
 #
 # $$
 # \mathrm{NMI} = \frac{2 \, I(Y; \hat{Y})}{H(Y) + H(\hat{Y})}.
@@ -714,21 +737,24 @@ say(f"The made-up clustering has an NMI of {nmi_by_hand(toy_table):.2f}.")
 # %% [markdown]
 # ### A first baseline
 #
-# Now we can cluster and score. **K-Means** places $K$ centres and repeats two steps: give each text to its
-# nearest centre, then move each centre to the mean of its texts. For unit vectors,
-# $\lVert b_i - b_j \rVert^2 = 2 - 2 \, b_i^\top b_j$, so distance and cosine agree about which texts are close.
-# The result depends on where the centres start, so we run it from five starts and report the mean and the
-# standard deviation (sd). Two meaningless clusterings show what the scores give away for free.
+# We can now cluster the texts and score the result. **K-Means** places $K$ centres and then repeats two steps: it
+# assigns each text to its nearest centre, and it moves each centre to the mean of its texts. For unit vectors,
+# $\lVert b_i - b_j \rVert^2 = 2 - 2 \, b_i^\top b_j$, so the distance and the cosine agree about which texts are
+# close. The result depends on the initial centres, so we run K-Means from five random initialisations and report the
+# mean and the standard deviation (sd). We also score two meaningless clusterings, to see what each score gives to a
+# method that has learned nothing.
 
 # %%
 from sklearn.cluster import KMeans
 
-both = np.hstack([b, t], dtype=np.float32) * 0.5**0.5  # the joined vectors, with equal weights
+
+def k_means(vectors, run):
+    return KMeans(K, n_init=1, random_state=seed + run).fit_predict(vectors)
+
+
+both = np.hstack([b, t], dtype=np.float32) * 0.5**0.5  # concatenated, with equal weights
 views = {"TF-IDF": t_sparse, "Embedding": b, "Both views": both}
-clusterings = {
-    name: [KMeans(K, n_init=1, random_state=seed + start).fit_predict(vectors) for start in range(5)]
-    for name, vectors in views.items()
-}
+clusterings = {name: [k_means(views[name], run) for run in range(5)] for name in views}
 clusterings["Random clusters"] = [rng.integers(K, size=N) for _ in range(5)]
 clusterings["One cluster for each text"] = [np.arange(N)]
 
@@ -752,19 +778,22 @@ if is_default_run:
     assert scores.loc["One cluster for each text", "NMI (%)"] > 50
 conclude(
     corpus,
-    f"Joining the views changes the mean ACC by {accuracy['Both views'] - accuracy['Embedding']:+.1f} points "
-    f"against the embedding alone, and by {accuracy['Both views'] - accuracy['TF-IDF']:+.1f} against TF-IDF "
-    f"alone. Weigh that against the spread between starts, an sd of up to {scores['ACC sd'][list(views)].max():.1f}.",
+    f"Concatenating the views changes the mean ACC by {accuracy['Both views'] - accuracy['Embedding']:+.1f} "
+    f"points compared with the embedding alone, and by {accuracy['Both views'] - accuracy['TF-IDF']:+.1f} points "
+    "compared with TF-IDF alone. For scale, the standard deviation between initialisations is up to "
+    f"{scores['ACC sd'][list(views)].max():.1f} points.",
 )
 
 # %% [markdown]
-# The third row is the obvious way to use both views. A cleverer way has to beat it, and the better single view too.
+# The third row is the obvious way to use both views. A more elaborate method has to beat it, and also the better of
+# the two single views.
 #
-# The last row is a warning. A clustering that has learned nothing can still earn a respectable NMI, so compare
-# NMI only between clusterings with similar numbers of clusters, and read it together with ACC.
+# The last row shows that a clustering that has learned nothing can still have a respectable NMI. You should therefore
+# compare NMI only between clusterings with similar numbers of clusters, and read it together with ACC.
 #
-# A score says how much went wrong, and the contingency table says what. Here are the tables of the first start,
-# with the clusters put in the order of ACC's pairing, so that a perfect clustering would fill only the diagonal.
+# A score says how much went wrong, and the contingency table shows what went wrong. The next figure draws the tables
+# of the first K-Means run in each view. The clusters are sorted by the pairing that ACC finds, so a perfect clustering
+# would fill only the diagonal.
 
 # %% tags=["hide-input"]
 from scipy.optimize import linear_sum_assignment
@@ -782,7 +811,8 @@ for ax, name, colours in zip(axes, ("TF-IDF", "Embedding"), ("Oranges", "Blues")
     fig.colorbar(image, ax=ax, location="bottom", shrink=0.8, label="Share of the class (%)")
 axes[0].set_ylabel("Class")
 show_figure(
-    "Where each class goes under K-Means, in each view. A perfect clustering would fill only the diagonal.",
+    "How K-Means divides each class (a row) among the clusters (the columns), in each view. Colour away "
+    "from the diagonal marks texts that ACC counts as wrong.",
     "Two heat maps of classes by clusters, for TF-IDF and for the embedding.",
 )
 
@@ -796,24 +826,28 @@ conclude(
 )
 
 # %% [markdown]
-# Two kinds of error leave two different marks. A vertical stripe is a catch-all cluster: it collects, from every
-# class, the texts that lack the keyword of any other cluster, and whole classes that got no centre of their own.
-# That is the silence of TF-IDF again. A smudged
-# block is a group of classes that the view cannot tell apart, and so cuts along other lines.
+# Two kinds of error leave different patterns in these tables. A vertical stripe is a catch-all cluster. It collects
+# the texts of every class that lack the keyword of any other cluster, as well as whole classes that got no centre of
+# their own. This is again the result of TF-IDF having no evidence about many texts. A block of colour around the
+# diagonal is a group of classes that the view cannot tell apart, and which K-Means therefore divides in some other
+# way.
 #
 # ## A map
 #
-# Finally, let us look at the views. **t-SNE** (van der Maaten and Hinton, 2008)
-# places each text on a plane so that its nearest neighbours stay
-# near. Trust it only for that: the axes, the sizes of the islands and the gaps between them mean nothing. We
-# colour the three classes on which TF-IDF did best against the embedding, and the two on which it did worst.
+# Finally, let us look at the two views directly. **t-SNE** (van der Maaten and Hinton, 2008) places each text on a
+# plane so that its nearest neighbours stay near it. That is all that the map shows reliably: its axes, the sizes of
+# its islands and the gaps between them have no meaning. We colour the three classes on which TF-IDF did best compared
+# with the embedding, and the two on which it did worst.
 
 # %%
 from sklearn.manifold import TSNE
 
 mapped = np.flatnonzero(words_per_text > 0)[:1500]  # a zero vector has no cosine
 tsne = TSNE(metric="cosine", init="random", max_iter=750, random_state=seed)
-maps = {"TF-IDF": tsne.fit_transform(t[mapped]), "Embedding": tsne.fit_transform(b[mapped])}
+maps = {
+    "TF-IDF": tsne.fit_transform(t[mapped]),
+    "Embedding": tsne.fit_transform(b[mapped]),
+}
 
 # %% tags=["hide-input"]
 coloured = list(dict.fromkeys([*shown[:3], *shown[-2:]]))
@@ -830,53 +864,54 @@ show_figure(
 )
 
 # %% [markdown]
-# Follow one colour from panel to panel. Under TF-IDF, look for a knot of the texts that hold the class's keyword,
-# and for the rest of the class strewn among the grey. Under the embedding, look for two things: classes that form
-# an island of their own, keyword or not, and classes whose colours run together. A knot on
-# the left can separate classes that are mixed on the right, and an island on the right can gather texts that are
-# strewn on the left.
+# Follow one colour from the left panel to the right. Under TF-IDF, the texts that contain a class's keyword tend to
+# form a tight group, and the rest of the class is scattered among the grey points. Under the embedding, some classes
+# form an island of their own whether or not their texts contain a keyword, while other classes are mixed with their
+# neighbours. So TF-IDF can separate classes that the embedding mixes, and the embedding can gather texts that TF-IDF
+# scatters.
 #
-# This exchange is the idea behind COTC, the co-training clustering of Li et al. (2024).
-# It keeps one model for each view and lets each teach the other,
-# through its neighbours and its clusters. [Chapter 2](02_derivation.ipynb) turns the idea into an objective.
+# That each view can correct the other is the idea behind COTC, the co-training clustering of Li et al. (2024). COTC
+# keeps one model for each view, and each model teaches the other through its neighbours and its clusters.
+# [Chapter 2](02_derivation.ipynb) turns this idea into an objective function.
 #
 # ## Summary
 #
-# - TF-IDF gives each word a column. It keeps rare keywords intact, but two texts with no word in common have a
-#   cosine of zero.
-# - The expected number of matching words falls with the square of the length, so on short texts word counts are
-#   often silent.
-# - A sentence embedding is the masked mean of a transformer's token vectors. It relates texts that share no word,
-#   but it can blur the names that define a specialised topic.
-# - Neighbour precision compares views without clustering. Split by class or by text, it shows where each fails.
-# - ACC counts the texts that are right under the best pairing of clusters with classes. NMI measures the
-#   information that the two share. True classes serve for such scores and for nothing else.
+# - TF-IDF gives each word a column. It preserves rare keywords, but two texts with no word in common have a cosine of
+#   zero.
+# - The expected number of matching words is proportional to the square of the length, so word counts often give no
+#   evidence about a pair of short texts.
+# - A sentence embedding is the masked mean of a transformer's token vectors. It relates texts that share no word, but
+#   it can blur the names that define a specialised topic.
+# - Neighbour precision compares views without clustering. Computed for each class or each text, it shows where a view
+#   fails.
+# - ACC is the fraction of texts that are right under the best pairing of clusters with classes, and NMI measures the
+#   information that clusters and classes share. The true classes are used for such scores and for nothing else.
 #
 # ## History and further reading
 #
 # Spärck Jones (1972) proposed weighting a word by its rarity, and Manning et al. (2008) is the textbook on TF-IDF,
-# K-Means and NMI. The first answers to shortness added words from outside, such as Wikipedia's (Banerjee et al.,
-# 2007), or gave each text a single topic in a mixture model (Yin and Wang, 2014).
+# K-Means and NMI. The first methods for short texts added words from an outside source such as Wikipedia (Banerjee et
+# al., 2007), or gave each text a single topic in a mixture model (Yin and Wang, 2014).
 #
-# The next learned a representation. STC² (Xu et al., 2017) and Self-Train (Hadifar et al., 2019) start from word
-# vectors (Mikolov et al., 2013), and the second sharpens its clusters with the loss of deep embedded clustering (Xie
-# et al., 2016). With transformers came SCCL (Zhang et al., 2021), which adds contrastive learning to that loss, and
-# RSTC (Zheng et al., 2023), which replaces it by pseudo-labels. Each of these reads one view. COTC is RSTC's
-# successor, and reads both.
+# Later methods learned a representation of the texts. STC² (Xu et al., 2017) and Self-Train (Hadifar et al., 2019)
+# start from word vectors (Mikolov et al., 2013), and Self-Train sharpens its clusters with the loss of deep embedded
+# clustering (Xie et al., 2016). Among the methods that use transformers, SCCL (Zhang et al., 2021) adds contrastive
+# learning to that loss, and RSTC (Zheng et al., 2023) replaces that loss by training on pseudo-labels. Each of these
+# methods uses one view. COTC builds on RSTC and uses both.
 #
 # ## Exercises
 #
 # **1.** A class has one keyword, which makes up a tenth of its words, and 900 other words that share the rest
 # equally. Compute $\kappa$. How much of it comes from the keyword? For texts of five words, compare the bound
-# $n^2 \kappa$ with the probability that both texts hold the keyword.
+# $n^2 \kappa$ with the probability that both texts contain the keyword.
 #
 # <details><summary>Solution</summary>
 #
-# Each other word has probability $0.9 / 900 = 0.001$, so
-# $\kappa = 0.1^2 + 900 \cdot 0.001^2 = 0.0109$. The keyword gives $0.01$ of that, about 92%. The bound is
-# $25 \kappa \approx 0.27$. One text holds the keyword with probability $1 - 0.9^5 \approx 0.41$, and both do with
-# probability $0.41^2 \approx 0.17$. So the texts with the keyword are all linked to one another, and the other
-# 59% are linked to almost nothing: a knot and a cloud, as on the map.
+# Each of the other words has probability $0.9 / 900 = 0.001$, so $\kappa = 0.1^2 + 900 \cdot 0.001^2 = 0.0109$. The
+# keyword contributes $0.01$ of that, or about 92%. The bound is $25 \kappa \approx 0.27$. One text contains the
+# keyword with probability $1 - 0.9^5 \approx 0.41$, and both do with probability $0.41^2 \approx 0.17$. So the texts
+# with the keyword are all linked to one another, and the other 59% are linked to almost nothing. These are the tight
+# group and the scattered points that we saw on the map.
 #
 # </details>
 #
@@ -905,8 +940,8 @@ show_figure(
 # \mathrm{NMI} = \frac{2 \log K}{\log K + \log 2K},
 # $$
 #
-# which is about 0.90 for $K = 20$. When NMI is high and ACC is low, suspect classes that were split or merged
-# whole.
+# which is about 0.90 for $K = 20$. When NMI is high and ACC is low, it is likely that whole classes were split or
+# merged.
 #
 # </details>
 #
@@ -937,9 +972,9 @@ show_figure(
 # papermill notebooks/01_short_texts.ipynb out.ipynb -p corpus_name googlenews_ts
 # ```
 #
-# The bound $n^2 \kappa$ predicts far fewer ties with the snippets, since $n$ is several times larger. A class
-# here is one news story, whose texts repeat the same few names, so $\kappa$ is large as well. Both effects favour
-# TF-IDF, so expect the gap to be narrower than on StackOverflow. How much a view is worth depends on the corpus,
-# which is why a method should not fix it in advance.
+# The bound $n^2 \kappa$ predicts far fewer ties with the snippets, since $n$ is several times larger. A class in this
+# corpus is one news story, whose texts repeat the same few names, so $\kappa$ is large as well. Both effects favour
+# TF-IDF, so expect the gap to be narrower than on StackOverflow. The value of a view depends on the corpus, which is
+# why a method should not fix its weight in advance.
 #
 # </details>
