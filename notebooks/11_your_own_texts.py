@@ -17,21 +17,23 @@
 #
 # *Run time: about 1 minute on two CPU cores with the worked example, and a few minutes for 20,000 texts of your own.*
 #
-# You have a file of tickets, reviews or survey responses, and want to know what is in it. This chapter reads the
-# file, sorts its texts into themes, and writes these:
+# Suppose that you have a file of tickets, reviews or survey responses, and you want to know what is in it. This
+# chapter reads the file, sorts its texts into **themes**, which are named groups of texts on one subject, and writes
+# the following outputs.
 #
 # | Output | What it holds |
 # |---|---|
-# | `report.html` | The findings, the themes, trends and a map with search, in one file that opens offline |
-# | `clusters.csv` | Every row and column of your file, plus each row's theme; for a workbook, also as `clusters.xlsx` |
-# | `codebook.csv` | The themes, for you to rename, merge, describe, add and drop |
-# | `questions.csv` | The rows whose labels would teach the model most |
-# | `audit.csv` | A random sample of rows, whose labels tell how far to trust the percentages |
-# | `model/` | The fitted model, to correct, and to sort next month's file into the same themes |
+# | `report.html` | The findings, the themes, their trends and a searchable map, in one file that opens offline |
+# | `clusters.csv` | Every row and column of your file, with each row's theme added. If your file is a workbook, you also get `clusters.xlsx` |
+# | `counts.csv` | The number of texts in each theme, and its share of all responses. For a workbook, this is a sheet of `clusters.xlsx` |
+# | `codebook.csv` | The list of themes, in which you can rename, merge, describe, add and drop them |
+# | `questions.csv` | The rows that the model would learn most from if you labelled them |
+# | `audit.csv` | A random sample of rows, which you can label to find out how far to trust the percentages |
+# | `model/` | The fitted model, which you can correct, and reuse to sort next month's file into the same themes |
 #
-# It needs no other chapter. **In JupyterLab**, set `input_path` below and run all cells. **On Colab**, run all
-# cells: it asks for your file, and at the end it downloads the outputs. **In a terminal**, either of these runs the
-# same job:
+# You do not need to have read any other chapter. **In JupyterLab**, set `input_path` below and run all cells. **On
+# Colab**, run all cells: the notebook asks for your file, and downloads the outputs at the end. **In a terminal**,
+# either of these commands runs the same job:
 #
 # ```bash
 # shorttext tickets.xlsx --column Comment --out results
@@ -39,9 +41,9 @@
 #     -p input_path tickets.xlsx -p text_column Comment -p output_dir results
 # ```
 #
-# > **The report, the model and this notebook, once run, all hold your texts.** Share them as you would share
-# > the file. With `mask = True`, e-mail addresses and long numbers are hidden in all three. The texts stay on
-# > the machine that runs the notebook, which on Colab is Google's.
+# > **The report and the model contain your texts, and so does this notebook once it has run.** Share them only as you
+# > would share the file itself. With `mask = True`, e-mail addresses and long numbers are hidden in all three. The
+# > texts stay on the machine that runs the notebook, which on Colab belongs to Google.
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -67,47 +69,49 @@ if "google.colab" in sys.modules and not importlib.util.find_spec("shorttext_cor
 
 # %% [markdown]
 # ## Parameters
+#
+# Only `input_path` is needed for a first run. The sections below introduce the others where they become useful.
 
 # %% tags=["parameters"]
 input_path = None  # a CSV, TSV, TXT, JSON, JSONL, Excel or Parquet file
-text_column = None  # a name, or "Subject, Description" to join two; None finds it
+text_column = None  # a name, or "Subject, Description" to join two; None detects it
 n_clusters = "auto"  # or a number
 output_dir = "output"
 
-# Only if the file needs them
+# Reading the file, if the defaults get it wrong
 sheet = None  # the name of a workbook's sheet
-header_row = "auto"  # its number, counted from 1; 0 for no header
+header_row = "auto"  # the header's row number, counted from 1; 0 for no header
 encoding = None  # such as "cp1251"; None detects it
 
 # The report
 title = None
-breakdown_column = None  # columns, or themes, to count the themes by, such as "Date, Site"
-label_column = None  # known categories to score the themes against
+breakdown_column = None  # columns or themes to compare by, such as "Date, Site"
+label_column = None  # a column of known categories, used only to score the themes
 mask = False  # hide e-mail addresses and long numbers
-verbatim = False  # do not guard clusters.csv against spreadsheet formulas
+verbatim = False  # True skips the guard against spreadsheet formulas in clusters.csv
 
 # Steering
 themes = None  # a codebook: a file, or "Parking, Food, Waiting time"
 multi_label = False  # let a text have several themes, or none
-answers_path = None  # questions.csv or clusters.csv, with themes typed in; or a list of such files
-answers_column = None  # where they are typed, if not under your_theme
+answers_path = None  # questions.csv or clusters.csv with your labels, or a list of files
+answers_column = None  # the column of your labels, if it is not your_theme
 n_questions = 40  # rows in questions.csv
-model_path = None  # a saved model to go on with, in place of a fit
-discover = False  # let the saved model open new themes
+model_path = None  # a saved model to continue with, instead of fitting a new one
+discover = False  # let the saved model add new themes
 review = False  # show a widget in which to label rows
 
 # Checking the shares
-audit_path = None  # audit.csv, with themes typed in
+audit_path = None  # audit.csv with your labels
 n_audited = 150  # rows in audit.csv
 
 # The method
 clean = True  # leave out markup, repeated passages and non-responses
-keep = None  # a passage or a non-response to read after all; or a list of them
-drop = None  # a passage to leave out wherever it stands; or a list of them
+keep = None  # a passage or non-response that cleaning must keep, or a list of them
+drop = None  # a passage to leave out wherever it occurs, or a list of them
 ignore_words = None  # such as "acme, @acmehelp"
-n_topics = None  # a number, to find LCSNTM topics too
+n_topics = None  # a number of topics, to fit the topic model LCSNTM as well
 imagine = False  # extend each text with a language model for the topics (slow)
-encoder = "auto"  # a sentence encoder's name or folder; "auto" suits the language
+encoder = "auto"  # a sentence encoder's name or folder; "auto" chooses by language
 seed = 0
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
@@ -169,17 +173,19 @@ if input_path is None and chapter.on_colab():
 
 notice = ""
 if options.input_path is None:
-    options = replace(options, input_path=chapter.embedded_file(), label_column=label_column or "category")
+    options = replace(options, input_path=chapter.embedded_file())
+    options = replace(options, label_column=label_column or "category")
     notice = (
-        "No file was given, so this run uses the embedded corpus. Its messages are model-written and "
-        "model-labelled. They show the tool at work, and no conclusion is drawn from them."
+        "No file was given, so this run uses the embedded corpus. Its messages are "
+        "model-written and model-labelled. They show the tool at work, and no conclusion "
+        "is drawn from them."
     )
     say(f"> **{notice}**")
 
 # %% [markdown]
 # ## Run the job
 #
-# The whole job is three public calls, which you can put in a program of your own:
+# The whole job consists of three calls, which you can also put in a program of your own:
 #
 # ```python
 # from shorttext_core import COTC, read_texts, write_report
@@ -189,51 +195,59 @@ if options.input_path is None:
 # write_report(model, table, "results", title="Tickets in May", breakdown=["Date", "Site"])
 # ```
 #
-# `read_texts` finds the separator, the header and the text column by itself. Where it had to guess, a note says so;
-# where it cannot tell, it stops and lists the choices. COTC reads each text twice: as its words, and as an
-# *embedding*, a vector in which a pretrained *encoder* sums up its meaning. It trains the two readings to agree
-# ([chapter 5](05_cotc.ipynb) shows how). The first run downloads the encoder.
+# The function `read_texts` detects the separator, the header and the text column. If it has to guess, it says so in a
+# note, and if it cannot decide, it stops and lists the choices.
 #
-# `run_job` does the same with the parameters above, and checks every one of them before the fit.
+# `COTC` is the clustering method. It represents each text in two ways: by the words that it contains, and by an
+# *embedding*, a vector in which a pretrained network called the *encoder* summarises its meaning. It clusters both
+# representations and trains the two clusterings to agree, as [chapter 5](05_cotc.ipynb) explains. The first run
+# downloads the encoder.
+#
+# In the next cell, `run_job` carries out these steps with the parameters above. It checks every parameter before it
+# starts to fit.
 
 # %%
 from shorttext_core.report.job import run_job
 
 job = run_job(options, chapter.step, notice)
 model, texts = job.model, job.texts
-tell(f"{len(texts):,} rows, with the texts in {', '.join(map(repr, job.table.columns))}.")
-tell(f"{len(job.theme_model.themes_)} themes, with the encoder {model.encoder_}.")
+columns = ", ".join(map(repr, job.table.columns))
+tell(f"The file has {len(texts):,} rows, and its texts are in {columns}.")
+tell(f"The model has {len(job.theme_model.themes_)} themes and uses {model.encoder_}.")
 if model_path and (job.labels or discover):
     tell(str(job.theme_model.last_round_))
 
 # %% [markdown]
-# The outputs are written. The rest of this chapter is about judging them and making them better.
+# The outputs have been written. The rest of this chapter shows how to judge them and how to improve them.
 #
 # ## What the model read
 #
-# Real exports hold HTML, signatures and "n/a". Left in, these would form clusters of their own, so the model reads
-# each text without them, and sets aside a text that says nothing as cluster -1. Your table keeps every text as it
-# came. Check that these are the texts you meant, and that nothing you need was left out.
+# Real exports contain HTML, e-mail signatures and responses such as "n/a", which would form clusters of their own. The
+# model therefore removes markup and repeated passages before it reads a text. It also sets aside every
+# **non-response**, a text that says nothing, and gives it the cluster number -1. Your own table keeps every text
+# unchanged. Check below that these are the texts that you meant, and that nothing you need was left out.
 
 # %%
 import pandas as pd
 
-show(pd.DataFrame({"text": texts[:5], "as read": [model.cleaning_.read(text) for text in texts[:5]]}))
+as_read = [model.cleaning_.read(text) for text in texts[:5]]
+show(pd.DataFrame({"text": texts[:5], "as read": as_read}))
 
 # %% [markdown]
 # ## The themes
 #
-# The clusters are a first draft of the themes. From here on a `ThemeModel` holds them: one function from a text to the
-# probability of each theme, which learns from your codebook and your labels
-# ([chapter 12](12_guiding_the_clusters.ipynb)). Judge a theme by its typical texts, which the report lists. Related
-# themes stand under a broad one.
+# COTC's clusters are a first draft of the themes. After the fit they are handed to a `ThemeModel`, a classifier that
+# gives each text a probability for each theme, and that can learn from your corrections
+# ([chapter 12](12_guiding_the_clusters.ipynb)). In the table, a theme's *share* is its fraction of all responses, and
+# `parent_name` is a broader theme that groups related ones. The keywords are only a hint, so judge a theme by the
+# typical texts that the report lists for it.
 
 # %%
 show(job.findings.clusters[["size", "share", "name", "parent_name", "keywords"]])
 
 # %% [markdown]
-# Texts seldom have one right number of themes: "billing" is one to a director and five to the billing team. With
-# `n_clusters="auto"`, COTC scores a range of numbers.
+# There is seldom one right number of themes. For a director, "billing" is one theme, but for the billing team it may
+# be five. With `n_clusters="auto"`, COTC tries a range of numbers and scores how well each separates the texts.
 
 # %%
 from shorttext_book.chapters.figures import show_figure
@@ -246,22 +260,28 @@ if getattr(model, "k_criterion_", None) is None:
 else:
     plot_k_criterion(model)
     show_figure(
-        "How well each number of clusters suits these texts. Other peaks are other good choices.",
-        alt="A line of the criterion against the number of clusters, with a dashed line at the number chosen.",
+        "The score of each number of clusters that COTC tried. The dashed line marks "
+        "the number that it chose.",
+        alt="A line of the criterion against the number of clusters, with a dashed "
+        "line at the number chosen.",
     )
 
 # %% [markdown]
-# Higher is better. On a plateau, or at a second peak, the other numbers are nearly as good: choose the one that suits
-# your purpose and run again with it as `n_clusters`.
+# A higher score is better, but the highest point of the curve can be an accident of the sample. COTC therefore takes a
+# weighted average in which high scores count most, so its choice need not lie on a peak. If the curve has a plateau or
+# several peaks, all the numbers there are reasonable. Choose the one that suits your purpose, and run the chapter
+# again with that number as `n_clusters`.
 #
-# If some rows already have a category, `label_column` scores the themes against it; the fit never sees it. Accuracy
-# (ACC) pairs each theme with a label of its own, so it punishes a label that was split in two. Normalised mutual
-# information (NMI) is fairer when the numbers of themes and labels differ.
+# If some of your rows already have a category, set `label_column` to score the themes against it. The fit never sees
+# that column. Clustering accuracy (ACC) pairs each theme with a different category and counts the texts that match, so
+# it penalises a category that was split between two themes. Normalised mutual information (NMI) is the fairer score
+# when the numbers of themes and categories differ. [Chapter 1](01_short_texts.ipynb#scoring-a-clustering) defines
+# both.
 
 # %% tags=["hide-input"]
 if scores := job.scores:
     say(
-        f"Over {scores.n_texts:,} texts with {scores.n_labels:,} different labels, "
+        f"Over {scores.n_texts:,} texts with {scores.n_labels:,} different categories, "
         f"ACC is {scores.accuracy:.1%} and NMI is {scores.nmi:.1%}."
     )
 else:
@@ -270,16 +290,21 @@ else:
 # %% [markdown]
 # ## Steer it from a spreadsheet
 #
-# The themes that your team wants are only one of many ways to group its texts, and no method can guess which. You say
-# it in two sheets. Each row of them has a key, so you can sort and filter as you like.
+# The themes that your team wants are only one of many ways to group its texts, and no method can guess which one you
+# have in mind. You can tell the model in two spreadsheets. Each row in them has a key that identifies it, so you can
+# sort and filter them freely.
 #
-# **The codebook.** If you know your themes, set `themes` to their names, or to a file with a name and, if you like, a
-# description on each line. Otherwise start from the draft in `codebook.csv`. Type over a name to rename the theme, give
-# several rows one name to merge them, add a row to add a theme, and delete a row to drop one. Then pass it as `themes`,
-# with the model as `model_path`.
+# **The codebook** is the list of themes. If you already know your themes, set `themes` to their names, or to a file
+# that has one name on each line, optionally with a description. Otherwise, edit the draft in `codebook.csv`:
 #
-# **Labels.** The model picks the rows that would teach it most, which is called *active learning*, and writes them to
-# `questions.csv`:
+# - To rename a theme, type over its name.
+# - To merge themes, give their rows the same name.
+# - To add a theme, add a row, and to drop a theme, delete its row.
+#
+# Then run the chapter again with the edited file as `themes` and the saved model as `model_path`.
+#
+# **A label** is the theme that you give to one row. The model picks the rows whose labels would teach it most, which
+# is called *active learning*, and writes them to `questions.csv`. These are the first five.
 
 # %%
 from shorttext_core.report.result_tables import question_sheet
@@ -287,23 +312,26 @@ from shorttext_core.report.result_tables import question_sheet
 show(question_sheet(job.findings)[["text", "your_theme", "best_guess"]].head(5))
 
 # %% [markdown]
-# Type a theme under `your_theme`, there or beside any row of `clusters.csv`. A workbook offers the themes in a
-# drop-down. A new name opens a new theme, and a name that looks like a slip stops the run. Then feed the sheet back,
-# with the model that asked:
+# Type a theme's name in the column `your_theme`, either in this sheet or beside any row of `clusters.csv`. In a
+# workbook, the column offers the themes in a drop-down list. A new name creates a new theme, but a name that looks
+# like a misspelling of an existing one stops the run. Then pass the sheet back, together with the model that wrote it:
 #
 # ```bash
-# papermill notebooks/11_your_own_texts.ipynb out.ipynb -p input_path tickets.xlsx -p text_column Comment \
-#     -p model_path results/model -p answers_path results/questions.xlsx -p output_dir results2
+# papermill notebooks/11_your_own_texts.ipynb out.ipynb \
+#     -p input_path tickets.xlsx -p text_column Comment -p output_dir results2 \
+#     -p model_path results/model -p answers_path results/questions.xlsx
 # ```
 #
-# A label is never overruled, similar texts follow it, and the run says how many rows moved. In a program, this is
-# `model.update(texts, known=names)`, with a name or `None` for each row.
+# A labelled row always keeps its label, and similar texts tend to move to the same theme. The run reports how many
+# rows moved. In a program, call `model.update(texts, known=names)`, where `names` holds a theme's name for each
+# labelled row and `None` for the others.
 #
 # ## Steer it in the notebook
 #
-# With `review = True`, the next cell shows a widget that asks about one text at a time and learns as you go. It needs
-# the `review` extra, and it saves each label at once in `labels.csv`, which `answers_path` reads. Its audit goes into
-# `labels-audit.csv`, for `audit_path`.
+# With `review = True`, the next cell shows a widget that asks you to label one text at a time, and learns as you go.
+# It needs the package's `review` extra. The widget saves each label at once in `labels.csv`, which you can pass as
+# `answers_path` in a later run. If you use it for an audit, which the next section explains, those labels go into
+# `labels-audit.csv`, which you can pass as `audit_path`.
 
 # %%
 from IPython.display import display
@@ -312,8 +340,9 @@ if review:
     display(job.theme_model.review(texts, options.output_dir / "labels.csv"))
 
 # %% [markdown]
-# You can also edit the themes in code, by name or by the ids in the table above. There is no need to fit again.
-# `job.write()` then puts the edits, and the widget's labels, into every output and into the saved model.
+# You can also edit the themes in code, without fitting again. Refer to a theme by its name, or by its id in the table
+# of themes above. Afterwards, `job.write()` updates every output and the saved model with your edits and with the
+# labels from the widget. Remove the `#` from a line below to try it.
 
 # %%
 # job.theme_model.rename_themes({0: "Late deliveries", 3: "Refunds"})
@@ -324,11 +353,15 @@ if review:
 # %% [markdown]
 # ## Check the percentages
 #
-# A theme's share is the model's estimate, and the model makes mistakes. To learn how large they are, fill in
-# `audit.csv`, a random sample that does not show the model's guess, and pass it as `audit_path` with the model as
-# `model_path`. Each share is then corrected and gets a 95% interval, and each theme gets its precision and recall
-# ([chapter 13](13_shares_and_intervals.ipynb) derives them). Work from the top: if you stop halfway, the rows so far
-# are still a random sample. The audited rows never teach the model that they judge.
+# A theme's share is only the model's estimate, and the model makes mistakes. An **audit** measures how large they are.
+# Label the rows of `audit.csv`, a random sample in which the model's guess is hidden, and run the chapter again with
+# that file as `audit_path` and the saved model as `model_path`. Work from the top of the sheet, so that the rows you
+# have labelled are still a random sample if you stop halfway.
+#
+# Each share is then corrected, and gets a 95% confidence interval. Each theme also gets its *precision*, the fraction
+# of the rows assigned to it that belong there, and its *recall*, the fraction of the rows that belong there that the
+# model found. The model does not learn from the audited rows, since they would then not be a fair test of it.
+# [Chapter 13](13_shares_and_intervals.ipynb) derives the correction and the interval.
 
 # %% tags=["hide-input"]
 if job.findings.audit.n_audited:
@@ -340,13 +373,17 @@ else:
 # %% [markdown]
 # ## Several themes for a text: a worked example
 #
-# "The crew were kind, but we waited three hours" has two themes and two tones. With `multi_label`, a text gets every
-# theme that applies, `clusters.csv` gets a column of 0 and 1 for each, and the shares add up to more than 100%. Praise
-# and complaint are then just two more themes, and a breakdown that names them splits every other theme by them.
+# The response "The crew were kind, but we waited three hours" has two themes, and it contains both praise and a
+# complaint. With `multi_label = True`, a text gets every theme that applies to it. Then `clusters.csv` has a column of
+# zeros and ones for each theme, and the shares can add up to more than 100%. You can treat Praise and Complaint as two
+# more themes. If you name them in `breakdown_column`, the report counts the praise and the complaints within each of
+# the other themes.
 #
-# The example is feedback from patients, published with its codes by NHS England's pxtextmining project (MIT licence).
-# Its coders stand in for you: `fill_in` types their codes into a sheet, with Praise for the two positive ratings on their
-# five-point scale and Complaint for the two negative ones. We label two sheets of 100 questions and one audit.
+# Our example is feedback from patients, which NHS England's pxtextmining project published (MIT licence) together with
+# the themes that its coders gave to each response. The coders stand in for you: the function `fill_in` types their
+# labels into a sheet. They also rated each response on a five-point scale, and we count the two positive ratings as
+# Praise and the two negative ones as Complaint. We start from the codebook, label two sheets of 100 questions, and
+# finish with an audit.
 
 # %%
 import tempfile
@@ -359,18 +396,23 @@ from shorttext_core.report.job import Options
 
 def worked_example(folder):
     codebook, codes = write_feedback(folder / "feedback.csv")
-    first = Options(
-        folder / "feedback.csv", multi_label=True, n_questions=100, breakdown_column="Praise, Complaint"
-    )
-    run_job(replace(first, themes=codebook, output_dir=folder / "0"), chapter.quiet_step)
-    for number, sheet in enumerate(["questions.csv", "questions.csv", "audit.csv"]):
-        last = folder / str(number)
-        typed = fill_in(last / sheet, codes)
-        given = {"audit_path": typed} if sheet == "audit.csv" else {"answers_path": [typed]}
-        again = replace(first, model_path=last / "model", output_dir=folder / str(number + 1), **given)
-        result = run_job(again, chapter.quiet_step)
-        tell(result.findings.audit.verdict if again.audit_path else str(result.theme_model.last_round_))
-    return pd.read_csv(again.output_dir / "counts.csv", index_col="cluster_name"), codes
+    common = Options(folder / "feedback.csv", multi_label=True, n_questions=100)
+    common = replace(common, breakdown_column="Praise, Complaint")
+
+    def run(name, **changes):
+        options = replace(common, output_dir=folder / name, **changes)
+        return run_job(options, chapter.quiet_step), options.output_dir
+
+    _, last = run("draft", themes=codebook)
+    for name in ["first round", "second round"]:
+        sheet = fill_in(last / "questions.csv", codes)
+        result, last = run(name, model_path=last / "model", answers_path=[sheet])
+        tell(str(result.theme_model.last_round_))
+
+    sheet = fill_in(last / "audit.csv", codes)
+    result, last = run("audited", model_path=last / "model", audit_path=sheet)
+    tell(result.findings.audit.verdict)
+    return pd.read_csv(last / "counts.csv", index_col="cluster_name"), codes
 
 
 counts = None
@@ -384,32 +426,35 @@ else:
     say("*Not run: the example runs only when no file of your own is given.*")
 
 # %% [markdown]
-# Since every response here was coded by people, we can set the model's figures for one theme beside theirs.
+# The coders labelled every response in this file, so we can compare the model's figures for one theme with theirs.
 
 # %% tags=["hide-input"]
 if counts is not None:
-    theme, tones = "Timeliness of care", ["Praise", "Complaint"]
-    found, coded = counts.loc[theme], [names for names in codes.values() if theme in names]
-    by_tone = {
-        f"also {tone}": [int(found[f"Praise / Complaint: {tone}"]), sum(tone in names for names in coded)]
-        for tone in tones
-    }
-    rows = pd.Index(["the model", "the coders"], name=theme)
-    show(pd.DataFrame({theme: [int(found["texts"]), len(coded)], **by_tone}, rows))
+    theme = "Timeliness of care"
+    found = counts.loc[theme]
+    coded = [names for names in codes.values() if theme in names]
+    comparison = {"responses": [int(found["texts"]), len(coded)]}
+    for tone in ["Praise", "Complaint"]:
+        by_model = int(found[f"Praise / Complaint: {tone}"])
+        comparison[f"also {tone}"] = [by_model, sum(tone in names for names in coded)]
+    show(pd.DataFrame(comparison, pd.Index(["the model", "the coders"], name=theme)))
     n_responses = len(codes) - int(counts["texts"].get("(no answer)", 0))
     say(
-        f"With the audit, the share of *{theme}* in {n_responses:,} responses is {found['share']:.1%}, with an interval "
-        f"from {found['low']:.1%} to {found['high']:.1%}. The coders' own share is {len(coded) / n_responses:.1%}. "
-        "The table counts the model's assignments, which the audit does not correct."
+        f"The table counts the responses with the theme *{theme}*, as the model and the "
+        "coders assigned them. The audit does not change these counts, but it corrects "
+        f"the theme's share of all {n_responses:,} responses to {found['share']:.1%}, with "
+        f"an interval from {found['low']:.1%} to {found['high']:.1%}. According to the "
+        f"coders, the share is {len(coded) / n_responses:.1%}."
     )
 
 # %% [markdown]
 # ## Topics
 #
-# Without any labels, a topic model can also show that a text mixes subjects: "the parcel was late and no refund came". With
-# `n_topics`, LCSNTM ([chapter 8](08_lcsntm.ipynb)) estimates those mixtures, and `clusters.csv` gets each topic's
-# weight. With `imagine` as well, a language model first extends each text ([chapter 7](07_imagination.ipynb)), which is
-# by far the slowest step. Try without it first: the model then reads the short text alone, and is the one that we call CTM+.
+# A *topic model* needs no labels to show that a text mixes subjects, as "the parcel was late and no refund came" does.
+# If you set `n_topics`, the topic model LCSNTM ([chapter 8](08_lcsntm.ipynb)) estimates each text's mixture of topics,
+# and `clusters.csv` gets a column with the weight of each topic. If you also set `imagine = True`, a language model
+# first extends each text ([chapter 7](07_imagination.ipynb)). That is by far the slowest step, so try without it
+# first. The topic model then reads only the short text, and is the variant that this book calls CTM+.
 
 # %% tags=["hide-input"]
 if job.topics:
@@ -420,13 +465,14 @@ else:
 # %% [markdown]
 # ## Next month's file
 #
-# A new fit would find new themes with new ids. To compare like with like, go on with the saved model, which keeps
-# your names and labels. With `discover`, it also opens a theme for a group of texts that fits none. The report then
-# starts with what is new and what has changed.
+# A new fit would find different themes with different ids, so you could not compare the two months. Continue with the
+# saved model instead, which keeps your names and labels. With `discover = True`, it also adds a theme for any group of
+# new texts that fits none of the existing ones. The report then starts with what is new and what has changed.
 #
 # ```bash
-# papermill notebooks/11_your_own_texts.ipynb out.ipynb -p input_path june.xlsx -p text_column Comment \
-#     -p model_path results2/model -p discover true -p output_dir june
+# papermill notebooks/11_your_own_texts.ipynb out.ipynb \
+#     -p input_path june.xlsx -p text_column Comment -p output_dir june \
+#     -p model_path results2/model -p discover true
 # ```
 #
 # In a program:
@@ -440,7 +486,7 @@ else:
 # ## Take the outputs
 #
 # Open `report.html` in a browser. It needs no network and no other file, so you can attach it to an e-mail.
-# `clusters.csv` is your own table, so it is never masked.
+# Note that `clusters.csv` is a copy of your own table, so it is never masked.
 
 # %% tags=["writes-report"]
 tell("Wrote " + ", ".join(map(str, job.paths)) + ".")
@@ -450,11 +496,12 @@ if chapter.on_colab():
 # %% [markdown]
 # ## Summary
 #
-# - One file goes in; a report, your table with its themes, three sheets and a model come out.
-# - Which themes are right is partly your choice. The codebook and your labels say it, and they stick.
-# - The shares are estimates until an audit has given them intervals.
-# - Next month's file goes through the saved model, so that its themes compare with this month's.
-# - All outputs hold your texts. Masking hides addresses and long numbers, and nothing else.
+# - From one file, the job makes a report, a copy of your table with its themes, three sheets to edit and a model.
+# - Which themes are right is partly your choice. You express it in the codebook and in your labels, and the model
+#   keeps both.
+# - The shares are unchecked estimates until an audit has corrected them and given them intervals.
+# - Use the saved model for next month's file, so that its themes can be compared with this month's.
+# - All outputs contain your texts. Masking hides e-mail addresses and long numbers, and nothing else.
 #
 # ## Exercises
 #
@@ -462,7 +509,8 @@ if chapter.on_colab():
 #
 # <details><summary>Solution</summary>
 #
-# Ids differ between fits, so compare with a score that ignores them. Trust the themes that both runs find.
+# The ids of the themes differ between fits, so compare the runs with NMI, which ignores them. The themes that both
+# runs find are the ones to trust.
 #
 # ```python
 # from shorttext_core import COTC
@@ -480,7 +528,8 @@ if chapter.on_colab():
 #
 # <details><summary>Solution</summary>
 #
-# Those that move should be about the same thing. If they are not, label one of them too.
+# The texts that move should be about the same subject as the one that you labelled. If some are not, label one of
+# those with its proper theme.
 #
 # ```python
 # from copy import copy
@@ -488,7 +537,8 @@ if chapter.on_colab():
 # known = [None] * len(texts)
 # known[job.theme_model.questions(texts, 1)[0]] = "My theme"
 # moved = copy(job.theme_model).update(texts, known=known).predict(texts)[:, -1]
-# pd.DataFrame({"text": texts, "was": job.findings.rows["cluster"].map(job.findings.name)})[moved]
+# before = job.findings.rows["cluster"].map(job.findings.name)
+# pd.DataFrame({"text": texts, "was": before})[moved]
 # ```
 #
 # </details>
