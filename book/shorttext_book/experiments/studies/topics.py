@@ -102,10 +102,10 @@ _UNDONE = {
         "anneal",
         "posterior_samples",
     ],
-    "Keywords by use": ["keyword_ranking", "keyword_temperature"],
-    "Borrowed words": ["neighbour_weight"],
+    "Keywords by relevance": ["keyword_ranking", "keyword_temperature"],
+    "The neighbours' words": ["neighbour_weight"],
     "An initial partition": ["start_steps"],
-    "A brake on drift": ["short_text_share"],
+    "Both embeddings": ["short_text_share"],
 }
 WITHOUT_ONE_CHANGE: Variants = {
     change: ("lcsntm", {name: getattr(PRESETS["paper"], name) for name in names})
@@ -116,6 +116,21 @@ WITHOUT_ONE_CHANGE: Variants = {
 def _changes(corpus: str) -> list[Experiment]:
     variants: Variants = {"LCSNTM+": ("lcsntm", {}), **WITHOUT_ONE_CHANGE}
     return grid(_with(variants, _LIKE_NEWS | {"imaginer": FLAN_T5[corpus]}), [corpus], 3)
+
+
+# A table's name for each encoder, and its arguments. DistilBERT was never trained to embed sentences.
+ENCODERS: dict[str, dict[str, Any]] = {
+    "DistilBERT": {"encoder": "distilbert-base-uncased"},
+    "MiniLM-L3": {"encoder": "paraphrase-MiniLM-L3-v2"},
+    "MiniLM-L6": {},
+}
+
+
+def _on_encoder(name: str) -> list[Experiment]:
+    """Two pairs of models, each of which differs only in whether it reads the continuation."""
+    imagining: Variants = {"LCSNTM+": ("lcsntm", {}), "LCSNTM, one network": ("lcsntm", _ONE_NETWORK)}
+    variants = _with(_OWN | _with(imagining, {"imaginer": {}}), _SAMPLE | ENCODERS[name])
+    return grid({f"{label}: {name}": variant for label, variant in variants.items()}, _NEWS, 3)
 
 
 # The continuations that these read ship with the package.
@@ -134,7 +149,8 @@ STUDIES: dict[str, list[Experiment]] = {
     "topic_smollm": grid(_with(_OWN | _reading(SMOLLM), _SAMPLE), _NEWS, 3),
     "topic_bart": grid(_AS_PUBLISHED, _NEWS, 3),
     "topic_lengths_other_corpora": grid(_with(_LENGTHS, _LIKE_NEWS), ["stackoverflow", "web_snippets"], 3),
-    "topic_changes": [run for corpus in FLAN_T5 for run in _changes(corpus)],
+    "topic_changes": [run for corpus in _NEWS for run in _changes(corpus)],
+    "topic_encoders": [run for name in ENCODERS for run in _on_encoder(name)],
 }
 
 # Labels that an earlier release used, which still choose their runs.
