@@ -17,12 +17,13 @@
 #
 # *Run time: under a minute on one CPU core.*
 #
-# The two halves of this book treat one ailment, the lack of words in a short text, with different medicine. COTC
-# ([chapter 5](05_cotc.ipynb)) borrows evidence from a text's neighbours in the corpus. Imagination
-# ([chapter 7](07_imagination.ipynb)) borrows it from a language model. Neither paper asks whether the two add up.
+# A short text has too few words, and the two halves of this book make up for that in different ways. COTC
+# ([chapter 5](05_cotc.ipynb)) takes extra evidence from a text's neighbours in the corpus. Imagination
+# ([chapter 7](07_imagination.ipynb)) takes it from a language model. Neither paper asks whether it helps to do both.
 #
-# We build three ways to hand COTC the imagined text, none of which changes COTC itself, and measure them on whole
-# corpora. Then we turn the question round: COTC gives keywords for each cluster, so how good a topic model is it?
+# We build three ways to give COTC the imagined text, none of which changes COTC itself, and measure them on whole
+# corpora. None of them clearly helps. We then ask the opposite question: since COTC gives keywords for each cluster,
+# how good is it as a topic model?
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -47,9 +48,9 @@ if "google.colab" in sys.modules and not importlib.util.find_spec("shorttext_cor
     subprocess.run([sys.executable, "-m", "pip", "install", "-q", wheel], check=True)
 
 # %% tags=["parameters"]
-retrain = False  # make the chosen runs again, and show them in place of the stored ones
-corpus_name = "tagmynews"  # of the live example and of those runs; or "all"
-method = "all"  # a table's label, such as "As a view"
+retrain = False  # repeat the runs that the next three lines choose, and show the new runs
+corpus_name = "tagmynews"  # for those runs and for the live example; or "all"
+method = "all"  # or a label from a table, such as "As a view"
 seed = "all"  # or one seed
 records_dir = "output/records"  # where the new records go
 
@@ -78,7 +79,7 @@ from shorttext_book.chapters.figures import show_figure
 from shorttext_book.chapters.notices import load_corpus, say
 from shorttext_book.chapters.records import Records, machines_of
 from shorttext_book.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, use_style
-from shorttext_book.chapters.verdicts import difference
+from shorttext_book.chapters.verdicts import difference, paired_difference
 from shorttext_book.experiments import imagined_clustering as package
 from shorttext_core import Imaginer
 
@@ -87,15 +88,15 @@ pd.set_option("display.max_colwidth", None, "display.html.use_mathjax", False)
 corpus = load_corpus("tagmynews" if corpus_name == "all" else corpus_name)
 
 # %% [markdown]
-# ## Three ways in
+# ## Three ways to use the imagined text
 #
-# COTC reads two things about the $i$-th of $N$ short texts $x_i$: its unit-length embedding $b_i$, and its TF-IDF
-# vector $t_i$. From these it finds each text's $L$ neighbours. So there are three places where the continuation $y_i$
-# can enter: the embedding, the neighbours and the words. Write $e_i$ for the unit-length embedding of the extended
-# text, which is $x_i$ followed by $y_i$. It is the vector that LCSNTM reads in [chapter 8](08_lcsntm.ipynb).
+# COTC reads two views of the $i$-th of $N$ short texts $x_i$: its unit-length embedding $b_i$, and its TF-IDF vector
+# $t_i$. From these it finds each text's $L$ nearest neighbours. So the continuation $y_i$ can enter in three places:
+# the embedding, the neighbours and the words. Write $e_i$ for the unit-length embedding of the extended text, which is
+# $x_i$ followed by $y_i$. This is the vector that LCSNTM reads in [chapter 8](08_lcsntm.ipynb).
 #
-# We build each way on a small sample. The continuations are Flan-T5-small's, and ship with the package.
-# **They are model-written: invented, unfiltered, and no statement of fact.**
+# We build each of the three on a sample of 500 texts. The continuations come from Flan-T5-small, and ship with the
+# package. **They are model-written: they are invented and unfiltered, and state no facts.**
 
 # %%
 from shorttext_book.experiments.imagined import load_continuations, sample_of
@@ -104,22 +105,23 @@ from shorttext_core.text.encoders import embed
 
 sample = sample_of(corpus, 500)
 texts, labels = sample.texts, sample.labels
-continuations = load_continuations(sample, Imaginer(**IMAGINERS.get(corpus.name, {}), verbose=False))
+imaginer = Imaginer(**IMAGINERS.get(corpus.name, {}), verbose=False)
+continuations = load_continuations(sample, imaginer)
+extended = [f"{x} {y}" for x, y in zip(texts, continuations, strict=True)]
 
-b = embed(texts)
-e = embed([f"{x} {y}" for x, y in zip(texts, continuations, strict=True)], max_tokens=512)
+b, e = embed(texts), embed(extended, max_tokens=512)
 
 # %% [markdown]
 # ### As a view
 #
-# Put the two embeddings side by side, as one vector $v_i = (b_i, e_i) / \sqrt{2}$. It has unit length, and
+# The first way joins the two embeddings into one vector, $v_i = (b_i, e_i) / \sqrt{2}$. It has unit length, and
 #
 # $$
 # v_i^\top v_j = \tfrac12\, b_i^\top b_j + \tfrac12\, e_i^\top e_j .
 # $$
 #
-# Two texts are now alike as far as they are alike on average, as written and as imagined. COTC's first layer sees both
-# halves, and is free to weigh them otherwise.
+# The cosine between two texts is thus the mean of the cosines between their short forms and between their extended
+# forms. COTC's first layer sees both halves of $v_i$, so training can give them other weights.
 
 # %%
 as_view = np.hstack([b, e]) / np.sqrt(2)
@@ -130,16 +132,17 @@ assert np.allclose(as_view, package.as_view(b, e), atol=1e-5)
 # %% [markdown]
 # ### As a source of neighbours
 #
-# A view lets invented content into the representation. A more cautious way lets the imagination only *point*. Find each
-# text's $L = 10$ nearest texts by the cosine of the $e_i$, minus their mean. Let $\mathcal N_i$ hold these, the texts that
-# chose $i$ in turn, and $i$ itself. Then average the embeddings of the real texts:
+# The first way puts invented content into the representation. A more cautious way uses the imagined text only to choose
+# the neighbours. We subtract the mean from the $e_i$, and find each text's $L = 10$ nearest neighbours by cosine. Let
+# $\mathcal N_i$ contain these neighbours, the texts that have $i$ among their own neighbours, and $i$ itself. We then
+# average the embeddings of the *short* texts in that set:
 #
 # $$
 # v_i = \frac{\sum_{j \in \mathcal N_i} b_j}{\big\lVert \sum_{j \in \mathcal N_i} b_j \big\rVert}.
 # $$
 #
-# Averaging over neighbours changes a clustering by itself, whoever chose them. So this way needs a control,
-# **own neighbours**: the same formula, with the neighbours found from the $b_i$.
+# Averaging over neighbours changes a clustering even without imagination, so we need a control. The control, **own
+# neighbours**, uses the same formula but finds the neighbours from the $b_i$.
 
 
 # %%
@@ -155,40 +158,49 @@ np.put_along_axis(links, neighbours(e), 1, axis=1)
 as_neighbours = normalize(np.maximum(links, links.T) @ b)
 
 agreement = (as_neighbours * package.over_neighbours(b, e, 10)).sum(axis=1)
-assert np.mean(agreement > 0.9999) > 0.98  # a near tie for the tenth place can fall either way
+# A near tie for the tenth place can fall either way, so a few rows may differ.
+assert np.mean(agreement > 0.9999) > 0.98
 
 # %% [markdown]
 # ### As extra words
 #
-# Chapter 7 argued that imagination has most to offer to the view that knows nothing about words. So we leave $b_i$
-# alone, and append three words to the text from which $t_i$ is made. A word $w$ that occurs $c_{iw} \ge 1$ times in
-# $y_i$, and in $n_w$ of all the continuations, has the TF-IDF weight
+# Chapter 7 argued that imagination is worth most to a view that knows nothing about the meaning of words. So the third
+# way leaves $b_i$ as it is, and appends three imagined words to the text from which $t_i$ is computed. To choose them,
+# take a word $w$ that occurs $c_{iw} \ge 1$ times in $y_i$, and that occurs in $n_w$ of the $N$ continuations. Its
+# TF-IDF weight is
 #
 # $$
 # (1 + \log c_{iw}) \Big(1 + \log \frac{1 + N}{1 + n_w}\Big).
 # $$
 #
-# We take the three heaviest among those that $x_i$ lacks and at least two short texts use. The second factor discounts the
-# generator's favourite words, and the last condition keeps every keyword a word of the real corpus.
+# The second factor lowers the weight of the words that the generator uses on any subject. We take the three words with
+# the largest weights among those that are not in $x_i$ but occur in at least two short texts. The last condition
+# ensures that every keyword of a cluster is a word of the real corpus.
 
 # %%
 from shorttext_core.text.words import Vocabulary
 
 vocabulary = Vocabulary.from_texts(texts, max_words=None)
-c, own = (vocabulary.counts(documents).toarray() for documents in (continuations, texts))
-weight = (1 + np.log(c.clip(min=1))) * (1 + np.log((1 + len(texts)) / (1 + (c > 0).sum(axis=0))))
-weight[(c == 0) | (own > 0)] = 0
-heaviest = np.argsort(-weight, axis=1, kind="stable")[:, :3]
-extra = [[vocabulary.words[w] for w in best if weight[i, w]] for i, best in enumerate(heaviest)]
+c = vocabulary.counts(continuations).toarray()
+tf = 1 + np.log(c.clip(min=1))
+idf = 1 + np.log((1 + len(texts)) / (1 + (c > 0).sum(axis=0)))
+is_new = (c > 0) & (vocabulary.counts(texts).toarray() == 0)
 
+extra = []
+for weights in tf * idf * is_new:
+    largest = np.argsort(-weights, kind="stable")[:3]
+    extra.append([vocabulary.words[w] for w in largest if weights[w]])
 assert extra == package.extra_words(texts, continuations, 3)
-pd.DataFrame({"short text": texts, "continuation": continuations, "extra": map(", ".join, extra)}).head(3)
+
+examples = pd.DataFrame({"short text": texts, "continuation": continuations})
+examples.assign(extra=[", ".join(words) for words in extra]).head(3)
 
 # %% [markdown]
-# ### What each does to the neighbours
+# ### The effect on the neighbours
 #
-# COTC learns from neighbours, so a first test needs no training: what share of a text's ten neighbours have its class?
-# Here and below, the labels only score.
+# COTC learns from neighbours, so we can make a first test without any training. We measure the *neighbour precision*,
+# the share of a text's ten nearest neighbours that belong to its class. Here and below, the true labels are used only
+# for scoring.
 
 # %%
 with_words = [" ".join([x, *words]) for x, words in zip(texts, extra, strict=True)]
@@ -199,32 +211,35 @@ spaces = {
     "TF-IDF of the short text": vocabulary.tfidf(texts).toarray(),
     "TF-IDF with extra words": vocabulary.tfidf(with_words).toarray(),
 }
-precision = 100 * pd.DataFrame(
-    {name: (labels[neighbours(space)] == labels[:, None]).mean(axis=1) for name, space in spaces.items()}
-)
+precision = pd.DataFrame()
+for name, space in spaces.items():
+    same_class = labels[neighbours(space)] == labels[:, None]
+    precision[name] = 100 * same_class.mean(axis=1)
 
 # %% tags=["hide-input"]
 figure, axis = plt.subplots(figsize=(7, 2.6))
 axis.barh(
     list(spaces), precision.mean(), xerr=precision.sem(), capsize=3, color=[GREY, ORANGE, BLUE, GREY, GREEN]
 )
-axis.set(xlabel="neighbours that have the text's class (%)", ylabel="neighbours found by")
+axis.set(xlabel="neighbour precision (%)", ylabel="neighbours found by")
 axis.invert_yaxis()
 show_figure(
-    "How often a text's neighbours have its class, by what they were found with.",
+    "The precision of the neighbours in five representations, with standard errors over the texts. The grey "
+    "bars use no imagination. Compare each coloured bar with the nearest grey bar above it.",
     "Five horizontal bars of neighbour precision, for embeddings and TF-IDF with and without imagination.",
 )
 
 means = precision.mean().to_numpy()
 say(
-    f"Compare each coloured bar with the grey one above it; the whiskers are standard errors over {len(texts)} texts. "
-    f"Against the short text's embedding, the extended text's changes the share by {means[1] - means[0]:+.1f} points, and "
-    f"the two together by {means[2] - means[0]:+.1f}. Extra words change that of TF-IDF by {means[4] - means[3]:+.1f}, "
-    f"to {means[4]:.0f}%, where the plain embedding has {means[0]:.0f}%."
+    f"The embedding of the short text has a precision of {means[0]:.0f}%. Using the extended text instead "
+    f"changes that by {means[1] - means[0]:+.1f} points, and using both changes it by "
+    f"{means[2] - means[0]:+.1f}. The extra words change the precision of TF-IDF by "
+    f"{means[4] - means[3]:+.1f} points, to {means[4]:.0f}%.".replace(" -", " −")
 )
 
 # %% [markdown]
-# Each way is one call. `embeddings=` replaces $b_i$, and the texts supply $t_i$:
+# Each of the three ways takes a single call to COTC. The argument `embeddings` replaces $b_i$, and $t_i$ is computed
+# from the texts:
 #
 # ```python
 # COTC(K).fit(texts, embeddings=as_view)
@@ -232,19 +247,19 @@ say(
 # COTC(K).fit(with_words, embeddings=b)
 # ```
 #
-# New texts must be prepared in the same way before `predict`, so each of them has to be imagined too.
-
-# %% [markdown]
+# Before you call `predict` on new texts, you must prepare them in the same way, so each of them needs a continuation too.
+#
 # ## On whole corpora
 #
-# TagMyNews holds headlines, which is what our generator's prompt asks about. Tweet holds strings of keywords in many small
-# classes. The study also defines runs on StackOverflow, whose classes hang on technical names that a small generator may not know.
-# We have not made those; the command below does, with `-p corpus_name stackoverflow`.
+# We test the three ways on two corpora. The texts of Tweet are strings of keywords, in many small classes. Those of
+# TagMyNews are headlines, which suit our generator's prompt, "Write an article with this title".
 #
-# Every run has COTC's defaults and the true number of classes. No setting of the three ways was tuned, and none differs
-# between corpora. The continuations have 32 tokens, or 50 for StackOverflow; those of Tweet and StackOverflow were
-# written in 8-bit arithmetic. Plain COTC is the benchmark of [chapter 6](06_cotc_benchmarks.ipynb). The runs are read from their
-# records; this command remakes one cell of the table:
+# Every run uses COTC's defaults and the true number of classes. We tuned no setting of the three ways, and none differs
+# between the corpora. The continuations have 32 tokens, and those of Tweet were generated in 8-bit arithmetic. *Plain
+# COTC* is the default model of [chapter 6](06_cotc_benchmarks.ipynb), without imagination.
+#
+# The results are read from stored records. We have three seeds on Tweet but only one on TagMyNews, and we did not run
+# StackOverflow. The following command repeats one run, and with another corpus or seed it adds a missing one:
 #
 # ```bash
 # papermill notebooks/10_imagined_clustering.ipynb out.ipynb -p retrain true \
@@ -254,7 +269,7 @@ say(
 
 # %% tags=["hide-input"]
 def load(study):
-    """A study's records, with the runs that the parameters choose made afresh."""
+    """A study's records. With `retrain`, the runs that the parameters choose are repeated."""
     is_chosen = any(
         corpus_name in ("all", run.corpus)
         and method in ("all", run.label, run.method)
@@ -270,7 +285,8 @@ WAYS = {"As a view": BLUE, "As neighbours": ORANGE, "As extra words": GREEN, "Ow
 plain = (
     Records().load("benchmark").query("method == 'cotc' and corpus in @CORPORA").assign(label="Plain COTC")
 )
-runs = pd.concat([plain, load("imagined_clustering")], ignore_index=True)
+imagined = load("imagined_clustering")
+runs = pd.concat([plain, imagined], ignore_index=True)
 runs[["acc", "nmi"]] *= 100
 covered = set(runs.loc[runs["label"].isin(WAYS), "corpus"])
 CORPORA = {name: title for name, title in CORPORA.items() if name in covered}
@@ -278,7 +294,7 @@ ORDER = ["Plain COTC", *WAYS]
 
 
 def accuracies(name, label):
-    return runs.loc[(runs["corpus"] == name) & (runs["label"] == label), "acc"]
+    return runs[(runs["corpus"] == name) & (runs["label"] == label)].set_index("seed")["acc"]
 
 
 figure, axes = plt.subplots(1, len(CORPORA), figsize=(8.5, 2.8), sharey=True, squeeze=False)
@@ -299,14 +315,15 @@ for axis, (name, title) in zip(axes[0], CORPORA.items(), strict=True):
     axis.margins(x=0.12)
     axis.locator_params(axis="x", nbins=4)
 show_figure(
-    "Each way of imagining, with a dot for each seed. The grey band spans plain COTC's seeds.",
-    "Dot plots of accuracy, one for each corpus, with a row for plain COTC and each of four ways.",
+    "The clustering accuracy of plain COTC, of the three ways to use imagined text, and of the control. Each "
+    "dot is one seed, and the grey band spans the seeds of plain COTC. Each corpus has its own axis.",
+    "Dot plots of accuracy, one for each corpus, with rows for plain COTC, three ways to use imagined text, "
+    "and the control.",
 )
 
 # %% [markdown]
-# Each dot is one seed, and the grey band spans the seeds of plain COTC. A way helps only if its dots lie to the right of
-# the band. Mind the axes: each corpus has its own. The table gives the means, with the standard deviation over seeds
-# and, in brackets, their number.
+# A way that helped would have its dots to the right of the grey band. The table gives the mean accuracy (ACC) and
+# normalised mutual information (NMI), with the standard deviation over seeds. The number of seeds is in brackets.
 
 
 # %% tags=["hide-input"]
@@ -326,46 +343,59 @@ pd.concat(tables).rename(columns=CORPORA).rename_axis(index=[None, None], column
 
 # %% tags=["hide-input"]
 def compare(name, label, reference="Plain COTC"):
-    return difference(accuracies(name, label), accuracies(name, reference))
+    # A view doubles the width of the first layer, so the same seed gives it other initial weights.
+    subtract = difference if label == "As a view" else paired_difference
+    return subtract(accuracies(name, label), accuracies(name, reference))
 
 
-def in_words(label, reference="Plain COTC"):
-    return ", ".join(f"{compare(name, label, reference):.1f} on {title}" for name, title in CORPORA.items())
-
-
-imagining = list(WAYS)[:3]
-changes = [compare(name, label) for name in CORPORA for label in imagining]
-outcomes = pd.DataFrame([(one.mean, one.sign) for one in changes]).dropna()
-say(
-    "These are the changes in points of accuracy, with Welch's 95% intervals over the seeds:\n\n"
-    + "\n".join(f"- **{label}**, against plain COTC: {in_words(label)}." for label in imagining)
-    + f"\n- **As neighbours**, against its control: {in_words('As neighbours', 'Own neighbours')}.\n\n"
-    f"Of the {len(outcomes)} comparisons with plain COTC, {(outcomes[1] > 0).sum()} have an interval above zero and "
-    f"{(outcomes[1] < 0).sum()} below; the mean change is {outcomes[0].mean():+.1f} points. "
-    f"{machines_of({'imagined_clustering': runs})} CPUs round differently, which acts like another seed."
+comparisons = [(label, "Plain COTC") for label in WAYS] + [("As neighbours", "Own neighbours")]
+changes = pd.DataFrame(
+    {
+        title: {f"{label} − {other}": compare(name, label, other) for label, other in comparisons}
+        for name, title in CORPORA.items()
+    }
 )
-if runs.groupby(["label", "corpus"]).size().min() < 3:
-    say("**Some cells have fewer than three seeds, so a small change above or below may be chance.**")
-elif not (outcomes[1] > 0).any():
-    say("**No way of imagining clearly beats plain COTC, on any of the corpora.**")
-elif outcomes[0].mean() <= 0:
-    say("**Imagination does not help COTC on average.** With so few seeds, a lone gain can be chance.")
+say(
+    "The next table gives the differences in accuracy, in points, with 95% intervals wherever there are "
+    'three seeds. We pair the runs by seed. The exception is "As a view", whose network is wider and so '
+    "starts from other weights. For it we use Welch's interval."
+)
+changes.map("{:.1f}".format)
+
+# %% tags=["hide-input"]
+with_imagination = changes.iloc[:3].to_numpy().ravel()
+machines = machines_of({"imagined_clustering": imagined, "benchmark": plain})
+signs = [change.sign for change in with_imagination if not np.isnan(change.low)]
+say(
+    f"There are intervals for {len(signs)} comparisons between imagination and plain COTC. The interval lies "
+    f"above zero for {signs.count(1) or 'none'} of them, and below zero for {signs.count(-1) or 'none'}. The "
+    "others are inconclusive, as is any difference that rests on fewer than three seeds. Different CPUs round "
+    f"differently, which has the same effect as changing the seed. {machines}"
+)
+if not retrain:
+    assert 1 not in signs
+    assert compare("tweet", "As neighbours").sign == compare("tweet", "Own neighbours").sign == -1
+    assert compare("tweet", "As neighbours", "Own neighbours").sign == 0
 
 # %% [markdown]
-# Why might imagination have little to give? The continuation holds no information that the short text lacks (chapter 7,
-# exercise 3). It can only spell out what the generator knows, and COTC already has two such sources: a pretrained encoder,
-# and real neighbours, which do not drift. Read the control with care, too. COTC smooths over neighbours by itself, so
-# averaging beforehand smooths twice, which can dissolve small classes whoever chose the neighbours.
+# **None of the three ways clearly improves on plain COTC.** A continuation contains no information that its short text
+# lacks ([chapter 7](07_imagination.ipynb), exercise 3). It can only spell out what the generator knows, and COTC
+# already has two other sources of such knowledge: a pretrained encoder, and real neighbours, which do not drift.
 #
-# These runs try one small generator, short continuations and a frozen encoder. They do not settle what a large
-# generator would add, nor what imagined texts would do as the augmentations of a fine-tuned encoder.
+# The large loss of "As neighbours" on Tweet is not caused by imagination, because the control loses about as much. A
+# likely cause is that COTC already smooths each text's vectors over its neighbours. Averaging beforehand smooths them
+# twice, which can merge small classes.
+#
+# These runs use one small generator, short continuations and a frozen encoder. They do not show what a large generator
+# would add, or whether imagined texts would be good augmentations for fine-tuning the encoder.
 #
 # ## COTC's keywords as topics
 #
-# A cluster with its ten keywords looks just like a topic, so we score it as [chapter 9](09_topic_benchmarks.ipynb) scores
-# topics. NPMI, from $-1$ to 1, says how often a topic's words occur together in the short texts. IRBO, from 0 to 1, says
-# how much the topics differ from one another. To make the comparison even, plain COTC is fitted with 20 clusters on the
-# texts that the topic models get, and its keywords are limited to their vocabulary. It uses no imagination.
+# A cluster with its ten keywords looks just like a topic, so we can score it with the measures of
+# [chapter 8](08_lcsntm.ipynb#scoring-topics). NPMI, which runs from $-1$ to 1, measures how often a topic's keywords
+# occur together in the short texts. IRBO, which runs from 0 to 1, measures how much the topics differ from one another.
+# For a fair comparison with the 20-topic models of [chapter 9](09_topic_benchmarks.ipynb), we fit plain COTC with 20
+# clusters on the same texts, and limit its keywords to the same vocabulary.
 
 # %% tags=["hide-input"]
 TOPIC_CORPORA = {"tagmynews": "TagMyNews", "stackoverflow": "StackOverflow", "web_snippets": "WebSnippets"}
@@ -383,7 +413,8 @@ for axis, (name, title) in zip(axes, TOPIC_CORPORA.items(), strict=True):
 axes[0].set_ylabel("coherence (NPMI)")
 axes[-1].legend(loc="upper left", bbox_to_anchor=(1, 1))
 show_figure(
-    "Coherence against diversity, for COTC's keywords and four topic models.",
+    "The coherence and diversity of the keywords of COTC (diamonds) and of four topic models (dots). Each "
+    "mark is one seed, and the top right is best.",
     "Three scatter plots of NPMI against IRBO, one for each corpus, with a mark for each model and seed.",
 )
 
@@ -393,18 +424,19 @@ scores = scores.reindex(
 )
 lead = (scores.loc["COTC"] - scores.loc["LCSNTM+"]).unstack(0).dropna()
 say(
-    "Each mark is one seed, and the best place is the top right. COTC's keywords minus LCSNTM+'s: "
+    "The scores of COTC, from one seed, minus the mean scores of LCSNTM+ are "
     + "; ".join(
         f"{row.npmi:+.3f} in NPMI and {row.irbo:+z.3f} in IRBO on {TOPIC_CORPORA[name]}"
         for name, row in lead.iterrows()
-    )
-    + ". The table gives the means over seeds."
+    ).replace("-", "−")
+    + ". The table gives each model's mean over its seeds."
 )
 table = scores.map(lambda value: "not run" if np.isnan(value) else f"{value:.3f}").rename_axis(None)
 pd.concat({score.upper(): table[score] for score in ("npmi", "irbo")}).rename(columns=TOPIC_CORPORA)
 
 # %% [markdown]
-# Numbers hide what the lists are like. Here are three of COTC's, each with the topic of LCSNTM+ that shares most words.
+# Scores do not show what the keywords are like, so the next table lists those of three of COTC's clusters: the largest,
+# a middle-sized one and the smallest. Beside each is the topic of LCSNTM+ that shares the most keywords with it.
 
 # %% tags=["hide-input"]
 examples = {}
@@ -420,46 +452,46 @@ for name in sorted(lead.index, key=lambda name: name != corpus_name)[:1]:
 pd.DataFrame(examples).T
 
 # %% [markdown]
-# The rows go from COTC's largest cluster to its smallest. Good keywords do not make COTC a topic model: it gives a text one
-# cluster, where LCSNTM gives it proportions of several topics. But a text of a few words seldom has more than one subject.
+# Good keywords do not make COTC a topic model. It assigns a text to one cluster, whereas LCSNTM gives it proportions of
+# several topics. But a text of a few words seldom has more than one subject, so the difference may matter little.
 #
 # ## Summary
 #
-# - Imagined text can enter COTC as a second embedding, as the judge of who is whose neighbour, or as extra words. Each is
-#   a few lines around `fit(texts, embeddings=...)`. In the runs made, none clearly helps.
-# - A change must be judged against the spread over seeds, and against a control that does the same with no imagination.
-# - Imagining costs many times what the clustering does, and must be repeated for every new text. Try plain COTC first.
-# - COTC's keywords can be scored as topics, and need no generator.
+# - Imagined text can enter COTC as a second embedding, as a way to choose neighbours, or as extra words. Each takes a
+#   few lines around `fit(texts, embeddings=...)`. In our runs, none of them clearly helps.
+# - Judge a change against the spread over seeds, and against a control that does the same thing without imagination.
+# - Imagining costs many times more than clustering, and must be repeated for every new text, so try plain COTC first.
+# - COTC's keywords can be scored as topics, and they need no generator.
 #
 # ## Exercises
 #
-# **1.** Weigh the view: let $v_i = (\sqrt{1 - a}\; b_i, \sqrt{a}\; e_i)$ with $0 \le a \le 1$. What is $v_i^\top v_j$?
-# Why may $a$ not be chosen from the table above?
+# **1.** Give the two embeddings different weights: let $v_i = (\sqrt{1 - a}\; b_i, \sqrt{a}\; e_i)$ with
+# $0 \le a \le 1$. What is $v_i^\top v_j$? Why would it be wrong to choose $a$ by the accuracy that it gives?
 #
 # <details>
 # <summary>Solution</summary>
 #
-# It is $(1 - a)\, b_i^\top b_j + a\, e_i^\top e_j$, so $a = 0$ is plain COTC and $a = 1/2$ our view. The table's accuracies
-# use the true classes, which a user does not have. The best of several values of $a$ would also beat plain COTC by chance
-# alone, since $a = 0$ is among them.
+# It is $(1 - a)\, b_i^\top b_j + a\, e_i^\top e_j$, so $a = 0$ is plain COTC and $a = 1/2$ is "As a view". Accuracy
+# is computed from the true classes, which a user does not have. Moreover, the best of several values of $a$ would tend
+# to beat plain COTC by chance alone.
 #
 # </details>
 #
 # **2.** Suppose that $e_i = (b_i + z_i)/\sqrt{2}$, where the $z_i$ are random unit vectors in $D$ dimensions, independent
-# of everything else: an imagination that is all drift. What does the view do to the cosines?
+# of everything else. This models continuations that are pure drift. What happens to the cosines $v_i^\top v_j$?
 #
 # <details>
 # <summary>Solution</summary>
 #
 # Expanding, $e_i^\top e_j = \tfrac12 (b_i^\top b_j + b_i^\top z_j + z_i^\top b_j + z_i^\top z_j)$. The last three terms
 # are uncorrelated, each with mean 0 and variance $1/D$. So $v_i^\top v_j = \tfrac34\, b_i^\top b_j$ plus noise with a
-# standard deviation of $\tfrac14 \sqrt{3/D}$, which is about 0.02 at $D = 384$. Random drift does little harm. Real drift is
-# worse than random: unrelated texts drift to the same favourite subjects, and so become neighbours.
+# standard deviation of $\tfrac14 \sqrt{3/D}$, which is about 0.02 at $D = 384$. So random drift does little harm. Real
+# drift is worse, because unrelated texts drift to the generator's favourite subjects and so become neighbours.
 #
 # </details>
 #
-# **3.** Let the imagination speak only where it is faithful: use $e_i$ where the fidelity of chapter 7 is above its median,
-# and $b_i$ elsewhere. Do the neighbours improve?
+# **3.** Use the imagined text only where it is faithful. Keep $e_i$ where the fidelity of chapter 7 is above its median,
+# and replace it by $b_i$ elsewhere. Does the neighbour precision improve?
 #
 # <details>
 # <summary>Solution</summary>
@@ -470,14 +502,15 @@ pd.DataFrame(examples).T
 # print((labels[neighbours(np.hstack([b, gated]))] == labels[:, None]).mean())
 # ```
 #
-# Compare with the first and third bars of the first figure. The gate drops the worst continuations, but the faithful ones
-# that it keeps are those that add least.
+# Compare the result with the first and third bars of this chapter's first figure. The rule drops the worst
+# continuations, but the faithful ones that it keeps tend to be those that add the least to their short texts.
 #
 # </details>
 #
 # ## History and further reading
 #
-# Lengthening short texts is an old idea. To cluster them, Banerjee et al. (2007) added the titles of related Wikipedia articles. To
-# classify them, Phan et al. (2008) added topics that were learned on a large outside collection. Both helped a bag of words, which has no
-# other knowledge. Generated text has had more success in search, where doc2query (Nogueira et al., 2019) adds likely questions to a
-# document, and HyDE (Gao et al., 2023) embeds an imagined answer in place of the question.
+# Before there were good generators, short texts were extended from other sources. Banerjee et al. (2007) added the titles
+# of related Wikipedia articles before clustering, and Phan et al. (2008) added topics from a large external corpus
+# before classifying. In both cases the method that gained used a bag of words, and so had no other outside knowledge.
+# Generated text has been more successful in search. There, doc2query (Nogueira et al., 2019) extends a document with
+# likely queries, and HyDE (Gao et al., 2023) replaces a query by the embedding of an imagined document.
