@@ -18,14 +18,14 @@
 # *Run time: about two minutes on one CPU core. The first run downloads four small language models, 1.4 GB in all.*
 #
 # Read the headline "no tsunami but fifa's corruption storm rages on". You know at once that it is about football,
-# although two of its words are about the weather and none is "football". You supplied the missing article yourself.
-# Akash et al. (2023), whose example this is, propose to let a pretrained language model do the same: *imagine* a
-# longer text around each short one, and hand that to a topic model.
+# although two of its words are about the weather and none is "football". Your own knowledge filled in the missing
+# article. Akash et al. (2023), from whom we take this example, propose to let a pretrained language model do the
+# same. It *imagines* a longer text around each short one, and a topic model then learns from the longer texts.
 #
-# This chapter asks what the language model adds, and when it wanders off the subject. We write its decoding loop
-# ourselves, meet the prompts that different models need, and measure the wandering twice: without labels, as you can
-# on your own texts, and with them. Then we guard against it, and make the writing fast. [Chapter 8](08_lcsntm.ipynb)
-# then builds the topic model.
+# This chapter asks what the language model adds, and when it wanders off the subject, which we call *drift*. We write
+# the decoding loop ourselves and look at the prompts that different models need. We then measure drift in two ways:
+# without labels, as you can on your own texts, and with them. Finally we guard against drift and speed up the
+# generation. [Chapter 8](08_lcsntm.ipynb) builds the topic model.
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -51,7 +51,7 @@ if "google.colab" in sys.modules and not importlib.util.find_spec("shorttext_cor
 
 # %% tags=["parameters"]
 corpus_name = "tagmynews"
-generator = "flan-t5-small"  # whose drift is measured; another imagines the sample afresh
+generator = "flan-t5-small"  # with another model, the sample is imagined afresh
 n_texts = 800  # the size of the sample
 seed = 0  # draws the sample, and the texts that are generated live
 
@@ -82,21 +82,22 @@ from shorttext_core._inputs import distinct_texts
 use_style()
 pd.set_option("display.max_colwidth", None, "display.html.use_mathjax", False)
 corpus = load_corpus(corpus_name)
-# The prose describes this run, so it is the one on which cells check what the prose says.
+# The prose describes the default run, so only that run is checked against the prose.
 is_default_run = (corpus.name, generator, n_texts, seed) == ("tagmynews", "flan-t5-small", 800, 0)
 
 # %% [markdown]
 # ## What is missing from a short text
 #
-# A topic model learns that two words belong together by meeting them in one text. A text of $n$ different words shows
-# it $n(n-1)/2$ pairs: 10 pairs at five words, 190 at twenty. Making texts four times longer therefore gives about
-# twenty times the evidence, provided that the new words are on the same subject.
+# A topic model learns that two words belong together when it sees them in the same text. A text of $n$ different
+# words contains $n(n-1)/2$ pairs of words: 10 pairs if it has five words, and 190 if it has twenty. Making texts four
+# times longer therefore gives about twenty times as much evidence, provided that the new words are on the same
+# subject.
 #
-# Write $x_i$ for the $i$-th short text and $y_i$ for its imagined *continuation*. The two, joined, are the *extended
-# text*. Imagining a whole corpus takes minutes to hours, so the package ships the continuations that Flan-T5-small
-# (Chung et al., 2022) wrote for TagMyNews, a corpus of news headlines. We work with a random sample of them.
-# **Every continuation in this chapter is model-written: it is invented and unfiltered, and states no fact about
-# anyone it names.**
+# Write $x_i$ for the $i$-th short text and $y_i$ for its imagined *continuation*. The short text followed by its
+# continuation is the *extended text*, and the language model that writes it is the *generator*. Imagining a whole
+# corpus takes minutes to hours, so the package ships the continuations that Flan-T5-small (Chung et al., 2022) wrote
+# for TagMyNews, a corpus of news headlines. We work with a random sample of them. **Every continuation in this
+# chapter is model-written: it is invented and unfiltered, and states no fact about anyone it names.**
 
 # %%
 from shorttext_book.experiments.imagined import load_continuations
@@ -112,8 +113,9 @@ extended = [f"{x} {y}" for x, y in zip(texts, continuations, strict=True)]
 pd.DataFrame({"short text": texts, "continuation": continuations}).head(3)
 
 # %% [markdown]
-# Do the new words help? Count how often two texts have at least one word in common, stop words aside. We would like
-# that to become common for two texts of the same class, and to stay rare for two texts of different classes.
+# Do the new words help? We count how often two texts have at least one word in common, leaving out stop words such as
+# "the". We would like this to become common for two texts of the same class, and to stay rare for two texts of
+# different classes.
 
 # %%
 from shorttext_core.text.words import Vocabulary
@@ -123,20 +125,24 @@ pairs = np.triu(np.ones_like(same_class), k=1)
 
 
 def word_counts(documents):
-    return Vocabulary.from_texts(documents, max_words=None, min_texts=1).counts(documents)
+    vocabulary = Vocabulary.from_texts(documents, max_words=None, min_texts=1)
+    return vocabulary.counts(documents)
 
 
 def pairs_that_share_a_word(documents):
     counts = word_counts(documents)
     share_a_word = (counts @ counts.T).toarray() > 0
     kinds = {"same class": same_class, "different classes": ~same_class}
-    return {name: 100 * share_a_word[pairs & kind].mean() for name, kind in kinds.items()}
+    return {
+        name: 100 * share_a_word[pairs & kind].mean()  # a percentage
+        for name, kind in kinds.items()
+    }
 
 
-lengths = {"short": word_counts(texts).getnnz(axis=1), "extended": word_counts(extended).getnnz(axis=1)}
-overlap = pd.DataFrame(
-    {"short": pairs_that_share_a_word(texts), "extended": pairs_that_share_a_word(extended)}
-)
+lengths, overlap = {}, pd.DataFrame()
+for kind, documents in {"short": texts, "extended": extended}.items():
+    lengths[kind] = word_counts(documents).getnnz(axis=1)
+    overlap[kind] = pairs_that_share_a_word(documents)
 if is_default_run:
     assert (overlap["extended"] > 2 * overlap["short"]).all()
 
@@ -147,18 +153,18 @@ left.set(xlabel="different words in a text, stop words aside", ylabel="texts")
 overlap.plot.bar(color=[BLUE, ORANGE], rot=0, ax=right)
 right.set(xlabel="the two texts of a pair", ylabel="pairs that share a word (%)")
 show_figure(
-    "Imagination makes the texts longer (left), so more pairs share a word (right), whether or not they "
-    "are of one class.",
+    "Extended texts have more different words than short ones (left). More pairs of texts therefore share "
+    "a word (right), both within a class and across classes.",
     "Histograms of the number of different words in short and extended texts, and bars of the share of "
     "pairs with a word in common.",
 )
 
 before, after = overlap["short"], overlap["extended"]
 say(
-    f"The mean text grows from {lengths['short'].mean():.1f} to {lengths['extended'].mean():.1f} "
-    f"different words. The share of same-class pairs that have a word in common goes from "
-    f"{before.iloc[0]:.1f}% to {after.iloc[0]:.1f}%. That is the benefit. The price stands beside it: for pairs of "
-    f"different classes the share goes from {before.iloc[1]:.1f}% to {after.iloc[1]:.1f}%, because the generator has "
+    f"On average, a text grows from {lengths['short'].mean():.1f} to {lengths['extended'].mean():.1f} "
+    "different words. Among pairs of texts from the same class, the share with a word in common goes from "
+    f"{before.iloc[0]:.1f}% to {after.iloc[0]:.1f}%, which is the benefit. But among pairs from different "
+    f"classes it also goes from {before.iloc[1]:.1f}% to {after.iloc[1]:.1f}%, because the generator has "
     "favourite words that it uses on any subject."
 )
 
@@ -167,15 +173,16 @@ say(
 #
 # ### The probability of a continuation
 #
-# Drop the index $i$ for a while. A language model cuts text into *tokens*, which are words or pieces of words from
-# a fixed list. Let the continuation be $m$ tokens, $y = (y_1, \dots, y_m)$, and write $y_{<j}$ for those before the
-# $j$-th. By the definition of conditional probability, the last token can be split off:
+# We drop the index $i$ in this section. A language model cuts text into *tokens*, which are words or pieces of words
+# from a fixed vocabulary. Let the continuation have $m$ tokens, $y = (y_1, \dots, y_m)$, and write $y_{<j}$ for the
+# tokens before the $j$-th. By the definition of conditional probability, we can split off the last token:
 #
 # $$
 # p(y_1, \dots, y_m \mid x) = p(y_m \mid y_{<m}, x)\; p(y_1, \dots, y_{m-1} \mid x).
 # $$
 #
-# The second factor has the form of the left side with one token fewer. Splitting it again and again leaves
+# The second factor has the same form as the left side, with one token fewer. Repeating the step gives the *chain
+# rule*:
 #
 # $$
 # \begin{aligned}
@@ -184,23 +191,27 @@ say(
 # \end{aligned}
 # $$
 #
-# Nothing has been assumed so far. The model's job is to supply the factors. Given $x$ and $y_{<j}$, it computes a
-# score $s_v$, the *logit*, for each token $v$ of its list, and
+# So far we have assumed nothing. The model's job is to supply the factors. Given $x$ and $y_{<j}$, it computes a
+# score $s_v$, called the *logit*, for each token $v$ of its vocabulary. A softmax turns the logits into
+# probabilities:
 #
 # $$
 # p(y_j = v \mid y_{<j}, x) = \frac{\exp s_v}{\sum_{v'} \exp s_{v'}}.
 # $$
 #
-# Flan-T5 has an encoder, which reads a *prompt* that holds $x$, and a decoder, which writes $y$. Here are its logits.
+# Flan-T5 has two parts. Its encoder reads a *prompt*, an instruction that contains $x$, and its decoder writes $y$.
+# The function below returns the decoder's logits for the next token.
 
 # %%
 from shorttext_core.text.pretrained import load_pretrained
 
 tokenizer = load_pretrained("AutoTokenizer", "flan-t5-small")
-model = load_pretrained("AutoModelForSeq2SeqLM", "flan-t5-small").requires_grad_(False)
+model = load_pretrained("AutoModelForSeq2SeqLM", "flan-t5-small")
+model.requires_grad_(False)
 
 headline = "no tsunami but fifa's corruption storm rages on"
-prompt = tokenizer(f"Write an article with this title: {headline}", return_tensors="pt")
+instruction = f"Write an article with this title: {headline}"
+prompt = tokenizer(instruction, return_tensors="pt")
 encoded_prompt = model.encoder(**prompt)
 
 
@@ -211,40 +222,46 @@ def next_logits(written):
 
 
 # %% [markdown]
-# We score a continuation of our own, one factor at a time. The library gives an independent check: its training loss
-# is the mean of $-\log p(y_j \mid y_{<j}, x)$ over the $m$ tokens.
+# Next we compute the probability of a continuation of our own, one factor at a time. The `transformers` library gives
+# an independent check, because its training loss is the mean of $-\log p(y_j \mid y_{<j}, x)$ over the $m$ tokens.
 
 # %%
-y = tokenizer("The president of the world football body is under pressure to resign.").input_ids
-factors = torch.stack([next_logits(y[:j]).softmax(dim=0)[y[j]] for j in range(len(y))]).double()
+sentence = "The president of the world football body is under pressure to resign."
+y = tokenizer(sentence).input_ids
+factors = [next_logits(y[:j]).softmax(dim=0)[y[j]] for j in range(len(y))]
+factors = torch.stack(factors).double()
 
 loss = model(**prompt, labels=torch.tensor([y])).loss
 assert np.isclose(factors.log().sum(), -len(y) * loss, rtol=1e-4)
-say(f"The product of the {len(y)} factors is {factors.prod():.1e}. Their sum is {factors.sum():.2f}.")
+say(f"The product of the {len(y)} factors is {factors.prod():.1e}, and their sum is {factors.sum():.2f}.")
 
 # %% [markdown]
 # **A correction to the paper.** Section 2.1 of Akash et al. (2023) prints the sum of the factors in place of their
-# product. The sum is no probability: it grows with every token, and soon passes 1. What adds up is the logarithms.
+# product. The sum is not a probability: it grows with every token and soon exceeds 1. It is the logarithms of the
+# factors that add up.
 #
 # ### Choosing the next token
 #
-# The formula scores a continuation; *decoding* has to find one, among far too many to list. There are three usual ways.
+# The chain rule scores a given continuation. *Decoding* is the task of finding a good one, among far too many to
+# list. There are three usual methods.
 #
-# - **Greedy decoding** takes the likeliest token at each step. It is short-sighted, and small models soon loop.
-# - **Beam search** keeps the $B$ likeliest unfinished continuations, extends each by every token, and again keeps the
-#   best $B$. It finds likelier texts at $B$ times the cost, and has no randomness.
+# - **Greedy decoding** takes the most probable token at each step. It never looks ahead, and small models soon begin
+#   to repeat themselves.
+# - **Beam search** keeps the $B$ most probable unfinished continuations, extends each by every token, and again keeps
+#   the best $B$. It finds more probable texts at $B$ times the cost, and involves no randomness.
 # - **Sampling** draws each token at random, which gives more varied words.
 #
-# Words are what we are after, so we sample, with two brakes. Only the $k$ tokens with the largest logits are
-# candidates; number them so that $s_1 \ge s_2 \ge \dots \ge s_k$. And their logits are divided by a *temperature* $T$:
+# We want varied words, so we sample, but we limit the randomness in two ways. First, only the $k$ tokens with the
+# largest logits are candidates, which is called *top-$k$ sampling*. We number them so that
+# $s_1 \ge s_2 \ge \dots \ge s_k$. Second, their logits are divided by a *temperature* $T$:
 #
 # $$
 # \pi_v = \frac{\exp(s_v / T)}{\sum_{v'=1}^{k} \exp(s_{v'} / T)}, \qquad v = 1, \dots, k.
 # $$
 #
-# To draw from $\pi$, form the running totals $F_v = \pi_1 + \dots + \pi_v$, with $F_0 = 0$. Take a number $u$
-# uniformly from $[0, 1)$ and choose the first token with $F_v > u$. Token $v$ is chosen when $F_{v-1} \le u < F_v$,
-# an interval of length $\pi_v$, so it has the right probability.
+# To draw from $\pi$, form the running totals $F_v = \pi_1 + \dots + \pi_v$, with $F_0 = 0$. Draw a number $u$
+# uniformly from $[0, 1)$ and choose the first token with $F_v > u$. Token $v$ is chosen when $F_{v-1} \le u < F_v$.
+# That interval has length $\pi_v$, so the token has the right probability.
 
 
 # %%
@@ -279,24 +296,26 @@ for axis in (left, right):
     )
     axis.set_xlabel('candidate for the token after "The"')
 show_figure(
-    "On the left, a low temperature piles the probability on the first few candidates, and a high one "
-    "spreads it. On the right is one draw: the red bar is the first to rise above $u$.",
+    "A low temperature concentrates the probability on the first few candidates, and a high one spreads it "
+    "out (left). To draw a token, we take the first whose running total exceeds $u$: the red bar (right).",
     "Three falling curves of probability over twenty candidate tokens, and rising bars of their running "
     "total, crossed by a dashed line.",
 )
 
 # %% [markdown]
-# Read the candidates themselves: words for disasters compete with words for politics. One draw, early on, can settle
-# what the whole continuation is about.
+# Read the candidates along the axis: words about disasters compete with words about politics. A single early draw can
+# decide what the whole continuation is about.
 #
 # ### The loop
 #
-# A continuation needs one $u$ for each token. The usual source is one random stream for the whole run, but then a
-# text's continuation depends on how many numbers were drawn before it: on the order of the corpus, the size of the
-# batches, and whether the run was interrupted. So we give each text a stream of its own, seeded by the text's hash.
+# A continuation needs one random number $u$ for each token. These usually come from one random stream for the whole
+# run. But then a text's continuation depends on how many numbers were drawn before it, and so on the order of the
+# corpus, the size of the batches, and whether the run was interrupted. We therefore give each text its own stream,
+# seeded by a hash of the text.
 #
-# Two bans complete the loop. The model may not write its end-of-text token, so that every continuation has the full
-# length. And no run of three tokens may occur twice, which breaks loops. A logit of $-\infty$ bans a token.
+# Two rules complete the loop. The model may not write its end-of-text token, so every continuation has the full
+# length. And no sequence of three tokens may occur twice, which stops the model from repeating itself. To ban a
+# token, we set its logit to $-\infty$.
 
 # %%
 from shorttext_core.io.cache import text_hash
@@ -307,8 +326,10 @@ def write(seed):
     written = []
     for u in stream.random(32):
         logits = next_logits(written)
-        repeats = [written[j + 2] for j in range(len(written) - 2) if written[j : j + 2] == written[-2:]]
-        logits[[tokenizer.eos_token_id, *repeats]] = -torch.inf
+        logits[tokenizer.eos_token_id] = -torch.inf
+        for j in range(len(written) - 2):
+            if written[j : j + 2] == written[-2:]:
+                logits[written[j + 2]] = -torch.inf
         written.append(draw(logits, u))
     return tokenizer.decode(written, skip_special_tokens=True)
 
@@ -317,34 +338,35 @@ ours = write(seed)
 pd.DataFrame({"short text": [headline], "our continuation": [ours]})
 
 # %% [markdown]
-# `Imaginer` is this loop, made fast in ways that the last section explains. It keeps finished batches on disk, and it
-# also removes any *echo* of the short text from the continuation, so that those words are not counted twice. We put
-# the headline in the middle of a batch, and get the very same words.
+# The package's `Imaginer` runs this loop, with the speed-ups that the last section explains, and saves each finished
+# batch to disk. If the generator *echoes* the short text, `Imaginer` removes the echo from the continuation, so that
+# those words are not counted twice. To check it, we put the headline in the middle of a batch, and get exactly the
+# words that our own loop wrote.
 
 # %%
 from shorttext_core.imagination.generation import without_echo
 
-batch = [texts[0], headline, texts[1]]
-# On the CPU, like our loop: a GPU rounds differently, which can tip a draw.
-imagined = Imaginer("flan-t5-small", device="cpu", random_state=seed, verbose=False).transform(batch)
+# We use the CPU, as our loop did. A GPU rounds differently, which can change a draw.
+imaginer = Imaginer("flan-t5-small", device="cpu", random_state=seed, verbose=False)
+imagined = imaginer.transform([texts[0], headline, texts[1]])
 assert imagined[1] == f"{headline} {without_echo(ours, headline)}"
 
 # %% [markdown]
 # ## Each family needs its own prompt
 #
-# A model does what it was trained to do, so we must phrase "write more" as that task.
+# A model does what it was trained to do, so we must phrase the request "write more" as the task that it knows.
 #
-# | Family | Trained to | So we ask by |
+# | Family | It was trained to | To get a longer text, we give it |
 # |---|---|---|
-# | GPT-2 (Radford et al., 2019) | continue web pages | giving it the text as the start of one |
-# | T5 (Raffel et al., 2020) | do the task that a prefix names | asking for a summary, and not letting it stop |
-# | BART-CNN (Lewis et al., 2019) | summarise news | the same, with no prefix, and with beam search |
+# | GPT-2 (Radford et al., 2019) | continue web pages | the short text as the start of a page |
+# | T5 (Raffel et al., 2020) | do the task that a prefix names | the prefix for a summary, and we do not let it stop |
+# | BART-CNN (Lewis et al., 2019) | summarise news | the short text with no prefix; we use beam search and do not let it stop |
 # | Flan-T5 (Chung et al., 2022) | follow an instruction | an instruction |
-# | Chat models | answer a user's turn | an instruction inside the model's chat template |
+# | Chat models | reply to a user's message | an instruction inside the model's chat template |
 #
-# The paper uses the first three. GPT-2 and chat models have a decoder only, and continue from the last position of
-# their input, so in a batch they must be padded on the left. `Imaginer` recognises the family from a model's files
-# and sees to all this. These are its defaults:
+# The paper uses the first three families. GPT-2 and chat models have only a decoder, which continues from the last
+# position of its input, so the shorter prompts of a batch must be padded on the left. `Imaginer` recognises the
+# family from a model's files and takes care of all this. The table shows its defaults for each family.
 
 # %%
 from shorttext_core.imagination.generation import FAMILIES
@@ -352,8 +374,8 @@ from shorttext_core.imagination.generation import FAMILIES
 pd.DataFrame({name: vars(family) for name, family in FAMILIES.items()}).T
 
 # %% [markdown]
-# Here is the headline in the hands of a small member of four families, and of T5 with its prefix withheld. BART has no
-# small member, and is left out to save time and a download.
+# We give the headline to a small model from each of four families, and also to T5 without its prefix. We leave out
+# BART, which has no small version, to save time and a download.
 
 # %%
 writers = {
@@ -363,19 +385,20 @@ writers = {
     "Flan-T5-small": Imaginer("flan-t5-small"),
     "SmolLM2-135M (chat)": Imaginer("SmolLM2-135M-Instruct"),
 }
-outputs = {
-    name: writer.set_params(random_state=seed, verbose=False).transform([headline])[0].removeprefix(headline)
-    for name, writer in writers.items()
-}
+outputs = {}
+for name, writer in writers.items():
+    writer.set_params(random_state=seed, verbose=False)
+    outputs[name] = writer.transform([headline])[0].removeprefix(headline)
 pd.Series(outputs, name="continuation").to_frame()
 
 # %% [markdown]
-# Look for two things in each row: words that the headline lacks, and whether they belong to football or to the sea.
-# A summariser is trained to add nothing, so T5 mostly stirs the words that it was given; without its prefix it has to
-# pick a task itself, and may well translate. The others add plenty, but a small model can take a metaphor at its word.
+# In each row, look for words that the headline lacks, and ask whether they are about football or about the sea. A
+# summariser is trained to add nothing, so T5 mostly rearranges the words that it was given. Without its prefix it has
+# to guess the task, and may well translate the headline. The other models add many words, but a small model can take
+# a metaphor literally.
 #
-# The paper's generators write 100 to 200 tokens and have 400 to 800 million parameters; these have 60 to 140
-# million. On a GPU its settings are a few arguments away:
+# The paper's generators have 400 to 800 million parameters and write 100 to 200 tokens, whereas these have 60 to 140
+# million parameters. If you have a GPU, these arguments give the paper's settings:
 #
 # ```python
 # length = {"min_new_tokens": 100, "max_new_tokens": 200}
@@ -384,24 +407,24 @@ pd.Series(outputs, name="continuation").to_frame()
 # Imaginer("gpt2-large", top_k=50, temperature=1.0, **length)
 # ```
 #
-# `Imaginer` always keeps its ban on repeats. The paper says only that T5 and GPT-2 sample; `top_k=50` at temperature
-# 1 is the default of the `transformers` library.
+# `Imaginer` keeps its ban on repeated tokens in all three. The paper says only that T5 and GPT-2 use sampling, so we
+# take `top_k=50` and a temperature of 1, the defaults of the `transformers` library.
 #
 # ## Drift, without labels
 #
-# A continuation *drifts* when it leaves the subject of its short text. To measure that, let $b(\cdot)$ be the
-# unit-length sentence embedding of [chapter 1](01_short_texts.ipynb), and call
+# A continuation *drifts* when it leaves the subject of its short text. To measure drift, let $b(\cdot)$ be the
+# unit-length sentence embedding of [chapter 1](01_short_texts.ipynb). We call
 #
 # $$
 # f_i = b(x_i)^\top b(y_i)
 # $$
 #
-# the *fidelity* of the $i$-th continuation. It is the cosine between the short text and the continuation alone.
-# The extended text would not do: it contains $x_i$, and so resembles it whatever follows.
+# the *fidelity* of the $i$-th continuation. It is the cosine between the short text and the continuation alone. We
+# cannot use the extended text here, because it contains $x_i$ and so resembles $x_i$ whatever follows.
 #
-# A cosine means little without a scale. Ours is the cosine between $x_i$ and the continuations of *other* texts,
-# which is what a generator that ignored its prompt would score. We say that a continuation has drifted if its fidelity
-# is below the 95th percentile of those mismatched cosines.
+# To judge a cosine, we need to know what chance would give. So we also compute the cosines between each text and the
+# continuations of *other* texts, which is what a generator that ignored its prompt would score. We say that a
+# continuation has drifted if its fidelity is below the 95th percentile of these mismatched cosines.
 
 # %%
 from shorttext_core.text.encoders import embed
@@ -421,45 +444,51 @@ axis.axvline(threshold, color=RED, linestyle="--", label="threshold of drift")
 axis.set(xlabel="cosine between a short text and a continuation", ylabel="density")
 axis.legend()
 show_figure(
-    "Fidelity, in blue, against chance, in grey. A continuation to the left of the dashed line counts as "
-    "drifted.",
+    "The cosine between a short text and its own continuation (blue), and between it and other texts' "
+    "continuations (grey). A continuation to the left of the dashed line counts as drifted.",
     "Two overlapping histograms of cosines, a narrow one near zero and a wide one further right, with a "
     "dashed threshold.",
 )
 
 say(
-    f"Chance has a mean of {mismatched.mean():.2f}. The fidelities have a mean of "
-    f"{fidelity.mean():.2f}. The {drifted.mean():.0%} of them that lie left of the dashed line cannot be told from "
-    "the continuation of another text. Here are examples from the top of the range to the bottom."
+    f"The mismatched cosines have a mean of {mismatched.mean():.2f}, and the fidelities have a mean of "
+    f"{fidelity.mean():.2f}. But {drifted.mean():.0%} of the continuations lie to the left of the dashed "
+    "line, where they cannot be told from the continuation of another text. The table shows six examples, "
+    "from high fidelity to low."
 )
 
 # %%
-by_fidelity = np.argsort(-fidelity)
-shown = by_fidelity[(np.array([0.01, 0.1, 0.5, 0.75, 0.9, 0.97]) * len(texts)).astype(int)]
-pd.DataFrame({"fidelity": fidelity, "short text": texts, "continuation": continuations}).iloc[shown].round(2)
+places = np.array([0.01, 0.1, 0.5, 0.75, 0.9, 0.97]) * len(texts)
+shown = np.argsort(-fidelity)[places.astype(int)]
+columns = {"fidelity": fidelity, "short text": texts, "continuation": continuations}
+pd.DataFrame(columns).iloc[shown].round(2)
 
 # %% [markdown]
-# Read from the bottom up. In the last rows, look for a name or an idiom that the generator did not know, and the
-# subject that it chose instead. The top row is faithful, but ask how much it says that the short text did not. A
-# generator that only paraphrased would have a high fidelity and be useless. So we also need the *novelty*: the share
-# of a continuation's words that are not in its short text.
+# In the last rows, look for a name or an idiom that the generator did not know, and for the subject that it wrote
+# about instead. The first row is faithful, but it may say little that the short text did not. A generator that only
+# paraphrased would have a high fidelity and would be useless. So we also measure *novelty*, the share of a
+# continuation's words that do not occur in its short text.
 #
 # ### When does it drift?
 #
-# Two suspects are easy to question. One is length: each token is conditioned on the tokens before it, so an early slip
-# is built upon. We stop every continuation after $n$ words, and measure the fidelity of the *last five* of them. (A
-# fragment scores lower than the whole, so it gets a threshold of its own.) Beside that cost we set the benefit, the
-# pairs of texts that now share a word.
+# Two possible causes are easy to test. The first is length: each token is conditioned on the tokens before it, so the
+# generator builds on any early mistake. We cut every continuation off after $n$ words, and measure the fidelity of
+# the *last five* of those words. A fragment scores lower than a whole continuation, so we compute a separate
+# threshold for each $n$. We compare this cost with the benefit, which is the share of pairs of texts that have a word
+# in common.
 
 # %%
 split = [y.split() for y in continuations]
-stops = np.unique(np.linspace(5, max(5, np.median(list(map(len, split)))), 6).astype(int)).tolist()
+median_length = np.median([len(words) for words in split])
+stops = np.unique(np.linspace(5, max(5, median_length), 6).astype(int)).tolist()
 
 newest, by_length = {}, {}
 for n in stops:
-    fragment_cosines = b_short @ embed([" ".join(words[:n][-5:]) for words in split]).T
-    newest[n], limit = fragment_cosines.diagonal(), np.quantile(fragment_cosines[pairs], 0.95)
-    so_far = [" ".join([x, *words[:n]]) for x, words in zip(texts, split, strict=True)]
+    fragments = [" ".join(words[:n][-5:]) for words in split]
+    fragment_cosines = b_short @ embed(fragments).T
+    newest[n] = fragment_cosines.diagonal()
+    limit = np.quantile(fragment_cosines[pairs], 0.95)
+    so_far = [" ".join([x, *y[:n]]) for x, y in zip(texts, split, strict=True)]
     by_length[n] = {
         "limit": limit,
         "drifted": 100 * np.mean(newest[n] < limit),
@@ -468,7 +497,8 @@ for n in stops:
 by_length = pd.DataFrame(by_length).T
 
 if is_default_run:
-    assert (by_length.iloc[-1] > by_length.iloc[0])[["drifted", "same class", "different classes"]].all()
+    rises = by_length.iloc[-1] > by_length.iloc[0]
+    assert rises[["drifted", "same class", "different classes"]].all()
 
 # %% tags=["hide-input"]
 falls = newest[stops[0]] - newest[stops[-1]]
@@ -481,14 +511,14 @@ def draw_drift(axes, n):
     axes[0].axvline(by_length["limit"][n], color=RED, linestyle="--", label="threshold of drift")
     axes[0].set(title="The last five words", xlabel="fidelity", ylabel="texts", ylim=(0, 1.2 * tallest))
     axes[1].plot(by_length["drifted"], ".-", color=RED, label="last five words have drifted")
-    axes[1].plot(by_length["same class"], "s-", ms=3, color=GREEN, label="classmates share a word")
+    axes[1].plot(by_length["same class"], "s-", ms=3, color=GREEN, label="same-class pairs share a word")
     axes[1].plot(by_length["different classes"], "^-", ms=3, color=GREY, label="other pairs share a word")
     axes[1].axvline(n, ymax=0.7, color="black")
     axes[1].set(title="Cost and benefit", xlabel="imagined words, $n$", ylabel="%", ylim=(0, 100))
     for axis in axes:
         axis.legend(loc="upper right")
     return (
-        f"The last five words have drifted in {by_length['drifted'][n]:.0f}% of the texts. One example: "
+        f"The last five words have drifted in {by_length['drifted'][n]:.0f}% of the texts. For example: "
         f"{texts[example]} → {' '.join(split[example][:n])}"
     )
 
@@ -496,8 +526,9 @@ def draw_drift(axes, n):
 show_sliders(
     draw_drift,
     {"Words": stops},
-    "Drift against the length of the imagined text. Let the generator write on: more classmates share a word, but the "
-    "newest words slide towards the threshold, and unrelated texts begin to share words too.",
+    "Drift against the length of the continuation. As you move the slider to the right, more texts of the "
+    "same class share a word. But the fidelity of the last five words falls towards the threshold, and "
+    "texts of different classes begin to share words too.",
     [
         "Histogram of the fidelity of each continuation's last five words, with the threshold of drift.",
         "Three curves against the number of imagined words: the share that has drifted, and the shares of same-class "
@@ -506,7 +537,8 @@ show_sliders(
 )
 
 # %% [markdown]
-# The other suspect is temperature, for which we generate a few texts live.
+# The second possible cause is the temperature. To test it, we generate new continuations for a few texts at each of
+# four temperatures.
 
 # %%
 from shorttext_core.text.languages import ENGLISH
@@ -520,9 +552,13 @@ def novelty(x, y):
 
 few, trials = texts[:32], []
 for temperature in (0.2, 0.7, 1.5, 3.0):
-    imaginer = Imaginer(generator, temperature=temperature, num_beams=1, random_state=seed, verbose=False)
+    imaginer = Imaginer(generator, temperature=temperature, num_beams=1)
+    imaginer.set_params(random_state=seed, verbose=False)
     ys = load_continuations(replace(corpus, texts=few), imaginer)
-    scores = {"fidelity": (embed(few) * embed(ys)).sum(axis=1), "novelty": list(map(novelty, few, ys))}
+    scores = {
+        "fidelity": (embed(few) * embed(ys)).sum(axis=1),
+        "novelty": list(map(novelty, few, ys)),
+    }
     trials.append(pd.DataFrame(scores).assign(temperature=temperature))
 by_temperature = pd.concat(trials).groupby("temperature")
 
@@ -539,7 +575,8 @@ axis.set(xlabel="mean novelty", ylabel="mean fidelity")
 axis.margins(x=0.15)
 axis.legend(loc="upper right")
 show_figure(
-    "Novelty against fidelity at four temperatures. The bars are standard errors over 32 texts.",
+    "Mean fidelity against mean novelty at four temperatures. The bars are standard errors over 32 texts, "
+    "and the dotted line is the mean cosine of mismatched pairs.",
     "Four joined points with error bars, labelled by temperature, above a dotted line for chance.",
 )
 
@@ -555,15 +592,17 @@ if (
 ):
     conclude(
         corpus,
-        "Both ways of getting more new words, writing longer and sampling hotter, are paid for in fidelity.",
+        "There are two ways to get more new words, a longer continuation and a higher temperature, and both "
+        "lower the fidelity.",
     )
 
 # %% [markdown]
 # ## Drift, with labels
 #
-# Fidelity is the encoder's opinion. Labels let us ask what matters in the end: does the continuation still belong to
-# the class of its text? We train a classifier on the embeddings of short texts and show it the continuations of texts
-# that it has not seen, in five folds. The labels only score; they choose nothing.
+# Fidelity tells us only what the encoder thinks. With labels we can ask the question that matters in the end: does
+# the continuation still belong to the class of its short text? We train a classifier on the embeddings of short
+# texts, and apply it to the continuations of texts that it has not seen, in five-fold cross-validation. The labels
+# are used only for scoring, and influence no choice of the method.
 
 # %%
 from sklearn.linear_model import LogisticRegression
@@ -573,7 +612,8 @@ from sklearn.model_selection import KFold
 def held_out_predictions(train_on, test_on, labels=labels):
     predictions = np.empty_like(labels)
     for train, test in KFold(5, shuffle=True, random_state=seed).split(labels):
-        classifier = LogisticRegression(C=10, max_iter=1000).fit(train_on[train], labels[train])
+        classifier = LogisticRegression(C=10, max_iter=1000)
+        classifier.fit(train_on[train], labels[train])
         predictions[test] = classifier.predict(test_on[test])
     return predictions
 
@@ -583,8 +623,8 @@ class_of_continuation = held_out_predictions(b_short, b_continuation)
 left_its_class = class_of_continuation != labels
 
 # %% [markdown]
-# The generator is not to blame where the classifier fails on the short text too, so the next figure keeps only the
-# texts that it gets right.
+# Where the classifier is wrong about the short text itself, we cannot blame the generator. The next figure therefore
+# uses only the short texts that the classifier gets right.
 
 # %% tags=["hide-input"]
 kept = pd.DataFrame({"fidelity": fidelity, "left": 100.0 * left_its_class})[short_is_right]
@@ -603,39 +643,48 @@ sns.heatmap(moves, xticklabels=names, yticklabels=names, ax=right, **style)
 right.set(xlabel="class given to the continuation (% of the row)", ylabel="class of the short text")
 plt.setp(right.get_xticklabels(), rotation=40, ha="right")
 show_figure(
-    "Leaving the class, against fidelity (left, with standard errors), and where the continuations go "
-    "(right). A column with large entries off the diagonal is a subject that the generator drifts "
-    "towards.",
+    "Left: the share of continuations that leave the class of their short text, against their fidelity, "
+    "with standard errors. Right: the classes that the continuations are assigned to. A column with large "
+    "entries off the diagonal is a subject that the generator drifts towards.",
     "A curve of the share of continuations that leave their class in five groups of fidelity, and a heat "
     "map of class by class.",
 )
 
 rates, staying = fifths.left.mean(), pd.Series(np.diag(moves), names)
 say(
-    f"In all, {kept.left.mean():.0f}% of these continuations leave their class. On the left, it is {rates.iloc[0]:.0f}% "
-    f"of the least faithful fifth and {rates.iloc[-1]:.0f}% of the most faithful. On the right, the diagonal holds "
-    f"those that stay: {staying.max():.0f}% for `{staying.idxmax()}`, {staying.min():.0f}% for `{staying.idxmin()}`."
+    f"In all, {kept.left.mean():.0f}% of these continuations leave their class. The rate is "
+    f"{rates.iloc[0]:.0f}% in the group with the lowest fidelity, and {rates.iloc[-1]:.0f}% in the group with "
+    "the highest. The diagonal of the heat map gives the share that stays in its class, which ranges from "
+    f"{staying.min():.0f}% for `{staying.idxmin()}` to {staying.max():.0f}% for `{staying.idxmax()}`."
 )
 if rates.iloc[0] > 2 * rates.iloc[-1]:
     conclude(
         corpus,
-        "Fidelity needs no labels, yet it foretells the loss of the class. It is a fair check for your own texts.",
+        "Fidelity needs no labels, yet it predicts whether a continuation leaves its class. You can "
+        "therefore use it to check the continuations of your own texts.",
     )
 
 # %% [markdown]
 # ## What is gained?
 #
-# Now we train and test the classifier on each kind of text, in the two views of chapter 1: TF-IDF, which knows
-# only which words are shared, and the embedding, which brings its own knowledge of what words mean.
+# Does the extended text make the class easier to recognise? We train and test the classifier on each kind of text, in
+# both views of chapter 1. The TF-IDF view knows only which words two texts share, whereas the embedding brings its
+# own knowledge of what words mean.
+
 
 # %%
+def tfidf(documents):
+    return Vocabulary.from_texts(documents).tfidf(documents)
+
+
 kinds = {"short": texts, "continuation": continuations, "extended": extended}
-views = {"TF-IDF": lambda documents: Vocabulary.from_texts(documents).tfidf(documents), "embedding": embed}
+views = {"TF-IDF": tfidf, "embedding": embed}
 correct = pd.DataFrame()
 for view, represent in views.items():
     for kind, documents in kinds.items():
         features = represent(documents)
-        correct[view, kind] = 100.0 * (held_out_predictions(features, features) == labels)
+        is_right = held_out_predictions(features, features) == labels
+        correct[view, kind] = 100.0 * is_right
 correct.columns = pd.MultiIndex.from_tuples(correct.columns)
 
 # %% tags=["hide-input"]
@@ -646,8 +695,8 @@ axis = accuracy.plot.bar(yerr=errors, capsize=3, color=[BLUE, GREY, ORANGE], rot
 axis.set(xlabel="view", ylabel="five-fold accuracy (%)")
 axis.legend(title="text", loc="upper left", bbox_to_anchor=(1, 1))
 show_figure(
-    "A classifier's accuracy, with standard errors. Compare blue with orange in each view. The grey bar "
-    "is what the continuation knows with no help from its text.",
+    "The classifier's accuracy in each view, with standard errors. Blue is the short text, orange is the "
+    "extended text, and grey is the continuation without its short text.",
     "Bars of accuracy for the short text, the continuation and the extended text, by TF-IDF and by "
     "embedding.",
 )
@@ -665,47 +714,55 @@ verdicts = [
 ]
 conclude(
     corpus,
-    f"Extending the texts changes accuracy by {verdicts[0]}, and by {verdicts[1]}. After ± stands the standard "
-    "error of the paired difference, and a change counts as clear beyond two of them.",
+    f"Extending the texts changes accuracy by {verdicts[0]}, and by {verdicts[1]}. The number after ± is the "
+    "standard error of the paired difference. We call a change clear if it exceeds two standard errors.",
 )
 
 # %% [markdown]
-# There is a limit to what we could have hoped for. The generator sees nothing but $x_i$ and random numbers, so $y_i$
-# holds no information about the class that $x_i$ does not (exercise 3). What it can do is to *spell out* what a reader
-# with its knowledge would infer: that FIFA means football. That is worth most to a method that knows nothing about
-# words, and least to an encoder that already knows as much as the generator.
+# There is a limit to what imagination can achieve. The generator sees nothing but $x_i$ and random numbers, so $y_i$
+# contains no information about the class beyond what is in $x_i$ (exercise 3). It can only *spell out* what a reader
+# with its knowledge would infer, such as that FIFA means football. This is worth most to a method that knows nothing
+# about words, and least to an encoder that already knows as much as the generator.
 #
 # ## A guard against drift
 #
-# Akash et al. (2023) leave drift as an open problem. Since fidelity needs no labels, it suggests a guard: sample $n$
-# continuations $y_i^{(1)}, \dots, y_i^{(n)}$, each from a random stream of its own, and keep the most faithful:
+# Akash et al. (2023) leave drift as an open problem. Because fidelity needs no labels, we can use it as a *guard*. We
+# sample $n$ candidate continuations $y_i^{(1)}, \dots, y_i^{(n)}$, each from its own random stream, and keep the one
+# with the highest fidelity:
 #
 # $$
 # y_i = y_i^{(c)}, \qquad c = \operatorname*{arg\,max}_{c' = 1, \dots, n}\; b(x_i)^\top b\big(y_i^{(c')}\big).
 # $$
 #
-# This is `Imaginer(n_candidates=n)`. The first candidate is the unguarded continuation, so the guard can only raise
-# fidelity. Here it is on our headline.
+# In the package, this is `Imaginer(n_candidates=n)`. The first candidate is the continuation that we would get
+# without the guard, so the guard never lowers the fidelity. The table shows three candidates for our headline.
 
 # %%
-guard = Imaginer("flan-t5-small", n_candidates=3, device="cpu", random_state=seed, verbose=False)
+guard = Imaginer("flan-t5-small", n_candidates=3, device="cpu")
+guard.set_params(random_state=seed, verbose=False)
 kept_by_guard = guard.transform([headline])[0]
 
-tries = [without_echo(write(seed + c * 2**32), headline) for c in range(3)]  # the guard's three streams
+# Our own loop writes the same candidates from the guard's three random streams.
+tries = [without_echo(write(seed + c * 2**32), headline) for c in range(3)]
 closeness = embed(tries) @ embed([headline])[0]
 assert kept_by_guard == f"{headline} {tries[closeness.argmax()]}"
 pd.DataFrame({"fidelity": closeness, "candidate": tries}).round(2)
 
 # %% [markdown]
-# If a text's candidates each drift with probability $d$, independently, then all $n$ drift with probability $d^n$.
-# But $d$ differs from text to text: where the generator does not know the subject, every candidate misses it. And the
-# guard must not be judged by fidelity alone, which it raises by construction and which a mere paraphrase maximises. So
-# we also measure novelty, whether the continuation keeps its class, and the accuracy of the extended text's embedding.
+# If each candidate drifts independently with probability $d$, then all $n$ of them drift with probability $d^n$. In
+# practice the guard does less well, because $d$ differs from text to text: where the generator does not know the
+# subject, every candidate misses it.
+#
+# We must not judge the guard by fidelity alone, since it raises fidelity by construction, and a mere paraphrase would
+# score best. So we also measure the novelty, the share of continuations that keep their class, and the accuracy of a
+# classifier on the embedding of the extended text.
 
 # %%
 from shorttext_book.experiments.imagined import is_stored, sample_of
 
-guards = {n: Imaginer(generator, n_candidates=n, num_beams=1, verbose=False) for n in (1, 2, 3)}
+guards = {}
+for n in (1, 2, 3):
+    guards[n] = Imaginer(generator, n_candidates=n, num_beams=1, verbose=False)
 trial = sample_of(corpus, min(n_texts, 1000))
 if not is_stored(trial, guards[3]):
     trial = sample_of(corpus, 60)  # few enough to imagine now
@@ -714,13 +771,16 @@ b_trial = embed(trial.texts)
 outcomes = {}
 for n, imaginer in guards.items():
     ys = load_continuations(trial, imaginer)
-    b_ys, b_both = embed(ys), embed([f"{x} {y}" for x, y in zip(trial.texts, ys, strict=True)])
+    both = [f"{x} {y}" for x, y in zip(trial.texts, ys, strict=True)]
+    b_ys, b_both = embed(ys), embed(both)
+    class_of_ys = held_out_predictions(b_trial, b_ys, trial.labels)
+    class_of_both = held_out_predictions(b_both, b_both, trial.labels)
     outcomes[n] = 100.0 * pd.DataFrame(
         {
             "drifted": (b_trial * b_ys).sum(axis=1) < threshold,
             "novelty": list(map(novelty, trial.texts, ys)),
-            "keeps its class": held_out_predictions(b_trial, b_ys, trial.labels) == trial.labels,
-            "accuracy, extended": held_out_predictions(b_both, b_both, trial.labels) == trial.labels,
+            "keeps its class": class_of_ys == trial.labels,
+            "accuracy, extended": class_of_both == trial.labels,
         }
     )
 
@@ -739,8 +799,9 @@ axes[3].axhline(short_only.mean(), linestyle=":", color=GREY, label="short text"
 for axis in axes[[0, 3]]:
     axis.legend()
 show_figure(
-    "The guard with one, two and three candidates. The bars are standard errors, and each panel has a "
-    "scale of its own.",
+    "The effect of the guard with one, two and three candidates. The bars are standard errors, and each "
+    "panel has its own scale. The dotted lines show $d^n$ (first panel) and the accuracy of the short text "
+    "alone (last panel).",
     "Four small line plots against the number of candidates: drift, novelty, keeping the class, and "
     "accuracy.",
 )
@@ -748,48 +809,53 @@ show_figure(
 change = outcomes[3] - outcomes[1]
 if len(trial.texts) < 100:
     say(
-        "> Guarded texts are not stored for this sample, so a few were imagined now. Only large effects can show."
+        "> No guarded continuations are stored for this sample, so this run generated a few. With so few "
+        "texts, only large effects can be seen."
     )
 say(
-    f"On {len(trial.texts)} texts, three candidates take the share that drifts from {means['drifted'][1]:.0f}% to "
-    f"{means['drifted'][3]:.0f}%; the dotted curve, with one $d$ for all texts, would give {if_independent[-1]:.1f}%. "
+    f"On {len(trial.texts)} texts, three candidates change the share that drifts from "
+    f"{means['drifted'][1]:.0f}% to {means['drifted'][3]:.0f}%. If all texts had the same $d$, the share "
+    f"would fall to {if_independent[-1]:.1f}%. "
     f"Novelty changes by {judged(change['novelty'])}. The share of continuations that keep their class changes by "
     f"{judged(change['keeps its class'])}."
 )
 conclude(
     corpus,
-    f"For three times the generation, the accuracy of the extended text changes by {judged(change['accuracy, extended'])}. "
-    f"Against the short text alone, the guarded one differs by {judged(outcomes[3]['accuracy, extended'] - short_only)}.",
+    "At three times the cost of generation, the accuracy on the extended text changes by "
+    f"{judged(change['accuracy, extended'])}. The accuracy on the guarded extended text minus that on the "
+    f"short text alone is {judged(outcomes[3]['accuracy, extended'] - short_only)}.",
 )
 
 # %% [markdown]
-# The guard is off by default, because it multiplies the largest cost of the method. It is for cases where the
-# continuations themselves are read, and one on the wrong subject would mislead.
+# The guard is off by default, because it multiplies the largest cost of the method. Use it when people will read the
+# continuations themselves, so that one on the wrong subject would mislead them.
 #
 # ## Making it fast
 #
-# To write one token, the decoder multiplies a vector by each of its weight matrices. With $P$ weights that is $2P$
-# operations, for every token of every text, which is why generation is nearly all the cost of the method. Our loop
-# above wastes far more. `Imaginer` removes the waste without changing a word. It sorts the texts into batches, and hands
-# each batch to the `generate` function of the `transformers` library, with our draw as the last step:
+# To write one token, the decoder multiplies a vector by each of its weight matrices. With $P$ weights, that takes
+# $2P$ operations for every token of every text, which is why generation accounts for nearly all the cost of the
+# method. Our loop above does far more work than that. `Imaginer` avoids the extra work without changing a word of the
+# result. It sorts the texts into batches and passes each batch to the `generate` function of the `transformers`
+# library, with our `draw` as the last step.
 #
-# | Waste | Remedy |
+# | Wasted work | Remedy |
 # |---|---|
-# | Reading every weight from memory for one text | Write for a batch of texts at once |
-# | Padding short prompts to the longest | Sort the texts by length before they are batched |
-# | Recomputing what attention knows of earlier tokens | Keep their keys and values |
-# | Normalising and sampling over the whole list of tokens | Find the top $k$ first, and touch only those |
+# | Reading every weight from memory for a single text | Generate for a batch of texts at once |
+# | Padding short prompts to the length of the longest | Sort the texts by length before batching them |
+# | Recomputing the attention keys and values of earlier tokens | Cache them |
+# | Normalising and sampling over the whole vocabulary | Find the top $k$ tokens first, and work only with those |
 #
-# What remains is the products themselves, and a CPU multiplies 8-bit integers about twice as fast as 32-bit floats.
-# `Imaginer(precision="int8")` divides each vector of inputs or weights by a step of its own, rounds it, and scales the
-# integer product back. A few inputs of a transformer's layer are huge and would round the others away, so it first
-# shifts part of each input's scale onto the weights (Xiao et al., 2023). It is not the default, because slightly other
-# probabilities tip some draws, and one tipped draw changes all the words after it.
+# What remains is the matrix products themselves, and a CPU multiplies 8-bit integers about twice as fast as 32-bit
+# floats. `Imaginer(precision="int8")` therefore *quantises* the products: it divides each vector of inputs or weights
+# by its own scale, rounds the result to integers, and rescales the integer product. A few inputs of a transformer
+# layer are so large that the others would be rounded to zero, so it first moves part of each input's scale onto the
+# weights (Xiao et al., 2023). Quantisation is not the default. It changes the probabilities slightly, which changes
+# some draws, and one changed draw changes all the words after it.
 #
-# One run times three engines on the same texts, with the same model, top $k$, temperature, length and ban on repeats.
-# The first is plain `generate`, with its own sampling, on batches in the corpus's order. The engines take turns on one
-# thread, and each is given the lesser CPU time of its two turns. The figure is read from that run's stored result, which
-# this command remakes:
+# The figure compares the speed of plain `generate`, which uses its own sampling and batches the texts in the corpus's
+# order, with that of `Imaginer` in both precisions. All three have the same texts, model, $k$, temperature, length
+# and ban on repeats. They take turns on one thread, and we keep the shorter CPU time of each one's two turns. The
+# figure is drawn from a stored run, which this command repeats:
 #
 # ```bash
 # python -m shorttext_book.experiments.generation_speed
@@ -807,10 +873,10 @@ ratio = speed / speed["generate"]
 figure, axis = plt.subplots(figsize=(7, 2.4))
 bars = axis.barh(speed.index, speed, color=[GREY, BLUE, ORANGE])
 axis.bar_label(bars, [f"{speed[name]:,.0f} (×{ratio[name]:.1f})" for name in speed.index], padding=4, size=9)
-axis.set(xlabel="new tokens a second", ylabel="engine", xlim=(0, 1.2 * speed.max()))
+axis.set(xlabel="new tokens per second", xlim=(0, 1.2 * speed.max()))
 axis.invert_yaxis()
 show_figure(
-    "The speed of three engines, from a stored run. In brackets is the ratio to plain `generate`.",
+    "The speed of generation in a stored run. The number in brackets is the speed-up over plain `generate`.",
     "Three horizontal bars of new tokens a second. That of Imaginer in int8 is the longest.",
 )
 
@@ -819,14 +885,15 @@ say(
     f"`{settings['model']}` wrote {settings['max_new_tokens']} tokens for each of {run['n_texts']} texts of "
     f"`{run['corpus']}`, on one thread of an {machine['cpu']}. In floats, `Imaginer` is "
     f"{ratio['Imaginer, float32']:.1f} times as fast as plain `generate`, and with 8-bit products it is "
-    f"{ratio['Imaginer, int8']:.1f} times as fast. The rounding moves {run['int8_total_variation']:.1%} of the "
-    "next token's probability to other tokens, on average. Loading the model is not counted. It is one run, so "
-    "read the ratios as approximate."
+    f"{ratio['Imaginer, int8']:.1f} times as fast. On average, quantisation moves "
+    f"{run['int8_total_variation']:.1%} of the next token's probability to other tokens. The times do not "
+    "include loading the model. They come from a single run, so the ratios are approximate."
 )
 
 # %% [markdown]
-# Before a long run, ask for an estimate. It times one typical batch on your machine and keeps it, so no work is lost.
-# `transform` prints the same forecast after its first batch, if more than a minute is left.
+# Before a long run, ask for an estimate. `estimate_time` generates one typical batch on your machine, times it, and
+# caches the result, so no work is lost. `transform` prints the same estimate after its first batch if more than a
+# minute remains.
 #
 # ```python
 # imaginer = Imaginer(precision="int8")
@@ -836,26 +903,28 @@ say(
 #
 # ## Summary
 #
-# - A language model gives a continuation the *product* of its next-token probabilities. We sample from the top $k$
-#   tokens at a temperature, with one random stream for each text, so that batches and interruptions change nothing.
-# - Each family of models needs the prompt that it was trained on. `Imaginer` chooses it.
-# - Imagination adds words that texts of one class share, and also words that all texts share.
-# - Drift can be measured without labels, as the cosine between a text and its continuation, against the cosines of
-#   mismatched pairs. Read it together with novelty. Keeping the most faithful of $n$ candidates guards against drift,
-#   at $n$ times the cost.
-# - Time goes into matrix products. Sorted batches remove most of the rest, and 8-bit integers cheapen the products.
-# - Imagined words are not evidence. A model should use them as context and still answer to the short text, which is
-#   the design of [chapter 8](08_lcsntm.ipynb).
+# - The probability of a continuation is the *product* of its next-token probabilities. We sample from the top $k$
+#   tokens at a temperature. Each text has its own random stream, so batching and interruptions do not change the
+#   result.
+# - Each family of models needs the kind of prompt that it was trained on, and `Imaginer` chooses it for you.
+# - Imagination adds words that texts of the same class share, but also words that texts of all classes share.
+# - Fidelity, the cosine between a text and its continuation, measures drift without labels. Compare it with the
+#   cosines of mismatched pairs, and read it together with novelty. Keeping the most faithful of $n$ candidates
+#   reduces drift, at $n$ times the cost.
+# - Sorted batches remove most of the work apart from the matrix products, and 8-bit integers make the products
+#   cheaper.
+# - Imagined words are not evidence about the corpus. A model should use them as context, but should still be trained
+#   to explain the short text. That is the design of [chapter 8](08_lcsntm.ipynb).
 #
 # ## History and further reading
 #
-# Lengthening a short text is an old idea. Before there were generators, the extra words came from Wikipedia's articles
-# (Banerjee et al., 2007) or from topics learned on a large outside corpus (Phan et al., 2008). Search engines have the
-# same trouble with short queries, and have taken the same cure: Nogueira et al. (2019) extend a document with imagined
-# queries, and Gao et al. (2023) replace a query by an imagined answer.
+# Lengthening a short text is an old idea. Before there were generators, the extra words came from Wikipedia articles
+# (Banerjee et al., 2007) or from topics learned on a large external corpus (Phan et al., 2008). Search engines have
+# the same problem with short queries, and use the same remedy. Nogueira et al. (2019) extend a document with imagined
+# queries, and Gao et al. (2023) replace a query by an imagined document that answers it.
 #
-# Top-$k$ sampling was made popular by Fan et al. (2018). Holtzman et al. (2020) show why the likeliest text is dull
-# and loops, and propose to cut the candidates by their total probability in place of their number.
+# Top-$k$ sampling was made popular by Fan et al. (2018). Holtzman et al. (2020) show why the most probable text is
+# dull and repetitive, and propose to limit the candidates by their total probability instead of their number.
 #
 # ## Exercises
 #
@@ -866,8 +935,9 @@ say(
 # <summary>Solution</summary>
 #
 # The ratio $\pi_v / \pi_1 = \exp((s_v - s_1)/T)$ has a negative exponent for $v > 1$. As $T \to 0$ it tends to 0, so
-# $\pi_1 \to 1$: greedy decoding. As $T \to \infty$ it tends to 1, so $\pi$ is uniform over the candidates. With
-# $k = 20$ these are still twenty plausible tokens; with no limit they would be the model's whole list.
+# $\pi_1 \to 1$, which is greedy decoding. As $T \to \infty$ it tends to 1, so $\pi$ becomes uniform over the
+# candidates. With $k = 20$ these are still twenty plausible tokens, but with no limit they would be the whole
+# vocabulary.
 #
 # </details>
 #
@@ -900,8 +970,9 @@ say(
 #
 # </details>
 #
-# **4.** Half of the texts drift with probability 0.4 at each try, and the other half never. What share drifts with one
-# candidate, and with three? Compare with $d^3$, and show that $d^n$ is always too hopeful.
+# **4.** For half of the texts, each candidate drifts with probability 0.4. For the other half, no candidate ever
+# drifts. What share of the texts drifts with one candidate, and with three? Compare this with $d^3$, and show that
+# $d^n$ never overestimates the share.
 #
 # <details>
 # <summary>Solution</summary>
