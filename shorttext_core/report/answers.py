@@ -21,13 +21,12 @@ from ..io.tables.reader import read_table, text_positions
 from ..themes.names import theme_key
 from .comparisons import cells_of
 from .earlier_runs import COUNTS_SHEET, TYPED, earlier_columns, released_keys, retyped_themes, typed_over
-from .label_cells import YOUR_THEME, ThemeNames, Typed, could_be, split_names
+from .label_cells import NO_MODEL, YOUR_THEME, ThemeNames, Typed, could_be, split_names
 from .masking import mask
 from .row_keys import AUDIT, CODEBOOK, KEY, cells_under, column_named, digest, keys_in
 from .wording import clip, counted, some
 
 _USUAL_COLUMNS = ("theme", "label", "category")
-_NO_MODEL = ThemeNames()
 _SHEETS = ("questions.csv", "questions.xlsx", "clusters.csv", "clusters.xlsx")
 
 
@@ -89,7 +88,7 @@ def typed_in(
     table: TextTable,
     source: str,
     column: object = None,
-    themes: ThemeNames = _NO_MODEL,
+    themes: ThemeNames = NO_MODEL,
     sizes: Mapping[int, int] = {},
 ) -> Returned:
     """The labels under ``your_theme`` or in ``column``, and those typed over an exported result."""

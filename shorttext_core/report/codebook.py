@@ -84,12 +84,14 @@ def _from_rows(rows: list[list[str]], source: str) -> list[Entry]:
 
 def _rows_of_lines(text: str) -> list[list[str]]:
     lines = [_BULLET.sub("", line.strip()) for line in text.splitlines() if line.strip()]
-    rows = [regex.split(r"\t|: ", line, maxsplit=1) for line in lines]
+    rows = [regex.split(r"\t|:\s|：", line, maxsplit=1) for line in lines]
     # In "Access: parking" and "Access: phones", the colon is part of the name.
     return rows if len({row[0] for row in rows}) == len(rows) else [[line] for line in lines]
 
 
 def _from_file(path: Path) -> list[Entry]:
+    if not path.stat().st_size:
+        raise ValueError(f"Cannot read {path.name}: it is empty.")
     suffix = path.suffix.lower()
     try:
         if suffix in (".txt", ".md", "", ".csv", ".tsv"):

@@ -20,32 +20,39 @@ from .masking import mask
 from .wording import clip, counted, percent
 
 if TYPE_CHECKING:
+    from .findings import Findings
     from .job import Job
 
 _DESCRIPTION = """\
-Find the themes in a file of short texts, such as tickets or survey responses. Writes report.html,
-your table with each row's theme (clusters.csv), the model, and three sheets to fill in: the
-codebook, the rows most worth labelling (questions.csv) and a random sample that checks the
-shares (audit.csv). The texts stay on this machine."""
+Find the themes in a file of short texts, such as tickets or survey responses. The command writes
+a report (report.html), your table with each row's theme (clusters.csv) and the model. It also
+writes three sheets for you to fill in: the list of themes (codebook.csv), the rows most worth
+labelling (questions.csv) and a random sample that checks the shares (audit.csv). The texts never
+leave this machine."""
 _EXAMPLES = """\
 examples:
-  a first look
+  Take a first look:
     shorttext may.xlsx --column Comment --breakdown Date,Site --out may
-  with your own themes, of which a text may have several
+  Use your own themes, and let a text have several:
     shorttext may.xlsx --column Comment --themes "Parking, Food, Waiting time" --multi-label --out may
-  after renaming, merging, adding or dropping themes in codebook.xlsx
+  Apply the edits that you made in codebook.xlsx:
     shorttext may.xlsx --column Comment --model may/model --themes may/codebook.xlsx --out may2
-  after typing themes under your_theme in questions.xlsx or clusters.xlsx
+  Learn from the labels that you typed under your_theme in questions.xlsx:
     shorttext may.xlsx --column Comment --model may/model --answers may/questions.xlsx --out may2
-  after filling in audit.xlsx, for shares with intervals
+  Correct the shares and get their intervals, once you have filled in audit.xlsx:
     shorttext may.xlsx --column Comment --model may2/model --audit may2/audit.xlsx --out may3
-  next month, with any new themes
+  Sort next month's file, and look for new themes in it:
     shorttext june.xlsx --column Comment --model may2/model --discover --out june"""
 _STEPS = [
     ("codebook", "--themes", "To rename, merge, add or drop themes, edit"),
     ("questions", "--answers", "To improve the themes, fill in your_theme in"),
     ("audit", "--audit", "To check the shares, fill in your_theme in"),
 ]
+# The saved model does not remember these options, so the next command repeats them.
+_REPEATED = (
+    *("text_column", "sheet", "header_row", "encoding", "title", "breakdown_column", "label_column"),
+    *("n_questions", "n_audited", "mask", "verbatim", "seed"),
+)
 _N_LISTED = 12
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -80,42 +87,49 @@ _TEXTS = {"metavar": "TEXT", "action": "append"}
 _RENAMINGS = {"metavar": "OLD=NEW", "type": _renaming, "action": "append"}
 # Each flag, the job's name for it, how it is parsed, and its help.
 _OPTIONS: dict[str, list[tuple[str, str, dict[str, Any], str]]] = {
-    "the file": [
-        ("--column", "text_column", _NAMES, "the column of texts, or several to join (default: found)"),
-        ("--sheet", "sheet", _NAME, "a workbook's sheet (default: found)"),
-        ("--header-row", "header_row", _number(0, "auto"), "counted from 1; 0 for none (default: found)"),
-        ("--encoding", "encoding", _NAME, "such as cp1251 (default: detected)"),
+    "reading the file": [
+        ("--column", "text_column", _NAMES, "Read the texts from this column, or join several (default: detected)."),
+        ("--sheet", "sheet", _NAME, "Read this sheet of a workbook (default: detected)."),
+        ("--header-row", "header_row", _number(0, "auto"),
+         "Take row N, counted from 1, as the header; 0 means none (default: detected)."),
+        ("--encoding", "encoding", _NAME, "Read a text file in this encoding, such as cp1251 (default: detected)."),
     ],
     "the outputs": [
-        ("--out", "output_dir", _FOLDER, "the folder to write to (default: output)"),
-        ("--title", "title", {"metavar": "TEXT"}, "the report's title"),
-        ("--breakdown", "breakdown_column", _NAMES, "columns, or themes, to count the themes by; dates give a trend"),
-        ("--labels", "label_column", _NAME, "a column of known categories to score the themes against"),
-        ("--questions", "n_questions", _number(0), "how many rows to put in questions.csv (default: 40)"),
-        ("--audit", "audit_path", {"metavar": "FILE", "type": _path}, "a filled-in audit sheet, to check the shares"),
-        ("--audit-rows", "n_audited", _number(1), "how many rows to put in audit.csv (default: 150)"),
-        ("--mask", "mask", _SWITCH, "hide e-mail addresses and long numbers, except in your own table"),
-        ("--verbatim", "verbatim", _SWITCH, "do not guard CSV cells against being run as formulas"),
+        ("--out", "output_dir", _FOLDER, "Write the outputs to this folder (default: output)."),
+        ("--title", "title", {"metavar": "TEXT"}, "Give the report this title."),
+        ("--breakdown", "breakdown_column", _NAMES,
+         "Count the themes by these columns; dates give a trend. With --multi-label, a theme may be named too."),
+        ("--labels", "label_column", _NAME, "Score the themes against this column of known categories."),
+        ("--questions", "n_questions", _number(0), "Put N rows in questions.csv (default: 40)."),
+        ("--audit", "audit_path", {"metavar": "FILE", "type": _path},
+         "Correct the shares with this filled-in audit sheet, and give them 95%% intervals."),
+        ("--audit-rows", "n_audited", _number(1), "Put N rows in audit.csv (default: 150)."),
+        ("--mask", "mask", _SWITCH, "Hide e-mail addresses and long numbers everywhere but in your own table."),
+        ("--verbatim", "verbatim", _SWITCH, "Do not put an apostrophe before CSV cells that look like formulas."),
     ],
-    "steering": [
-        ("--clusters", "n_clusters", _number(2, "auto"), "the number of themes (default: auto)"),
-        ("--themes", "themes", {"metavar": "CODEBOOK"}, "names with commas, a file, or an edited codebook sheet"),
-        ("--multi-label", "multi_label", _SWITCH, "let a text have several themes, or none"),
-        ("--answers", "answers_path", _FILES, "a table with themes typed beside texts; may be repeated"),
-        ("--answers-column", "answers_column", _NAME, "their column, there or in FILE (default: your_theme)"),
-        ("--model", "model_path", _FOLDER, "an earlier run's model/, whose ids, names and labels stay"),
-        ("--discover", "discover", _SWITCH, "with --model, open new themes for groups of texts that fit none"),
-        ("--rename", "rename", _RENAMINGS, "by name or id; one name merges themes, and (no theme) drops one"),
+    "guiding the themes": [
+        ("--clusters", "n_clusters", _number(2, "auto"), "Find N themes (default: auto)."),
+        ("--themes", "themes", {"metavar": "CODEBOOK"},
+         "Use these themes: names separated by commas, a file of names, or an edited codebook sheet."),
+        ("--multi-label", "multi_label", _SWITCH, "Let a text have several themes, or none."),
+        ("--answers", "answers_path", _FILES, "Learn from the labels in this table. It may be repeated."),
+        ("--answers-column", "answers_column", _NAME,
+         "Read the labels from this column of --answers, or else of the input (default: your_theme)."),
+        ("--model", "model_path", _FOLDER, "Continue from an earlier run's model/, with its themes and labels."),
+        ("--discover", "discover", _SWITCH, "With --model, open new themes for groups of texts that fit none."),
+        ("--rename", "rename", _RENAMINGS,
+         "Rename a theme, given by its name or id. Themes with one name merge, and (no theme) drops a theme."),
     ],
     "the method": [
-        ("--no-clean", "clean", {"action": "store_false"}, "keep markup, repeated passages and non-responses"),
-        ("--keep", "keep", _TEXTS, "a passage or non-response to read after all; may be repeated"),
-        ("--drop", "drop", _TEXTS, "a passage to leave out wherever it stands; may be repeated"),
-        ("--ignore-words", "ignore_words", {"metavar": "WORDS"}, "words to leave out, with commas between them"),
-        ("--topics", "n_topics", _number(2), "also find N topics, of which a text may mix several"),
-        ("--imagine", "imagine", _SWITCH, "for the topics, extend each text with a language model (slow)"),
-        ("--encoder", "encoder", _NAME, "a sentence encoder's name or folder; with --model, its new place"),
-        ("--seed", "seed", _number(0), "the same seed gives the same themes (default: 0)"),
+        ("--no-clean", "clean", {"action": "store_false"}, "Keep markup, repeated passages and non-responses."),
+        ("--keep", "keep", _TEXTS, "Do not let cleaning remove this passage or non-response. It may be repeated."),
+        ("--drop", "drop", _TEXTS, "Remove this passage from every text. It may be repeated."),
+        ("--ignore-words", "ignore_words", {"metavar": "WORDS"}, "Ignore these words, separated by commas."),
+        ("--topics", "n_topics", _number(2), "Also fit a topic model with N topics, of which a text may mix several."),
+        ("--imagine", "imagine", _SWITCH, "For the topics, extend each text with a language model. This is slow."),
+        ("--encoder", "encoder", _NAME,
+         "Use this sentence encoder, by name or folder. With --model, give it only if the encoder has moved."),
+        ("--seed", "seed", _number(0), "Set the random seed. The same seed gives the same themes (default: 0)."),
     ],
 }  # fmt: skip
 _FLAG_OF = {name: flag for group in _OPTIONS.values() for flag, name, _, _ in group}
@@ -131,10 +145,13 @@ def parser() -> argparse.ArgumentParser:
         argument_default=argparse.SUPPRESS,
     )
     made.add_argument(
-        "input_path", metavar="FILE", type=_path, help="a CSV, TXT, JSON, Excel or Parquet file"
+        "input_path",
+        metavar="FILE",
+        type=_path,
+        help="The texts, in a CSV, TXT, JSON, Excel or Parquet file.",
     )
     made.add_argument("--version", action="version", version=f"shorttext {__version__}")
-    made.add_argument("--traceback", action="store_true", help="on an error, show where it was raised")
+    made.add_argument("--traceback", action="store_true", help="After an error, show where it was raised.")
     for title, options in _OPTIONS.items():
         group = made.add_argument_group(title)
         for flag, name, how, explanation in options:
@@ -170,47 +187,53 @@ def _next_steps(job: "Job") -> Iterator[str]:
     options, folder = job.options, job.options.output_dir.expanduser().resolve()
     stem = re.sub(r"-round\d+$", "", folder.name)
     free = next(one for n in count(2) if not (one := folder.parent / f"{stem}-round{n}").exists())
-    line = ["shorttext", options.input_path]
-    for name in ("text_column", "sheet", "header_row", "encoding", "title", "breakdown_column"):
-        if (value := getattr(options, name)) not in (None, "auto"):
-            line += [
-                part
-                for one in (value if isinstance(value, list) else [value])
-                for part in (_FLAG_OF[name], one)
-            ]
-    line += ["--mask"] * options.mask + ["--model", options.output_dir / "model"]
+    line: list[object] = ["shorttext", options.input_path]
+    for name in _REPEATED:
+        if (value := getattr(options, name)) != getattr(type(options), name):
+            for one in value if isinstance(value, list) else [value]:
+                line += [_FLAG_OF[name]] if one is True else [_FLAG_OF[name], one]
+    line += ["--model", options.output_dir / "model"]
     line += ["--out", free if options.output_dir.is_absolute() else os.path.relpath(free)]
+    is_audited = job.findings.audit.n_audited >= options.n_audited
     for stem, flag, purpose in _STEPS:
-        if sheets := [path for path in job.paths if path.stem == stem]:
+        sheets = [path for path in job.paths if path.stem == stem]
+        if sheets and not (stem == "audit" and is_audited):
+            # Without the audit, the next report would go back to unchecked shares.
+            audit = ["--audit", options.audit_path] if options.audit_path and stem != "audit" else []
             yield f"\n{purpose} {max(sheets).name}, and run"
-            yield "  " + " ".join(map(_quoted, [*line, flag, max(sheets)]))
+            yield "  " + " ".join(map(_quoted, [*line, *audit, flag, max(sheets)]))
+
+
+def _theme_lines(findings: "Findings") -> Iterator[str]:
+    """The largest themes, and any that are new since the previous file."""
+    themes, before = findings.clusters, findings.previous_sizes
+    new = set() if before is None else set(themes.index.difference(before.index))
+    listed = [one for rank, one in enumerate(themes.itertuples()) if rank < _N_LISTED or one.Index in new]
+    is_audited = bool(findings.audit.n_audited)
+    yield f"{'texts':>9} {'share':>6}{'        95% interval' * is_audited}  theme"
+    for one in listed:
+        interval = f"    {one.low:6.1%} to {one.high:6.1%}" * is_audited
+        share = percent(max(one.share, 1e-9))  # that the model found none is no proof of 0.0%
+        yield f"{one.size:>9,} {share:>6}{interval}  {clip(one.name, 60)}{'  (new)' * (one.Index in new)}"
+    if len(themes) > len(listed):
+        yield f"{'':{38 if is_audited else 18}}and {len(themes) - len(listed)} more"
+    if findings.description.multi_label:
+        yield "A text may have several themes, so the shares can add up to more than 100%."
+    yield findings.audit.verdict
 
 
 def _summary(job: "Job", seconds: float) -> Iterator[str]:
-    clusters, folder, model = job.findings.clusters, job.options.output_dir, job.theme_model
-    used = [counted(model.n_labels_, "label")] * bool(model.n_labels_)
-    used += [f"a codebook of {counted(len({one.name for one in job.codebook}), 'theme')}"] * bool(
-        job.codebook
-    )
+    findings, folder, model = job.findings, job.options.output_dir, job.theme_model
+    used = [counted(model.n_labels_, "label")] if model.n_labels_ else []
+    if job.codebook:
+        used.append(f"a codebook of {counted(len({one.name for one in job.codebook}), 'theme')}")
     yield (
-        f"\n{counted(job.findings.n_texts, 'text')} in {counted(len(clusters), 'theme')}"
+        f"\n{counted(findings.n_texts, 'text')} in {counted(len(findings.clusters), 'theme')}"
         f"{', with ' * bool(used)}{' and '.join(used)} ({seconds:.0f} s)"
     )
     if job.options.model_path and (job.labels or job.options.discover):
         yield str(model.last_round_)
-    before = job.findings.previous_sizes
-    is_new = ~clusters.index.isin(clusters.index if before is None else before.index)
-    listed = [
-        (one, new)
-        for n, (one, new) in enumerate(zip(clusters.itertuples(), is_new, strict=True))
-        if n < _N_LISTED or new
-    ]
-    for one, new in listed:
-        interval = f" ({one.low:6.1%} to {one.high:6.1%})" if one.low >= 0 else ""
-        yield f"{one.size:>9,} {percent(one.share):>6}{interval}  {clip(one.name, 60)}{'  (new)' * int(new)}"
-    if len(clusters) > len(listed):
-        yield f"{'':18}and {len(clusters) - len(listed)} more"
-    yield job.findings.audit.verdict
+    yield from _theme_lines(findings)
     if job.scores:
         yield f"Against {job.scores.column!r}: ACC {job.scores.accuracy:.1%}, NMI {job.scores.nmi:.1%}"
     yield f"\nWrote {', '.join(path.name + '/' * path.is_dir() for path in job.paths)} in {folder}"
@@ -235,7 +258,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         job = run_job(Options(**given), _display)
     except KeyboardInterrupt:
         _say(
-            "shorttext: stopped. Earlier outputs are whole, and the same command picks up the embeddings made."
+            "shorttext: stopped. Earlier outputs are intact, and another run will reuse the embeddings so far."
         )
         return 130
     except Exception as error:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from .._options import option
 from ..io.tables import TextTable
 from ..io.tables.cells import column_texts
 from ..io.tables.columns import find_column, name_key, positions_named
@@ -13,6 +14,7 @@ from ..io.tables.limits import UnreadableError
 from ..metrics import clustering_accuracy, nmi
 from ..themes.names import theme_key
 from .findings import Findings
+from .label_cells import NO_MODEL, ThemeNames
 from .masking import mask
 from .periods import periods_of
 from .wording import some
@@ -41,22 +43,39 @@ def column_of(table: TextTable, name: object, parameter: str) -> pd.Series:
 
 
 def columns_of(
-    table: TextTable, names: object, parameter: str, themes: Iterable[str] = ()
+    table: TextTable, names: object, parameter: str, themes: ThemeNames = NO_MODEL
 ) -> list[pd.Series | str]:
     """The columns in a list, or in a string with commas between them, unless that is itself a name.
 
-    A name that is no column's, but one of ``themes``, is returned as it is.
+    A name that is no column's may mean one of ``themes``, as it would in a label. It gives the theme's present name.
     """
+
+    def theme_named(name: object) -> str | None:
+        meant = None if positions_named(table.frame, name) else themes.meant(str(name))
+        return meant[0] if meant and len(meant) == 1 else None
+
+    def resolve(name: object) -> pd.Series | str:
+        if (theme := theme_named(name)) and themes.multi_label:
+            return theme
+        try:
+            return column_of(table, name, parameter)
+        except ValueError as error:
+            if theme:
+                raise ValueError(
+                    f"{error} A breakdown by a theme needs {option('multi_label', True)}."
+                ) from None
+            if themes.multi_label and themes.current:
+                raise ValueError(
+                    f"{error} It may also name one of the themes, {some(themes.current, 40)}."
+                ) from None
+            raise
+
     if isinstance(names, str) or not isinstance(names, Iterable):
         names = [] if names is None else [names]
-    keys, found = set(map(theme_key, themes)), []
+    found: list[pd.Series | str] = []
     for name in names:
-        is_list = (
-            isinstance(name, str) and not positions_named(table.frame, name) and theme_key(name) not in keys
-        )
-        for part in filter(None, map(str.strip, str(name).split(","))) if is_list else [name]:
-            is_theme = theme_key(str(part)) in keys and not positions_named(table.frame, part)
-            found.append(str(part) if is_theme else column_of(table, part, parameter))
+        is_list = isinstance(name, str) and not positions_named(table.frame, name) and not theme_named(name)
+        found += map(resolve, filter(None, map(str.strip, str(name).split(","))) if is_list else [name])
     return list({getattr(one, "name", one): one for one in found}.values())
 
 

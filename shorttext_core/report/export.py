@@ -18,9 +18,10 @@ from .._options import option
 from ..io.atomic import atomic_paths, sole_writer
 from ..io.models import check_replaceable
 from ..io.tables import TextTable
-from ..io.tables.columns import HEADERS, SEPARATOR, listed
+from ..io.tables.columns import HEADERS, SEPARATOR
 from .earlier_runs import COUNTS_SHEET, THEME_COLUMN, earlier_columns
 from .sheets import CHOICES_SHEET, write_csv, write_workbook
+from .wording import some
 
 AnyPath = str | os.PathLike[str]
 
@@ -54,9 +55,7 @@ def with_columns(frame: pd.DataFrame, columns: Mapping[str, ArrayLike]) -> pd.Da
     ]
     result = frame.drop(columns=gone)
     if replaced := [earlier[name] for name in columns if name in earlier]:
-        warn(
-            f"The columns {listed(replaced[:3])} and others are from an earlier run, and now hold this one's results."
-        )
+        warn(f"The columns {some(replaced, 3)} are from an earlier run, and now hold this one's results.")
     for name, values in columns.items():
         free = next(n for n in chain([name], (f"{name}_{i}" for i in count(2))) if n not in result.columns)
         if free != name and name not in earlier:

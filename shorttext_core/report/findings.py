@@ -120,7 +120,7 @@ def _clusters(description: Description, audit: Audit, masked: bool) -> pd.DataFr
     return clusters.sort_values("share", ascending=False, kind="stable")
 
 
-def check_has_answers(texts: Sequence[str], cleaning: Cleaning) -> None:
+def check_has_responses(texts: Sequence[str], cleaning: Cleaning) -> None:
     if not any(map(cleaning.read, texts)):
         raise ValueError(f"All {len(texts):,} texts are blank or non-responses. Is this the right column?")
 

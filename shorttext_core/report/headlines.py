@@ -1,5 +1,6 @@
 """The comparisons that open the report: those that chance would rarely produce, each checked like for like."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -123,5 +124,10 @@ def comparisons(
 
     trends = _trends(findings, breakdown, n_sections) if breakdown.is_trend else []
     found = [one for candidates in trends for one in leading(candidates)]
-    found = found or list(leading(_standing_out(findings, breakdown, n_sections)))
+    if not found:
+        # Each theme that a breakdown names, such as Praise and Complaint, gets a finding of its own.
+        sets: dict[object, list[Comparison]] = defaultdict(list)
+        for one in _standing_out(findings, breakdown, n_sections):
+            sets[one.gap.name if breakdown.is_themes else None].append(one)
+        found = [one for candidates in sets.values() for one in leading(candidates)]
     return sorted(found, key=lambda one: one.objection is not None)

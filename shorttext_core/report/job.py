@@ -23,7 +23,7 @@ from .audit_sheet import N_AUDITED, audited_labels, read_audit
 from .codebook import Entry, codebook_file, read_codebook
 from .codebook_sheet import apply_codebook, rename, restored
 from .comparisons import column_of, columns_of, score
-from .findings import Findings, check_has_answers
+from .findings import Findings, check_has_responses
 from .label_cells import ThemeNames, join_names, split_names
 from .masking import mask
 from .topics import Topics, examine_topics
@@ -118,8 +118,9 @@ class Job:
             self._audit = read_audit(options.audit_path, table) if options.audit_path else {}
             if not self.labels:
                 fresh = Cleaning.asked_for(self._clean(options.clean), options.ignored)
-                check_has_answers(self.texts, self.model.cleaning_ if options.model_path else fresh)
-            self._breakdown([*self._names.current, *options.rename.values(), *self._opened])
+                check_has_responses(self.texts, self.model.cleaning_ if options.model_path else fresh)
+            expected = [*self._names.current, *options.rename.values(), *self._opened]
+            self._breakdown(replace(self._names, current=expected))
             label = options.label_column
             self._categories = None if label is None else column_of(table, label, option("label_column"))
             self._open_outputs(returned)
@@ -127,6 +128,17 @@ class Job:
     @property
     def theme_model(self) -> ThemeModel:
         return theme_model_of(self.model)
+
+    @property
+    def _origin(self) -> str:
+        """Where the themes came from, for the foot of the report."""
+        if self.options.model_path:
+            return "from a saved model"
+        sources = ["your codebook"] * bool(self.codebook) + ["your labels"] * bool(self._opened)
+        if self.theme_model.drafted_names_ or not sources:
+            number = "an automatically chosen" if self.options.n_clusters == "auto" else "a given"
+            sources.append(f"clustering, with {number} number of clusters")
+        return "from " + " and ".join(sources)
 
     @contextmanager
     def _step(self, doing: str) -> Iterator[None]:
@@ -206,9 +218,10 @@ class Job:
         former = {one.key.cells[0]: one.name for one in self.codebook if one.key}
         return ThemeNames(names, former, multi_label=self.options.multi_label)
 
-    def _breakdown(self, themes: Sequence[str]) -> list[Any]:
-        named = themes if self._names.multi_label else ()
-        return columns_of(self.table, self.options.breakdown_column, option("breakdown_column"), themes=named)
+    def _breakdown(self, themes: ThemeNames) -> list[Any]:
+        # A new fit does not know the earlier names in its codebook sheet.
+        themes = replace(themes, former={**self._names.former, **themes.former})
+        return columns_of(self.table, self.options.breakdown_column, option("breakdown_column"), themes)
 
     def _open_outputs(self, returned: Returned) -> None:
         options = self.options
@@ -300,23 +313,23 @@ class Job:
             shown: dict[str, Any] = {"masked": options.mask, "seed": options.seed}
             self.findings = find(self.model, self.texts, audited, n_questions=options.n_questions, **shown)
             if options.model_path and (empty := list(self.findings.clusters.query("size == 0")["name"])):
-                warn(f"No row is in {some(empty)}. Label a few, or drop such a theme in the codebook sheet.")
+                warn(
+                    f"No row is in {some(empty)}. Label a few rows with it, or drop such a theme in the codebook sheet."
+                )
         with self._step("Writing"):
             known = self._categories
             self.scores = None if known is None else score(self.findings, known, masked=options.mask)
-            number = "chosen automatically" if options.n_clusters == "auto" else "given"
-            origin = "those of a saved model" if options.model_path else f"their number was {number}"
             self.paths = write_outputs(
                 self._outputs,
                 self.model,
                 self.findings,
                 str(options.title or "") or f"Themes in {options.input_path.name}",
-                self._breakdown(themes.current),
+                self._breakdown(themes),
                 audited,
                 n_audited=options.n_audited,
                 topics=self.topics,
                 scores=self.scores,
-                settings={"File": options.input_path.name, "Themes": origin},
+                settings={"File": options.input_path.name, "Themes": self._origin},
                 notice=self._notice,
                 **shown,
             )

@@ -14,7 +14,7 @@ from .._options import option
 from ..themes.names import near_misses, theme_key
 from .masking import mask
 from .row_keys import RowKey
-from .wording import counted, some
+from .wording import counted, is_quotation, some
 
 if TYPE_CHECKING:
     from ..themes.model import ThemeModel
@@ -67,6 +67,11 @@ def could_be(cell: str, original: str) -> bool:
 def is_remark(cell: str) -> bool:
     """Whether a cell that names no theme is a way to pass over a row, such as "?", "n/a" or "skip"."""
     return is_non_answer(cell) or cell == "-1" or bool(_REMARK.fullmatch(cell.lower()))
+
+
+def _unquoted(name: str) -> str:
+    """The words of a quotation, which few people will type with its marks and its ellipsis."""
+    return theme_key(name).strip('"').rstrip(".!?")
 
 
 def _words(name: str) -> list[str]:
@@ -123,6 +128,9 @@ class ThemeNames:
                 return [today] if today else []
         if name in ids:
             return [ids[name]]
+        quotations = filter(is_quotation, (*self.current, *self.former))
+        if quoted := [one for one in quotations if _unquoted(one) == _unquoted(name) != ""]:
+            return self.meant(quoted[0])
         # Names may hold these marks too, so they part a cell only where every part is a theme.
         for mark in _BETWEEN_NAMES.finditer(name[:500]):
             first, rest = name[: mark.start()].strip(), name[mark.end() :].strip()
@@ -196,8 +204,12 @@ class ThemeNames:
             )
         if unused:
             warn(
-                f"Passed over in {counted(len(unused), 'cell')} as no label, or as a theme that was dropped: "
-                f"{some([*dict.fromkeys(one.cell for one in unused)])}, first {unused[0]}. For a text that has no "
-                f"theme, type {NO_THEME}. If such a word is a theme's name, list it in {option('themes')}."
+                f"Remarks and the names of dropped themes are not labels, and were ignored in "
+                f"{counted(len(unused), 'cell')}: {some([*dict.fromkeys(one.cell for one in unused)])}. The first is "
+                f"{unused[0]}. For a text that has no theme, type {NO_THEME}. If such a word is a theme's name, "
+                f"list it in {option('themes')}."
             )
         return labels
+
+
+NO_MODEL = ThemeNames()

@@ -21,7 +21,7 @@ from .headlines import changes, comparisons, since_last_time
 from .maps import cluster_colours
 from .masking import mask
 from .topics import Topics
-from .wording import clip, counted, percent, points, whole_percent
+from .wording import clip, counted, is_quotation, percent, points, whole_percent
 
 # A share of fewer texts than this is mostly chance.
 _FEW_TEXTS = 20
@@ -94,9 +94,10 @@ def render_report(
     topics: Topics | None = None,
     settings: Mapping[str, object] | None = None,
     notice: str = "",
+    caution: str = "",
     masked: bool = False,
 ) -> str:
-    """The page. ``settings`` are listed at its foot, and ``notice`` stands at its top."""
+    """The page has ``notice`` at its top, ``caution`` before the findings, and ``settings`` at its foot."""
     clean = mask if masked else str
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset),
@@ -106,6 +107,7 @@ def render_report(
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    environment.tests["quotation"] = is_quotation
     environment.filters |= {
         "clip": clip,
         "readable": _readable,
@@ -140,6 +142,7 @@ def render_report(
         topics=topics,
         settings=settings or {},
         notice=notice,
+        caution=caution,
         masked=masked,
         style=Markup(_asset("report.css")),
         scripts=[Markup(script) for script in scripts],

@@ -26,6 +26,21 @@ _HAS_YEAR = re.compile(
 _DAY_AND_MONTH = re.compile(r"(?:[^\W\d]+\W+)?(\d\d?)[-/. ]+(\d\d?)[-/. ]+\d")
 _QUARTER = re.compile(r"(?=.*Q([1-4]))(?:Q.\W*)?(\d{4})(?:\W*Q.)?")
 _MONTH_AND_YEAR = re.compile(r"^([A-Za-z]{3})-(\d\d)$")  # as Excel shows a month
+_DATE_HEADING = re.compile(r"(?i:(?<![^\W_])(?:date|datum|fecha|timestamp)(?![^\W_]))|[a-z]Date\b")
+_SERIAL_DAY = re.compile(r"([2-5]\d{4})(?:[.,]\d+)?")  # 1954 to 2064, as a spreadsheet stores it
+_DAY_ZERO = datetime.date(1899, 12, 30)
+
+
+def _without_serials(cells: pd.Series) -> pd.Series:
+    """A date that has lost its format is a number of days. Only the heading tells it from a salary."""
+    if not _DATE_HEADING.search(str(cells.name)):
+        return cells
+    serials = filter(None, map(_SERIAL_DAY.fullmatch, cells.unique()))
+    dates = {one[0]: str(_DAY_ZERO + datetime.timedelta(int(one[1]))) for one in serials}
+    if dates:
+        number, date = next(iter(dates.items()))
+        warn(f"In {cells.name!r}, numbers were read as a spreadsheet's dates, such as {number} as {date}.")
+    return cells.map(lambda cell: dates.get(cell, cell))
 
 
 def _without_time(text: str) -> str:
@@ -59,7 +74,7 @@ def periods_of(values: pd.Series) -> pd.Series | None:
     Returns an ordered categorical of labels, missing where a cell has no date. Returns None unless nearly
     all filled cells are dates, and, with a warning, if no order of day and month clearly prevails.
     """
-    days = values.astype(object).map(lambda value: _without_time(cell_text(value)))
+    days = _without_serials(values.astype(object).map(cell_text)).map(_without_time)
     filled = days[days.str.contains(r"\d")] if len(days) else days
     pairs = {day: (int(m[1]), int(m[2])) for day in filled.unique() if (m := _DAY_AND_MONTH.match(day))}
     n_day_first, n_month_first = (
@@ -79,7 +94,7 @@ def periods_of(values: pd.Series) -> pd.Series | None:
         if fewer:
             warn(
                 f"{doubt}: {n_day_first:,} other dates have the day first and {n_month_first:,} the month. Such "
-                "dates were read like the most, and some may be in the wrong period."
+                "dates were read like the majority, and some may be in the wrong period."
             )
 
     units = list(_LABELS)

@@ -5,8 +5,14 @@ from collections.abc import Sequence
 MAX_SHOWN_CHARACTERS = 400
 
 
+def is_quotation(name: str) -> bool:
+    """Whether a theme is named by a typical text, which brings its own quotation marks."""
+    return name.startswith("“") and name.endswith("”")
+
+
 def clip(text: str, length: int = MAX_SHOWN_CHARACTERS) -> str:
-    return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+    end = "…”" if is_quotation(text) else "…"
+    return text if len(text) <= length else text[: length - len(end)].rstrip() + end
 
 
 def percent(share: float) -> str:
@@ -28,5 +34,6 @@ def counted(n: int, noun: str) -> str:
 
 def some(names: Sequence[object], limit: int = 12) -> str:
     """The first names in quotation marks, and how many more there are."""
-    shown = ", ".join(repr(clip(str(name), 60)) for name in names[:limit])
+    clipped = [clip(str(name), 60) for name in names[:limit]]
+    shown = ", ".join(name if is_quotation(name) else repr(name) for name in clipped)
     return shown + (f" and {len(names) - limit:,} more" if len(names) > limit else "")

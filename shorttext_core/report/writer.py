@@ -26,8 +26,8 @@ from .codebook import read_codebook
 from .codebook_sheet import codebook_sheet, is_as_written
 from .comparisons import breakdowns_of, columns_of
 from .export import AnyPath, Outputs, Saveable
-from .findings import Findings, check_has_answers, examine
-from .label_cells import NO_THEME, YOUR_THEME, join_names
+from .findings import Findings, check_has_responses, examine
+from .label_cells import NO_THEME, YOUR_THEME, ThemeNames, join_names
 from .page import render_report
 from .result_tables import counts_table, new_columns, question_sheet, row_names
 from .row_keys import cells_under, column_named, keys_in
@@ -35,6 +35,10 @@ from .topics import Topics
 from .wording import some
 
 N_QUESTIONS = 40
+_NAMES_ALONE = (
+    "No row is labelled yet. Until some are, the themes that the model knows only by name get similar shares, "
+    "however common they are. Label the questions before you compare them."
+)
 
 Audited = Mapping[int, Sequence[str] | None]
 Model = ThemeModel | COTC
@@ -98,9 +102,8 @@ def find(
     **options: Any,
 ) -> Findings:
     """What the model says of ``texts``, checked against an audit. ``options`` are those of ``examine``."""
-    with warnings.catch_warnings(
-        action="ignore", category=TextWarning
-    ):  # the report shows what was set aside
+    # The report itself shows what was set aside.
+    with warnings.catch_warnings(action="ignore", category=TextWarning):
         description = model.describe(texts, embeddings=embeddings)
     checked = audit.check(description, audited)
     for note in checked.notes:
@@ -130,6 +133,11 @@ def write_outputs(
     """Write the report, the sheets and the models. ``page`` goes to ``render_report``."""
     table, description = outputs.table, findings.description
     breakdowns = breakdowns_of(findings, breakdown, masked=masked)
+    themes = theme_model_of(model)
+    is_named = len(themes.drafted_names_) < len(themes.themes_)
+    if themes.multi_label and is_named and not themes.n_labels_ and not findings.audit.n_audited:
+        warn(_NAMES_ALONE)
+        page["caution"] = _NAMES_ALONE
     report = render_report(
         findings, table, title, breakdowns=breakdowns, topics=topics, masked=masked, **page
     )
@@ -179,8 +187,8 @@ def write_report(
         Made if need be. Earlier outputs in it are replaced, once all the new ones are whole.
     title : str, optional
     breakdown : str or list of str, optional
-        Columns of ``table`` to count the themes by. A column of dates gives a trend. With several themes a
-        text, the name of a theme splits the others by it.
+        Columns of ``table`` to count the themes by. A column of dates gives a trend. If the model is
+        multi-label, the name of a theme splits the other themes by it.
     audited : dict of int to list of str, optional
         The labels of the rows that ``audit_rows`` drew. The shares then get intervals.
     n_questions : int
@@ -205,10 +213,10 @@ def write_report(
     if not isinstance(table, TextTable):
         texts = as_texts(table, "table")
         table = TextTable(texts, pd.DataFrame({"text": texts}, dtype=object), ["text"])
-    themes, mask = theme_model_of(model), mask or is_masked(model)
+    mask = mask or is_masked(model)
     texts = list(map(masking.mask, table.texts)) if is_masked(model) else table.texts
-    wanted = columns_of(table, breakdown, "breakdown", themes=themes.themes_ if themes.multi_label else ())
-    check_has_answers(texts, model.cleaning_)
+    wanted = columns_of(table, breakdown, "breakdown", ThemeNames.of(theme_model_of(model)))
+    check_has_responses(texts, model.cleaning_)
     outputs = open_outputs(folder, table, n_questions, verbatim=verbatim)
     model = _turned_to(model, texts, embeddings)
     findings = find(model, texts, audited or {}, embeddings, n_questions=n_questions, masked=mask)

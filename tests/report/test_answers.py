@@ -181,7 +181,7 @@ def test_columns_sorted_without_their_keys_are_refused(fed_back):
 
 @pytest.mark.parametrize("cell", ["?", "??", "n/a", "-", "skip", "NA", "nan", "TBD", "x", "Other"])
 def test_a_remark_or_a_dropped_theme_is_no_label(cell):
-    with pytest.warns(TextWarning, match="Passed over in 1 cell"):
+    with pytest.warns(TextWarning, match="were ignored in 1 cell"):
         assert meaning(cell, "Parking") == [None, ["Parking"]]
 
 
@@ -205,6 +205,18 @@ def test_a_remark_or_a_dropped_theme_is_no_label(cell):
 )
 def test_what_a_cell_means(cell, names):
     assert meaning(cell) == [names]
+
+
+@pytest.mark.parametrize("opening", ["", '"', "“"])
+@pytest.mark.parametrize(
+    ("name", "typed"),
+    [("“Kind, calm staff and…”", "kind, calm staff and"), ("“Where is it?”", "Where is it")],
+)
+def test_a_name_that_quotes_a_text_may_be_typed_without_its_marks(name, typed, opening):
+    themes = ThemeNames([name, "Food"], drafts=[name], multi_label=True)
+    cell = opening + typed + opening.replace("“", "”")
+    assert meaning(cell, f"Food; {cell}", name, themes=themes) == [[name], ["Food", name], [name]]
+    assert meaning(cell, themes=ThemeNames(["Staff"], {name: "Staff"})) == [["Staff"]]
 
 
 @pytest.mark.parametrize("cell", ["Waiting", "Parkng", "Wait", "17", "Parking, Noise"])

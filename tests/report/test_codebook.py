@@ -25,6 +25,7 @@ def read_codebook(themes):
         ("a.txt", "Parking\n\nFood, drink\r\n Café \n", NAMES),
         ("a.txt", "Themes\n1. Parking\n- Food, drink\nCafé", NAMES),
         ("a.txt", "Parking: spaces: their cost\nFood, drink\nCafé\tthe coffee", DESCRIBED),
+        ("a.txt", "Parking\xa0:\xa0spaces: their cost\nFood, drink\nCafé：the coffee", DESCRIBED),
         ("a.txt", "Access: parking\nAccess: phones", {"Access: parking": "", "Access: phones": ""}),
         ("a.csv", 'Parking\n"Food, drink"\nCafé\n', NAMES),
         ("a.csv", ROWS, DESCRIBED),
@@ -64,7 +65,10 @@ def test_a_codebook_on_one_line(themes):
     assert read_codebook(themes) == NAMES
 
 
-def test_a_mistake_is_named():
+def test_a_mistake_is_named(tmp_path):
+    (tmp_path / "empty.csv").touch()
+    with pytest.raises(ValueError, match="empty.csv: it is empty"):
+        read_codebook(tmp_path / "empty.csv")
     with pytest.raises(FileNotFoundError, match="no codebook .*themse.csv"):
         read_codebook("themse.csv")
     with pytest.raises(ValueError, match="lists 'PARKING' twice"):

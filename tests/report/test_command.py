@@ -214,7 +214,10 @@ def test_several_themes_a_text_and_their_audit(may, run, four_topics, tmp_path):
     assert "allow several with --multi-label" in run(
         "m.xlsx --column Comment --answers-column Mine", status=1
     )
-    run(f"{line} --themes codebook.xlsx --answers-column Mine --multi-label --out m")
+    caution = "knows only by name get similar shares"
+    assert caution in run(f"{line} --themes codebook.xlsx --multi-label --out named")
+    assert caution in (may / "named/report.html").read_text(encoding="utf-8")
+    assert caution not in run(f"{line} --themes codebook.xlsx --answers-column Mine --multi-label --out m")
     after, model = read(may / "m/clusters.csv"), ThemeModel.load(may / "m/model")
     ticks = after[[f"theme: {name}" for name in names]]
     assert (ticks.to_numpy() == model.predict(texts)).all() and ticks.sum(axis=1).max() > 1
@@ -225,13 +228,20 @@ def test_several_themes_a_text_and_their_audit(may, run, four_topics, tmp_path):
     assert len(rows) == 30 and min(rows) >= 24
     typed = {place: "; ".join(truth[row]) for place, row in enumerate(rows[:20])}
     type_into(may / "m/audit.xlsx", may / "m/audit.xlsx", "your_theme", typed)
-    assert "Only 20 of the audit's 30 rows" in run(f"{line} --model m/model --audit m/audit.xlsx")
+    report = run(f"{line} --model m/model --audit m/audit.xlsx")
+    assert "Only 20 of the audit's 30 rows" in report and "To check the shares" in report
+    suggested = next(one for one in report.splitlines() if "--answers" in one)
+    assert "--audit-rows 30" in suggested and "--audit m/audit.xlsx" in suggested
     counts = pd.read_excel(tmp_path / "clusters.xlsx", 1, engine="calamine", index_col=1).loc[names]
     expected = audit.check(model.describe(texts), {row: truth[row] for row in rows[:20]}).table
     assert counts[["low", "high"]].to_numpy() == pytest.approx(expected[["low", "high"]].to_numpy(), abs=1e-4)
     assert counts["Praise: Praise"]["Card"] == (ticks["theme: Card"] & ticks["theme: Praise"]).sum()
     assert ThemeModel.load(tmp_path / "model").n_labels_ == 24
     assert read(tmp_path / "audit.csv")["your_theme"].tolist() == [*typed.values(), *[""] * 10]
+
+    renamed = f"{line} --model m/model --rename Praise=Thanks --out renamed"
+    assert "To check" not in run(f"{renamed} --audit m/audit.xlsx --audit-rows 20")
+    assert "Themes split by <bdi>Thanks" in (may / "renamed/report.html").read_text(encoding="utf-8")
 
     assert "can no longer judge it" in run(f"{line} --model m/model --answers m/audit.xlsx --out taught")
     assert "has since learnt from 20" in run(f"{line} --model taught/model --audit m/audit.xlsx --out again")

@@ -5,6 +5,7 @@ import pytest
 
 from shorttext_core.io.tables import TextTable
 from shorttext_core.report.comparisons import break_down, column_of, columns_of, groups_of, score
+from shorttext_core.report.label_cells import ThemeNames
 
 
 def column(values):
@@ -35,10 +36,17 @@ def test_several_columns_are_a_list_or_a_string_with_commas():
 
 def test_a_name_that_is_no_columns_may_be_a_themes():
     table = TextTable([], pd.DataFrame({"Praise": ["a"], "Site": ["b"]}), [])
-    themes = ["Praise", "Complaint", "Food, drink"]
+    names = ["Praise", "Complaint", "Food, drink", "“Too long to wait…”"]
+    themes = ThemeNames(names, {"Moan": "Complaint"}, multi_label=True)
     praise, complaint = columns_of(table, "praise, complaint", "breakdown", themes)
-    assert (praise.tolist(), complaint) == (["a"], "complaint")
-    assert columns_of(table, "Food, drink", "breakdown", themes) == ["Food, drink"]
+    assert (praise.tolist(), complaint) == (["a"], "Complaint")
+    assert columns_of(table, ["Food, drink", "moan, Too long to wait"], "breakdown", themes) == [
+        names[2], names[1], names[3],
+    ]  # fmt: skip
+    with pytest.raises(ValueError, match="no column 'Complant'.* themes, 'Praise', .*drink', “Too"):
+        columns_of(table, "Complant", "breakdown", themes)
+    with pytest.raises(ValueError, match="by a theme needs multi_label=True"):
+        columns_of(table, "Complaint", "breakdown", ThemeNames(names))
 
 
 def test_numbers_keep_their_order_and_many_become_ranges():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from shorttext_core.report import maps
-from shorttext_core.report.findings import check_has_answers, examine
+from shorttext_core.report.findings import check_has_responses, examine
 from shorttext_core.text.cleaning import Cleaning
 
 
@@ -63,4 +63,4 @@ def test_masking_reaches_the_texts_and_what_a_saved_model_learned(described):
 
 def test_a_column_of_non_responses_is_an_error():
     with pytest.raises(ValueError, match="All 2 texts are blank"):
-        check_has_answers(["", "n/a"], Cleaning())
+        check_has_responses(["", "n/a"], Cleaning())

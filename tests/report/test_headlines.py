@@ -1,5 +1,6 @@
 """What the page says, read from its HTML. What it does in a browser is in test_page.py."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -56,10 +57,10 @@ def test_the_largest_themes_come_first_and_a_tie_is_not_broken(said):
 def test_a_trend_is_stated_in_the_order_of_time_and_its_chart_has_its_numbers(report):
     page = report((55, 10, 35), (45, 10, 45), (25, 40, 35), (15, 40, 45), Date=MONTHS[::-1])
     assert words(page, "#findings li")[1:] == [
-        "Cards rose from 20% of responses (Jan 2024 to Feb 2024) to 50% (Mar 2024 to Apr 2024), "
-        "a difference of +21 to +38 points (95% interval).",
-        "Parcels fell from 40% of responses (Jan 2024 to Feb 2024) to 10% (Mar 2024 to Apr 2024), "
-        "a difference of −38 to −22 points (95% interval).",
+        "The theme Cards rose from 20% of responses (Jan 2024 to Feb 2024) to 50% (Mar 2024 to Apr 2024). "
+        "The 95% interval of the difference is +21 to +38 points.",
+        "The theme Parcels fell from 40% of responses (Jan 2024 to Feb 2024) to 10% (Mar 2024 to Apr 2024). "
+        "The 95% interval of the difference is −38 to −22 points.",
     ]
     assert words(page, page.select("#findings .more")[1]["href"] + " .pair p") == [
         "Jan 2024 to Feb 2024 200 responses 20%",
@@ -70,12 +71,16 @@ def test_a_trend_is_stated_in_the_order_of_time_and_its_chart_has_its_numbers(re
 def test_a_peak_is_stated_where_there_is_no_trend(said):
     usual = (10, 45, 45)
     [peak] = said(usual, (44, 28, 28), (40, 30, 30), usual, Date=MONTHS)[1:]
-    assert peak.startswith("Cards peaked at 44% of responses (Feb 2024), against 20% at other times")
+    assert peak.startswith(
+        "The theme Cards peaked at 44% of responses (Feb 2024), against 20% at other times"
+    )
 
 
 def test_the_group_that_stands_out_is_named(said):
     [found] = said((60, 20, 20), (10, 45, 45), (10, 45, 45), Site=["North", "South", ""])[1:]
-    assert found.startswith("Where Site is “North”, Cards is 60% of responses, against 10% elsewhere")
+    assert found.startswith(
+        "Where Site is “North”, 60% of responses have the theme Cards, against 10% elsewhere"
+    )
 
 
 def test_the_same_shares_of_few_texts_or_a_single_group_are_no_finding(said):
@@ -91,11 +96,11 @@ def test_a_trend_that_is_only_one_site_falling_silent_is_said_to_be_that(report)
     said = words(page, "#findings li")
     assert not any("fell" in one or "rose" in one for one in said)
     assert (
-        "The mix of “Site” explains why Cards seems to fall over time: “North” went from 50% of the responses to 0%. "
-        "Like for like, the difference is −6 to +5 points (95% interval)."
+        "The mix of “Site” explains why the theme Cards seems to fall over time: “North” went from 50% of the "
+        "responses to 0%. Among responses with the same “Site”, the difference is 0 points (95% interval: −6 to +5)."
     ) in said
     assert said[-1].startswith("Where Site is “North”") and said[-1].endswith(
-        "holds like for like by “Date”."
+        "remains when responses with the same “Date” are compared."
     )
     assert words(page, "#breakdown-finding-2 h3") == [
         "All together",
@@ -110,28 +115,31 @@ def test_a_trend_within_each_site_holds_though_the_mix_changes(said):
     groups = (180, 60, 60), (30, 35, 35), (30, 35, 35), (15, 140, 145)
     found = said(*groups, Date=MONTHS[:1] * 2 + MONTHS[1:2] * 2, Site=["North", "South"] * 2)
     assert any(
-        one.startswith("Cards fell") and one.endswith("holds like for like by “Site”.") for one in found
+        one.startswith("The theme Cards fell") and one.endswith("the same “Site” are compared.")
+        for one in found
     )
 
 
 def test_columns_that_go_together_cannot_be_told_apart(said):
     found = said((60, 20, 20), (10, 45, 45), Date=MONTHS[:2], Site=["North", "South"])
-    assert "The mix of “Site” may explain why Cards seems to fall over time" in found[2]
-    assert "It cannot be told apart from the mix of “Date”" in found[3]
+    assert "The mix of “Site” may explain why the theme Cards seems to fall over time" in found[2]
+    assert "cannot be told apart from the mix of “Date”" in found[3]
 
 
 def test_a_difference_between_groups_may_be_the_mix_too(said):
     groups = (180, 60, 60), (10, 45, 45), (60, 20, 20), (30, 135, 135)
     found = said(*groups, Site=["North", "North", "South", "South"], Channel=["App", "Phone"] * 2)
-    assert found[1].startswith("The mix of “Channel” explains why Cards is commoner where Site is “North”")
+    assert found[1].startswith(
+        "The mix of “Channel” explains why the theme Cards is commoner where Site is “North”"
+    )
 
 
 def test_what_is_new_and_what_has_changed(report, said):
     page = report((20, 60, 20), previous={0: 100, 2: 100})
     assert words(page, "#findings li")[1:] == [
         "New since the previous file: Logins (20%).",
-        "Cards fell from 50% of responses in the previous file to 20%, "
-        "a difference of −40 to −19 points (95% interval).",
+        "The theme Cards fell from 50% of responses in the previous file to 20%. "
+        "The 95% interval of the difference is −40 to −19 points.",
     ]
     assert words(page, "#changes tbody tr")[0] == "Cards 50.0%20.0% ▼ −30.0 −39.6 to −18.8"
     assert said((20, 60, 20), previous={0: 25, 2: 55, 3: 20})[1:] == [
@@ -151,7 +159,9 @@ def test_several_themes_add_to_more_than_all_and_one_can_split_another(described
     page = page_of(findings, ["logins"])
     largest, split = words(page, "#findings li")
     assert "add to more than 100%" in largest and "these add to 135%" in words(page, "#overview .lead")[0]
-    assert split.startswith("Of the responses on Cards, 60% are also Logins, against 10% of the others")
+    assert split.startswith(
+        "Of the responses in Cards, 60% also have the theme Logins, against 10% of the other"
+    )
     assert words(page, "#breakdown tbody tr > *") == [
         "Cards (100)",
         "60% 50–69%",
@@ -161,6 +171,28 @@ def test_several_themes_add_to_more_than_all_and_one_can_split_another(described
     assert breakdowns_of(findings, ["logins"])[0].counts["Logins"].to_dict() == {0: 60, 2: 10, 3: 70}
     with pytest.raises(ValueError, match="'Praise', which is neither"):
         breakdowns_of(findings, ["Praise"])
+
+
+def test_each_theme_that_a_breakdown_names_gets_its_finding(described):
+    texts = ["card login"] * 60 + ["card parcel"] * 40 + ["login"] * 20 + ["parcel"] * 10 + ["other"] * 200
+    page = page_of(examine(described(texts, multi_label=True, names=NAMES), texts), ["Parcels", "Logins"])
+    first, second = words(page, "#breakdown figcaption")
+    assert "60% also have the theme Logins" in first and "40% also have the theme Parcels" in second
+
+
+def test_sentences_that_follow_each_other_have_a_space_between_them(report):
+    groups = (120, 40, 40), (20, 90, 90), (20, 90, 90), (1, 1, 1)
+    page = report(*groups, Date=MONTHS[:1] + MONTHS[:3], Site=["North", *["South"] * 3])
+    assert "changing mix" in page.get_text() and not re.search(r"[a-z)]\.[A-Z]", " ".join(words(page, "p")))
+
+
+def test_a_name_that_quotes_a_text_has_one_pair_of_quotation_marks(described):
+    texts = ["card login"] * 60 + ["card"] * 40 + ["parcel login"] * 10 + ["parcel"] * 90
+    names = ("Cards", "Parcels", "“I could not log in to my account”")
+    page = page_of(examine(described(texts, multi_label=True, names=names), texts), names[2:])
+    assert words(page, "#breakdown h2") == [f"Themes split by {names[2]}"]
+    assert "By “I could not log in…”" in words(page, "nav a")
+    assert "quotation marks is one typical response" in words(page, "#findings .lead")[0]
 
 
 def test_an_audit_corrects_the_shares_everywhere_and_says_how_far_to_trust_them(described):

@@ -160,6 +160,10 @@ def test_a_label_picks_its_theme_and_another_theme_resets_the_zoom(page):
     assert shown_range() == whole
 
 
+def test_a_quotation_that_is_cut_short_on_the_map_keeps_its_closing_mark(page):
+    assert page.evaluate("shortened('“Kind, calm staff who explained it all”')") == "“Kind, calm staff who…”"
+
+
 def test_texts_that_fit_no_theme_are_shown(page):
     page.click("#unfitting .button")
     expect(page.locator("#results p")).to_have_text(["a cardigan"])
@@ -275,7 +279,9 @@ def test_a_phone_shows_the_caveat_every_link_and_the_first_finding_at_once(phone
 
 
 def test_a_phone_shows_the_column_that_a_finding_cites(phone):
-    expect(phone.locator("#findings")).to_contain_text("Where Ward is “Ward number 11”, login")
+    expect(phone.locator("#findings")).to_contain_text(
+        "Where Ward is “Ward number 11”, 96% of responses have the theme login"
+    )
     phone.evaluate("scrollBy(0, document.querySelector('td.cited').getBoundingClientRect().top - 200)")
     cell, name = phone.locator("td.cited"), phone.locator("tr:has(td.cited) th").bounding_box()
     expect(cell).to_contain_text("96%")

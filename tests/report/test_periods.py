@@ -75,3 +75,12 @@ def test_a_few_dates_in_the_other_order_are_noted():
 
 def test_a_day_first_column_leaves_iso_dates_alone():
     assert counted(["13/01/2024", "2024-01-02"]) == [("02 Jan 2024", 1), ("13 Jan 2024", 1)]
+
+
+@pytest.mark.parametrize("heading", ["Date", "visit_date", "StartDate"])
+def test_a_spreadsheets_serial_numbers_are_dates_only_under_a_heading_that_says_so(heading):
+    cells = ["45305", 45337.5, "2024-03-16", ""]
+    with pytest.warns(TextWarning, match="45305 as 2024-01-14"):
+        periods = periods_of(pd.Series(cells, name=heading))
+    assert periods[:3].tolist() == ["14 Jan 2024", "15 Feb 2024", "16 Mar 2024"]
+    assert periods_of(pd.Series(cells[:2], name="Candidate's salary")) is None

@@ -107,6 +107,7 @@ function shortened(name) {
   const letters = [...name];
   if (letters.length <= 26) return name;
   const start = letters.slice(0, 26).join("");
+  if (/^“.*”$/.test(name)) return `${start.replace(/[\s,.]+\S*$/, "")}…”`; // a typical text keeps its closing mark
   return start.includes(",") ? start.slice(0, start.lastIndexOf(",")) : `${start}…`;
 }
 

@@ -197,7 +197,7 @@ class Review {
 
   card() {
     if (!this.cards.length) {
-      const done = this.tab === "audit" ? "The audit is at its end." : "No response is left to label.";
+      const done = this.tab === "audit" ? "The audit is complete." : "No response is left to label.";
       return [h("p", { className: "hint" }, this.unanswered.length ? "Waiting for the kernel…" : done)];
     }
     const choices = this.state.themes.map(({ name, description }, place) =>
@@ -232,7 +232,7 @@ class Review {
     };
     const hint =
       this.tab === "audit"
-        ? "A random row, with the model's guess hidden. It judges the model and never teaches it."
+        ? "This is a random row, and the model's guess is hidden. Your label checks the model, which does not learn from it."
         : "The model's suggestion is ticked. Change it if it is wrong, and accept.";
     return [
       h("p", { className: "hint" }, hint),
