@@ -5,6 +5,7 @@ import pkgutil
 import subprocess
 import sys
 from graphlib import TopologicalSorter
+from importlib import import_module
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -20,6 +21,10 @@ RELEASED_PATHS = """COTC LCSNTM Imaginer read_texts load_benchmark cotc.COTC lcs
     io.tables.TextTable io.tables.read_texts io.benchmarks.Corpus io.benchmarks.load_benchmark
     transport.adaptive_transport transport.TransportSolution transport.ConvergenceError
     metrics.clustering_accuracy metrics.nmi metrics.npmi metrics.cwe metrics.irbo _inputs.TextWarning"""
+MOVED_MODULES = """chapters.cluster_tables chapters.figures chapters.notices chapters.own_texts chapters.parameters
+    chapters.plots chapters.records chapters.sliders chapters.style chapters.topic_tables chapters.verdicts
+    experiments.generation_speed experiments.imagined experiments.imagined_clustering experiments.records
+    experiments.scale experiments.studies experiments.studies.topics experiments.topic_quoted experiments.topics"""
 RELEASED_COMMANDS = ["", ".imagined", ".generation_speed", ".topic_references", ".scale"]
 
 
@@ -71,6 +76,19 @@ def test_there_is_no_import_cycle(imports):
 @pytest.mark.parametrize("path", RELEASED_PATHS.split())
 def test_a_released_path_still_leads_to_its_object(path):
     assert pkgutil.resolve_name(f"shorttext_core.{path}").__name__ == path.rpartition(".")[2]
+
+
+@pytest.mark.parametrize("path", MOVED_MODULES.split())
+def test_a_module_that_released_chapters_import_is_the_moved_module_itself(path):
+    assert import_module(f"shorttext_core.{path}") is import_module(f"shorttext_book.{path}")
+
+
+def test_a_moved_module_can_be_imported_from_its_released_package():
+    from shorttext_core.experiments import cotc_quoted
+
+    assert cotc_quoted.__name__ == "shorttext_book.experiments.cotc_quoted"
+    with pytest.raises(ModuleNotFoundError, match="shorttext_core.chapters.absent"):
+        import_module("shorttext_core.chapters.absent")
 
 
 @pytest.mark.parametrize("command", RELEASED_COMMANDS)

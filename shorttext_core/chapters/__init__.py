@@ -1,0 +1,5 @@
+"""The released path of ``shorttext_book.chapters``."""
+
+from .._moved import forward
+
+forward()

@@ -1,4 +1,0 @@
-from . import forward
-
-if __name__ == "__main__":
-    forward("scale")
