@@ -105,12 +105,8 @@ class DistinctTexts:
     texts: list[str]
     first_rows: np.ndarray  # for each distinct text, the input row where it first stands
     positions: np.ndarray  # for each input row, its place in `texts`, or -1 if it was set aside
-    originals: list[str] = field(
-        default_factory=list
-    )  # each distinct text before cleaning, to show to people
-    changed: Counter[str] = field(
-        default_factory=Counter
-    )  # how many different inputs each step of cleaning changed
+    originals: list[str] = field(default_factory=list)  # before cleaning, to show to people
+    changed: Counter[str] = field(default_factory=Counter)  # different inputs, by the step that changed them
 
     @property
     def copies(self) -> np.ndarray:
@@ -188,11 +184,8 @@ def _warn_of(tally: Counter[str]) -> None:
     if n_aside := sum(kinds.values()):
         detail = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
         warn(f"{n_aside:,} of {tally['rows']:,} texts were set aside: {detail}.")
-    if tally["long"]:
-        message = (
-            f"{tally['long']:,} of {tally['rows']:,} texts were truncated to {MAX_CHARACTERS:,} characters."
-        )
-        warn(message)
+    if n_long := tally["long"]:
+        warn(f"{n_long:,} of {tally['rows']:,} texts were truncated to {MAX_CHARACTERS:,} characters.")
 
 
 def distinct_texts(
@@ -222,9 +215,8 @@ def distinct_parts(
     numbered, tally = enumerate(values), Counter[str]()
     while True:
         first = tally["rows"]
-        rows = _distinct(
-            [_as_text(value, name, row) for row, value in islice(numbered, _ROWS_PER_PART)], tally, cleaning
-        )
+        part = [_as_text(value, name, row) for row, value in islice(numbered, _ROWS_PER_PART)]
+        rows = _distinct(part, tally, cleaning)
         is_last = len(rows.positions) < _ROWS_PER_PART
         if array is None:
             yield rows, None

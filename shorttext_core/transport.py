@@ -255,6 +255,6 @@ def adaptive_transport(
 
     parts = [q / n_texts, b, g]
     plan, marginal, potentials = (
-        parts if isinstance(probabilities, Tensor) else [part.numpy() for part in parts]
+        part if isinstance(probabilities, Tensor) else part.numpy() for part in parts
     )
     return TransportSolution(plan, marginal, potentials, n_iter)

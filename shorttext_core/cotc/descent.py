@@ -25,9 +25,8 @@ class Descent:
         modules = [[(list(network.heads.parameters()), settings.head_rate), (encoder, settings.encoder_rate)]]
         if vae := network.vae:
             networks = [weight for name, weight in vae.named_parameters() if not name.startswith("prior.")]
-            modules.append(
-                [(networks, settings.vae_rate), (list(vae.prior.parameters()), settings.mixture_rate)]
-            )
+            prior = list(vae.prior.parameters())
+            modules.append([(networks, settings.vae_rate), (prior, settings.mixture_rate)])
         self.optimisers = [
             torch.optim.Adam(
                 [{"params": weights, "lr": rate} for weights, rate in groups if weights], fused=True
@@ -48,10 +47,8 @@ class Descent:
             self.scaler.update()
 
     def state_dict(self) -> dict[str, Any]:
-        return {
-            "optimisers": [one.state_dict() for one in self.optimisers],
-            "scaler": self.scaler.state_dict(),
-        }
+        optimisers = [one.state_dict() for one in self.optimisers]
+        return {"optimisers": optimisers, "scaler": self.scaler.state_dict()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):

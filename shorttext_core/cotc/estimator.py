@@ -10,7 +10,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import torch
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,7 +17,7 @@ from .._checks import check_choice, check_integer, check_number
 from .._inputs import DistinctTexts, TextWarning, as_texts, warn
 from .._options import option
 from .._runtime import RandomState, resolve_device, resolve_seed, seeded
-from ..io.models import damaged_model_error, load_model
+from ..io.models import load_model, load_weights, restoring, weights_as_arrays
 from ..text.cleaning import Clean, Cleaning, clean_texts
 from ..text.embedder import Embedder
 from ..text.encoders import check_encoder, is_object
@@ -29,7 +28,6 @@ from ..themes.labels import read_themes
 from ..themes.model import ThemeModel
 from ..themes.reader import Reader
 from ..themes.rounds import Labelling
-from ..themes.saving import section
 from .network import REPRESENTATION_SIZE, Network
 from .readout import drafted_state
 from .settings import Settings, resolve_settings
@@ -220,12 +218,9 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         self.choices_, self.k_criterion_ = fitted.choices, fitted.k_criterion
         if names:
             self.choices_.update(init="guided", n_clusters=self.n_clusters_)
-        self.history_ = pd.DataFrame(
-            [
-                {**epoch, "labels": rows.expand(np.append(ids, -1)[epoch["labels"]], -1)}
-                for epoch in fitted.history
-            ]
-        )
+        ids = np.append(ids, -1)
+        epochs = [{**epoch, "labels": rows.expand(ids[epoch["labels"]], -1)} for epoch in fitted.history]
+        self.history_ = pd.DataFrame(epochs)
         asked = int(self.choices_["n_clusters"] if self.n_clusters == "auto" else self.n_clusters)
         if self.n_clusters_ < asked:
             warn(f"The embeddings tell apart only {self.n_clusters_} of {asked} clusters.")
@@ -258,11 +253,8 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
 
     def _checked_init(self, rows: DistinctTexts, is_guided: bool) -> str | np.ndarray:
         if isinstance(self.init, str) or self.init is None:
-            check_choice(
-                "With named themes, init" if is_guided else "init",
-                self.init,
-                ["auto"] if is_guided else INITS,
-            )
+            name, allowed = ("With named themes, init", ("auto",)) if is_guided else ("init", INITS)
+            check_choice(name, self.init, allowed)
             return str(self.init)
         if np.shape(self.init) != rows.positions.shape:
             raise ValueError(
@@ -352,14 +344,11 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         return self._represent(X, embeddings)
 
     def _represent(self, X: Any, embeddings: Any) -> np.ndarray:
-        return np.concatenate(
-            [
-                rows.expand(
-                    self._network.read(texts.embeddings, self._vocabulary.tfidf(rows.texts)).encoder_h
-                )
-                for rows, texts in self._themes._in_parts(X, embeddings)
-            ]
-        )
+        blocks = []
+        for rows, texts in self._themes._in_parts(X, embeddings):
+            outputs = self._network.read(texts.embeddings, self._vocabulary.tfidf(rows.texts))
+            blocks.append(rows.expand(outputs.encoder_h))
+        return np.concatenate(blocks)
 
     def fit_transform(
         self, X: Any, y: Any = None, *, known: Any = None, embeddings: Any = None
@@ -420,13 +409,11 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
     def summary(self) -> pd.DataFrame:
         """One row for each cluster: ``cluster``, ``size``, ``name``, ``keywords`` and typical ``examples``."""
         keywords, sizes = self.keywords(), self._clusters.sizes
-        return pd.DataFrame(
-            [
-                (cluster, sizes[cluster], name, keywords[cluster], self._clusters.examples(cluster))
-                for cluster, name in self.cluster_names_.items()
-            ],
-            columns=["cluster", "size", "name", "keywords", "examples"],
-        )
+        rows = [
+            (cluster, sizes[cluster], name, keywords[cluster], self._clusters.examples(cluster))
+            for cluster, name in self.cluster_names_.items()
+        ]
+        return pd.DataFrame(rows, columns=["cluster", "size", "name", "keywords", "examples"])
 
     def _edited(self, clusters: Clusters) -> Self:
         self.theme_model_._state = replace(self.theme_model_._state, clusters=clusters)
@@ -464,9 +451,7 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
                 for epoch in self.history_.to_dict("records")
             ],
         }
-        arrays = {
-            f"network.{name}": value.cpu().numpy() for name, value in self._network.state_dict().items()
-        }
+        arrays = weights_as_arrays(self._network)
         arrays["history.labels"] = np.stack(list(self.history_["labels"])).astype(np.int32)
         self._themes._save(folder, self, description, arrays)
 
@@ -478,24 +463,17 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         """
         saved, arrays = load_model(folder, "COTC")
         themes = ThemeModel._of_saved(folder, saved, arrays, encoder, device)
-        try:
+        with restoring(folder):
             model = cls(**{**saved["parameters"], **{name: getattr(themes, name) for name in _SHARED}})
             model.theme_model_, model._settings = themes, resolve_settings("fast", saved["settings"])
-            model._vocabulary, weights = (
-                Vocabulary.from_json(saved["vocabulary"]),
-                section(arrays, "network."),
-            )
-            sizes = len(weights["heads.centre"]), len(model._vocabulary.words)
+            model._vocabulary = Vocabulary.from_json(saved["vocabulary"])
+            sizes = len(arrays["network.heads.centre"]), len(model._vocabulary.words)
             n_components = saved.get("n_components") or len(arrays["readout.offsets"])
-            with seeded(
-                0
-            ):  # the caller's random stream is not spent on weights that are about to be replaced
+            with seeded(0):  # spares the caller's random stream
                 model._network = Network(*sizes, n_components, model._settings.architecture)
-            model._network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+            load_weights(model._network, arrays)
             model.choices_ = saved["choices"]
             model.k_criterion_ = saved["k_criterion"] and pd.DataFrame(saved["k_criterion"])
             model.history_ = pd.DataFrame(saved["history"]).assign(labels=list(arrays["history.labels"]))
-        except (KeyError, TypeError, ValueError, RuntimeError, IndexError) as error:
-            raise damaged_model_error(folder, repr(error)) from error
         model._network.to(resolve_device(device))
         return model

@@ -67,14 +67,12 @@ class FineTunedFeatures:
     def batch(self, rows: np.ndarray, neighbours: np.ndarray) -> Tensor:
         self.encoder.train()
         token_ids = [version[row] for version in self.tokens for row in rows]
-        return self._encode(token_ids + [self.tokens[0][row] for row in neighbours]).unflatten(
-            0, (4, len(rows))
-        )
+        token_ids += [self.tokens[0][row] for row in neighbours]
+        return self._encode(token_ids).unflatten(0, (4, len(rows)))
 
     @torch.no_grad()
     def corpus(self) -> np.ndarray:
         self.encoder.eval()
         texts = self.tokens[0]
-        return torch.cat(
-            [self._encode(texts[rows]).cpu() for rows in parts(len(texts), _TEXTS_PER_PASS)]
-        ).numpy()
+        blocks = [self._encode(texts[rows]).cpu() for rows in parts(len(texts), _TEXTS_PER_PASS)]
+        return torch.cat(blocks).numpy()

@@ -73,10 +73,8 @@ class CoTraining:
         neighbours = self._sample_neighbours(graph, rows)
         words = sparse_tensor(self.tfidf[rows], self.network.device)
         posterior = vae.encode(words)
-        h, neighbour_h = (
-            posterior.sample(),
-            vae.encode(sparse_tensor(self.tfidf[neighbours], words.device)).sample(),
-        )
+        h = posterior.sample()
+        neighbour_h = vae.encode(sparse_tensor(self.tfidf[neighbours], words.device)).sample()
         edges = batch_graph_loss(h, neighbour_h, self.settings.temperature, self.settings.n_neighbours)
         is_edge = self._tensor(self.has_words[neighbours] & (neighbours != rows))
         return posterior, h, vae.word_loss(h, words) + edges * is_edge
@@ -113,9 +111,8 @@ class CoTraining:
             )
         else:
             elbo = negative_elbo(reconstruction, posterior, h, vae.prior)
-            terms["alignment"] = losses.alignment_loss(
-                logits[worded], vae.prior.log_responsibilities(h[worded])
-            )
+            tfidf_logits = vae.prior.log_responsibilities(h[worded])
+            terms["alignment"] = losses.alignment_loss(logits[worded], tfidf_logits)
         terms["elbo"] = elbo[worded].mean()
         return terms
 
@@ -129,10 +126,8 @@ class CoTraining:
         """Learn the words and a fixed graph under a weak standard normal prior: there are no clusters yet."""
         if not (vae := self.network.vae):
             return
-        descent, n_steps = (
-            Descent(self.network, self.settings),
-            self.settings.vae_epochs * self.steps_per_epoch,
-        )
+        descent = Descent(self.network, self.settings)
+        n_steps = self.settings.vae_epochs * self.steps_per_epoch
         self.encoder_graph = graph
         for _ in progress(range(n_steps), "Learning the words", self.verbose):
             rows = self._next_batch()
@@ -178,9 +173,8 @@ class CoTraining:
         if self.settings.anchored:
             errors = [cut_share(self.pseudo_labels, graph) for graph in (self.start_graph, self.tfidf_graph)]
             self.tfidf_share = min(1.0, errors[0] / errors[1]) ** 2
-            is_taken = (self.random.random(self.tfidf_graph.shape) < self.tfidf_share) & (
-                self.tfidf_graph >= 0
-            )
+            is_drawn = self.random.random(self.tfidf_graph.shape) < self.tfidf_share
+            is_taken = is_drawn & (self.tfidf_graph >= 0)
             self.tfidf_graph = np.where(is_taken, self.tfidf_graph, self.start_graph)
 
     def _refresh_pseudo_labels(self, logits: np.ndarray, epsilon2: float) -> None:
@@ -275,15 +269,8 @@ class CoTraining:
             previous, labels = labels, outputs.encoder_log_p.argmax(axis=1)
             changed = float((labels != previous).mean())
             means = {name: float(total) / self.steps_per_epoch for name, total in sums.items()}
-            self.history.append(
-                {
-                    "epoch": len(self.history) + 1,
-                    "stage": stage,
-                    **means,
-                    "changed": changed,
-                    "labels": labels,
-                }
-            )
+            epoch = {"epoch": len(self.history) + 1, "stage": stage}
+            self.history.append({**epoch, **means, "changed": changed, "labels": labels})
             sums.clear()
             if changed < settings.tolerance:
                 break

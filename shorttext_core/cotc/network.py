@@ -100,8 +100,7 @@ class Network(nn.Module):
                 has_words = torch.from_numpy(tfidf[rows].getnnz(axis=1) > 0).to(h)[:, None]
                 mean = self.vae.encode(sparse_tensor(tfidf[rows], self.device)).mean
                 tfidf_h, tfidf_log_p = mean * has_words, self.vae.prior.log_responsibilities(mean) * has_words
-            for whole, part in zip(
-                outputs, (h, logits.log_softmax(dim=1), tfidf_h, tfidf_log_p), strict=True
-            ):
+            found = h, logits.log_softmax(dim=1), tfidf_h, tfidf_log_p
+            for whole, part in zip(outputs, found, strict=True):
                 whole[rows] = part.cpu().numpy()
         return outputs

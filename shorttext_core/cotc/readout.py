@@ -57,9 +57,8 @@ def drafted_state(rows: DistinctTexts, texts: Sample, fitted: Fitted) -> State:
     cosines = np.vstack([draft.directions(texts.embeddings[part]) @ centroids.T for part in blocks])
     usual = np.quantile(cosines[np.arange(len(labels)), labels], _ATYPICAL_SHARE)
     weights = {name: value.cpu().numpy() for name, value in fitted.network.state_dict().items()}
-    head = Head.of(
-        weights, offsets=offsets, centroids=centroids, usual_cosine=np.array(max(usual, 1e-3), np.float32)
-    )
+    usual_cosine = np.array(max(usual, 1e-3), np.float32)
+    head = Head.of(weights, offsets=offsets, centroids=centroids, usual_cosine=usual_cosine)
     probabilities = np.empty_like(logits)
     for part in blocks:
         sharp = softmax(logits[part] + offsets, axis=1)

@@ -19,9 +19,8 @@ Linkage = Callable[[np.ndarray, float, np.ndarray, np.ndarray], np.ndarray]
 def indicator(labels: np.ndarray, n_clusters: int | None = None) -> sparse.csr_matrix:
     """Shape (texts, clusters), with a one for each text's cluster."""
     shape = (len(labels), n_clusters or int(labels.max()) + 1)
-    return sparse.csr_matrix(
-        (np.ones(len(labels), np.float32), labels, np.arange(len(labels) + 1)), shape=shape
-    )
+    ones, row_starts = np.ones(len(labels), np.float32), np.arange(len(labels) + 1)
+    return sparse.csr_matrix((ones, labels, row_starts), shape=shape)
 
 
 def cluster_sums(vectors: np.ndarray, labels: np.ndarray, n_clusters: int | None = None) -> np.ndarray:
@@ -45,9 +44,8 @@ def settle(
     n_clusters = int(labels.max()) + 1
     for _ in range(max_steps):
         cosines = vectors @ normalize(cluster_sums(vectors, labels, n_clusters)).T
-        moved = (cosines + size_pull * np.log(np.bincount(labels).clip(min=1), dtype=np.float32)).argmax(
-            axis=1
-        )
+        pull = size_pull * np.log(np.bincount(labels).clip(min=1), dtype=np.float32)
+        moved = (cosines + pull).argmax(axis=1)
         if np.array_equal(moved, labels) or not np.bincount(moved, minlength=n_clusters).all():
             break
         labels = moved
@@ -148,15 +146,13 @@ def silhouette(vectors: np.ndarray, labels: np.ndarray) -> float:
     if np.count_nonzero(sizes) < 2:
         return 0.0
     totals = vectors @ cluster_sums(vectors, labels).T
-    own = 1 - (totals[rows, labels] - np.einsum("ij,ij->i", vectors, vectors)) / np.maximum(
-        sizes[labels] - 1, 1
-    )
+    with_itself = np.einsum("ij,ij->i", vectors, vectors)
+    own = 1 - (totals[rows, labels] - with_itself) / np.maximum(sizes[labels] - 1, 1)
     totals /= np.maximum(sizes, 1)
     totals[:, sizes == 0] = totals[rows, labels] = -np.inf
     other = 1 - totals.max(axis=1)
-    return float(
-        np.where(sizes[labels] > 1, (other - own) / np.maximum(np.maximum(own, other), 1e-9), 0).mean()
-    )
+    silhouettes = (other - own) / np.maximum(np.maximum(own, other), 1e-9)
+    return float(np.where(sizes[labels] > 1, silhouettes, 0).mean())
 
 
 def cut_share(labels: np.ndarray, graph: np.ndarray) -> float:

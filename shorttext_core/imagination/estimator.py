@@ -231,11 +231,8 @@ class Imaginer(TransformerMixin, BaseEstimator):
 
     def _advise_on_language(self, texts: Sequence[str]) -> None:
         name = os.path.basename(full_name(self.model))
-        if (
-            texts
-            and name.startswith(_ENGLISH_WRITERS)
-            and choose_encoder("auto", texts) == MULTILINGUAL_ENCODER
-        ):
+        writes_only_english = name.startswith(_ENGLISH_WRITERS)
+        if texts and writes_only_english and choose_encoder("auto", texts) == MULTILINGUAL_ENCODER:
             warn(
                 f"Many of these texts are not in English, the only language that {name} writes well. Pass a "
                 "multilingual chat model and a prompt in their language, or do without imagination."
@@ -322,13 +319,10 @@ class Imaginer(TransformerMixin, BaseEstimator):
         seconds_left = None
         verbose = self.verbose and not first_batch_only
         write = partial(_write, full_name(self.model), device, self.precision, prefixes)
+        jobs, n_done = jobs[:1] if first_batch_only else jobs, total - n_left
         try:
-            with progress(
-                None, "Imagining", verbose, unit="text", total=total, initial=total - n_left
-            ) as bar:
-                for (_, batch), (written, seconds) in run_jobs(
-                    write, jobs[: 1 if first_batch_only else None]
-                ):
+            with progress(None, "Imagining", verbose, unit="text", total=total, initial=n_done) as bar:
+                for (_, batch), (written, seconds) in run_jobs(write, jobs):
                     for cut, continuations in written.items():
                         self._cache(cut).put(dict(zip(batch, map(str.encode, continuations), strict=True)))
                     if seconds_left is None:

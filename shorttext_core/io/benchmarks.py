@@ -2,8 +2,7 @@
 
 import csv
 import io
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from importlib.resources import files
 
 import numpy as np
@@ -63,10 +62,6 @@ class Corpus:
     labels: np.ndarray = field(repr=False)
     label_names: list[str] = field(repr=False)
     credit: str
-
-
-def subset(corpus: Corpus, rows: Sequence[int] | np.ndarray) -> Corpus:
-    return replace(corpus, texts=[corpus.texts[row] for row in rows], labels=corpus.labels[list(rows)])
 
 
 def _csv_rows(content: bytes) -> list[tuple[str, str]]:

@@ -20,12 +20,6 @@ class CorpusUnavailableError(OSError):
     """A benchmark file is neither on this machine nor downloadable."""
 
 
-def files_of(corpus: str) -> list[str]:
-    """The files that a corpus is read from."""
-    prefixes = ("banking77",) if corpus == "banking77" else (f"{corpus}.", f"field/{corpus}/")
-    return [name for name in FILES if name.startswith(prefixes)]
-
-
 def fetch(file_name: str) -> bytes:
     """The file's verified content, from ``SHORTTEXT_DATA``, the cache or the web, in that order."""
     location, checksum = FILES[file_name]
@@ -42,9 +36,8 @@ def fetch(file_name: str) -> bytes:
     try:
         return Path(pooch.retrieve(url, checksum, cached.name, cached.parent)).read_bytes()
     except (OSError, ValueError) as error:
+        hint = f" It now names {folder}, which has no such file." if folder else ""
         raise CorpusUnavailableError(
             f"Could not download {url} ({error}). Try again, or save it as {file_name} in a folder and set "
-            "SHORTTEXT_DATA to that folder."
-            + f" It now names {folder}, which has no such file."
-            * bool(folder)
+            f"SHORTTEXT_DATA to that folder.{hint}"
         ) from error

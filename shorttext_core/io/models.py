@@ -3,11 +3,13 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Set
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from safetensors import numpy as safetensors
 
 from .._checks import check_format_version
@@ -70,10 +72,27 @@ def save_model(
         (draft / _DESCRIPTION).write_text(json.dumps(content, indent=1, default=_jsonable), encoding="utf-8")
 
 
-def damaged_model_error(folder: str | os.PathLike[str], cause: object) -> ValueError:
+def _damaged_model_error(folder: str | os.PathLike[str], cause: object) -> ValueError:
     return ValueError(
         f"The saved model in {folder} is damaged ({cause!s}). Restore it from a copy, or fit again."
     )
+
+
+@contextmanager
+def restoring(folder: str | os.PathLike[str]) -> Iterator[None]:
+    """Inside the block, a missing or malformed entry means that the saved model is damaged."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, RuntimeError) as error:
+        raise _damaged_model_error(folder, f"{type(error).__name__}: {error}") from error
+
+
+def weights_as_arrays(network: torch.nn.Module) -> dict[str, np.ndarray]:
+    return {f"network.{name}": value.cpu().numpy() for name, value in network.state_dict().items()}
+
+
+def load_weights(network: torch.nn.Module, arrays: Mapping[str, np.ndarray]) -> None:
+    network.load_state_dict({name: torch.tensor(arrays[f"network.{name}"]) for name in network.state_dict()})
 
 
 def _description(path: Path, saver: str) -> dict[str, Any]:
@@ -83,7 +102,7 @@ def _description(path: Path, saver: str) -> dict[str, Any]:
         description = json.loads((path / _DESCRIPTION).read_text(encoding="utf-8"))
         version, _ = int(description["format_version"]), description["kind"]
     except (ValueError, KeyError, TypeError) as error:
-        raise damaged_model_error(path, f"{_DESCRIPTION} cannot be read: {error}") from error
+        raise _damaged_model_error(path, f"{_DESCRIPTION} cannot be read: {error}") from error
     check_format_version(path, version, FORMAT_VERSION)
     return description
 
@@ -102,5 +121,5 @@ def load_model(folder: str | os.PathLike[str], kind: str) -> tuple[dict[str, Any
     checksums = description.get("sha256", {})
     for name in {_ARRAYS, *checksums}:
         if name not in present or _checksum(present[name]) != checksums.get(name):
-            raise damaged_model_error(path, f"{name} is missing or does not match its checksum")
+            raise _damaged_model_error(path, f"{name} is missing or does not match its checksum")
     return description, safetensors.load((path / _ARRAYS).read_bytes())

@@ -21,7 +21,7 @@ from .._options import option
 from .._parts import parts
 from .._runtime import RandomState, resolve_device, resolve_seed, seeded
 from ..imagination import Imaginer
-from ..io.models import damaged_model_error, load_model, save_model
+from ..io.models import load_model, load_weights, restoring, save_model, weights_as_arrays
 from ..text.cleaning import Clean, Cleaning, clean_texts
 from ..text.embedder import Embedder, as_saved
 from ..text.encoders import check_encoder, is_object
@@ -271,13 +271,9 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 raise ValueError("The imaginer's encoder is an object, which cannot be saved. Name a folder.")
             fixed = {"model": full_name(self.imaginer_.model), "random_state": self.imaginer_.seed_}
             imaginer = {**self.imaginer_.get_params(), **fixed, "device": "auto"}
+        portable = {"encoder": as_saved(self.encoder), "imaginer": None, "device": "auto"}
         description = {
-            "parameters": {
-                **self.get_params(deep=False),
-                "encoder": as_saved(self.encoder),
-                "imaginer": None,
-                "device": "auto",
-            },
+            "parameters": self.get_params(deep=False) | portable,
             "imaginer": imaginer,
             "variant": self.variant_,
             **self._embedder.to_json(),
@@ -286,10 +282,8 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             "cleaning": self.cleaning_.to_json(),
             "history": self.history_.to_dict("list"),
         }
-        arrays = {f"network.{name}": value.numpy() for name, value in self._network.state_dict().items()}
-        arrays.update(
-            centre=self._centre, spread=self._spread, draws=self._draws, word_scores=self._word_scores
-        )
+        arrays = weights_as_arrays(self._network) | {"centre": self._centre, "spread": self._spread}
+        arrays |= {"draws": self._draws, "word_scores": self._word_scores}
         save_model(folder, "LCSNTM", description, arrays)
 
     @classmethod
@@ -300,12 +294,10 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """
         moved = {} if encoder is None else {"encoder": check_encoder(encoder)}
         description, arrays = load_model(folder, "LCSNTM")
-        try:
+        with restoring(folder):
             model = cls(**{"clean": False, **description["parameters"]})
             model.set_params(**moved)._embedder = Embedder.from_json(description, encoder)
             model._restore(description, arrays)
-        except (KeyError, TypeError, ValueError, RuntimeError) as error:
-            raise damaged_model_error(folder, f"{type(error).__name__}: {error}") from error
         return model
 
     def __sklearn_tags__(self) -> Tags:
@@ -327,8 +319,7 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         sizes = len(self._vocabulary.words), len(self._centre), len(self._word_scores)
         with seeded(0):  # the caller's random stream is not spent on weights that are about to be replaced
             self._network = build_network(*sizes, TopicSettings(**self.settings_)).eval()
-        names = self._network.state_dict()
-        self._network.load_state_dict({name: torch.tensor(arrays[f"network.{name}"]) for name in names})
+        load_weights(self._network, arrays)
 
     def _checked_settings(self) -> TopicSettings:
         check_integer("n_topics", self.n_topics, 2)
@@ -365,12 +356,10 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 f"The encoder {self.encoder_} now gives {embeddings.shape[1]} dimensions, and the model was "
                 f"fitted on {len(self._centre)}. Restore that encoder, or fit again."
             )
-        blocks = []
+        blocks, draws = [], torch.tensor(self._draws)
         for rows in parts(len(embeddings), _TEXTS_PER_BLOCK):
             context = torch.tensor((embeddings[rows] - self._centre) / self._spread)
-            blocks.append(
-                self._network.proportions(as_bags(counts[rows]), context, torch.tensor(self._draws))
-            )
+            blocks.append(self._network.proportions(as_bags(counts[rows]), context, draws))
         return torch.cat(blocks).numpy()
 
 

@@ -30,9 +30,8 @@ def laplace_prior(alpha: Tensor) -> tuple[Tensor, Tensor]:
 def gaussian_kl(mean: Tensor, log_variance: Tensor, prior_mean: Tensor, prior_log_variance: Tensor) -> Tensor:
     """KL(q ‖ p) between diagonal Gaussians, one value for each row of ``mean``."""
     log_ratio = log_variance - prior_log_variance
-    return 0.5 * (log_ratio.exp() + (mean - prior_mean) ** 2 / prior_log_variance.exp() - 1 - log_ratio).sum(
-        dim=1
-    )
+    distance = (mean - prior_mean) ** 2 / prior_log_variance.exp()
+    return 0.5 * (log_ratio.exp() + distance - 1 - log_ratio).sum(dim=1)
 
 
 def text_of_each_word(bags: Bags) -> Tensor:
@@ -69,9 +68,8 @@ class Logits(NamedTuple):
     def log_likelihood(self, bags: Bags) -> Tensor:
         """The sum of count × log softmax over each text's words."""
         lengths = self.texts.new_zeros(len(self.texts)).index_add(0, text_of_each_word(bags), bags.counts)
-        return (self.texts * sum_of_word_vectors(bags, self.words)).sum(
-            dim=1
-        ) - lengths * self.log_normaliser()
+        own_logits = (self.texts * sum_of_word_vectors(bags, self.words)).sum(dim=1)
+        return own_logits - lengths * self.log_normaliser()
 
 
 def normalised_logits(theta: Tensor, beta: Tensor) -> Logits:

@@ -63,9 +63,8 @@ def _start_from(
     optimiser = torch.optim.Adam(network.parameters(), settings.learning_rate, fused=True)
     for _ in range(settings.start_steps):
         rows = torch.randint(len(embeddings), (settings.batch_size,)).numpy()
-        mean, _ = network.encode(
-            as_bags(counts[rows], device), torch.as_tensor(embeddings[rows], device=device)
-        )
+        context = torch.as_tensor(embeddings[rows], device=device)
+        mean, _ = network.encode(as_bags(counts[rows], device), context)
         optimiser.zero_grad()
         functional.cross_entropy(mean, torch.as_tensor(partition[rows], device=device).long()).backward()
         optimiser.step()
@@ -91,9 +90,8 @@ def train(
     if settings.n_neighbours:
         means = neighbour_means(counts, embeddings, int(settings.n_neighbours), n_topics, seed)
     if settings.start_steps:
-        _start_from(
-            first_partition(counts, embeddings, means, n_topics, seed), network, counts, embeddings, settings
-        )
+        partition = first_partition(counts, embeddings, means, n_topics, seed)
+        _start_from(partition, network, counts, embeddings, settings)
     targets = counts + settings.neighbour_weight * (means @ counts)
     betas = (settings.momentum, 0.99)
     optimiser = torch.optim.Adam(network.parameters(), settings.learning_rate, betas=betas, fused=True)

@@ -46,9 +46,8 @@ class PackedBert:
             self.config = json.loads((folder / "config.json").read_bytes())
             stored = load_file(folder / "model.safetensors")
             self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-            limit = json.loads((folder / "tokenizer_config.json").read_bytes()).get(
-                "model_max_length", max_tokens
-            )
+            tokenizer_config = json.loads((folder / "tokenizer_config.json").read_bytes())
+            limit = tokenizer_config.get("model_max_length", max_tokens)
         if (self.config.get("model_type"), self.config.get("hidden_act")) != ("bert", "gelu"):
             raise ValueError(
                 f"int8 needs a BERT encoder, such as the default; {os.fspath(model)!r} is not one."

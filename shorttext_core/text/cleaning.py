@@ -212,9 +212,8 @@ class Cleaning:
             one for one in found if all(remove_passages(read(text), [one]) == read(text) for text in sparing)
         ]
         handles = [handle for handle in find_handles(sample) if handle not in self._kept]
-        is_spared = self.version < 2 or any(
-            handle in text.casefold() for handle in handles for text in sparing
-        )
+        is_in_a_label = any(handle in text.casefold() for handle in handles for text in sparing)
+        is_spared = self.version < 2 or is_in_a_label
         addressees = handles if are_addressees(handles, sample) and not is_spared else []
         learned = replace(
             self,

@@ -50,10 +50,8 @@ class ClusterTerms:
         return cls(**{**content, "scores": Counter(content["scores"]), "counts": Counter(content["counts"])})
 
     def __add__(self, other: "ClusterTerms") -> "ClusterTerms":
-        scores, counts = (
-            Counter(self.scores) + Counter(other.scores),
-            Counter(self.counts) + Counter(other.counts),
-        )
+        scores = Counter(self.scores) + Counter(other.scores)
+        counts = Counter(self.counts) + Counter(other.counts)
         names = Counter(self.names) + Counter(other.names)
         if self.names and other.names:
             first, second = sorted(
@@ -102,9 +100,8 @@ class ClusterTerms:
 def _stem(word: str, language: str) -> str:
     stem = snowballstemmer.stemmer(_STEMMERS.get(language, "english")).stemWord(word.lstrip("#@"))
     # "cafe" and "café" are one word, but marks on other alphabets' letters tell words apart.
-    plain = "".join(
-        letter for letter in unicodedata.normalize("NFD", stem) if not unicodedata.combining(letter)
-    )
+    letters = unicodedata.normalize("NFD", stem)
+    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
     return plain if plain.isascii() else stem
 
 
@@ -198,9 +195,8 @@ def describe_clusters(
             partial(_stem, language=language),
             spellings,
         )
-        typical = typical_names(
-            [texts[row] for row in sorted(rows, key=lambda row: -typicality[row])], scores
-        )
+        most_typical_first = sorted(rows, key=lambda row: -typicality[row])
+        typical = typical_names([texts[row] for row in most_typical_first], scores)
         least = min(terms.names.values(), default=max(scores.values(), default=1) / 2)
         for place, name in enumerate([LEFTOVERS] if cluster == leftovers and not terms.names else typical, 1):
             terms.names.setdefault(name, least * 0.9**place)

@@ -92,11 +92,8 @@ def _shows_html(tag: _Tag, text: str) -> bool:
         return not tag.start and tag.partner is not None and tag.partner.stop == len(text)
     is_mention = _stands_as_a_word(tag, text)
     if tag.partner:
-        return (
-            not tag.start
-            or (not is_mention and tag.partner.start > tag.stop)
-            or tag.partner.stop == len(text)
-        )
+        encloses = not is_mention and tag.partner.start > tag.stop
+        return not tag.start or encloses or tag.partner.stop == len(text)
     return not is_mention and (tag.name == "br" or not tag.start)
 
 
@@ -115,9 +112,8 @@ def _without_quoted(tags: list[_Tag], text: str) -> list[_Tag]:
         if tag.start >= end and tag.partner and not tag.closes and tag.name in _UNSEEN | _BLOCK:
             stop, before = tag.partner.stop, text[max(0, tag.start - 4) : tag.start]
             is_subject = not tag.start and tag.partner is tags[-1]
-            goes_on = _SENTENCE_GOES_ON.match(text, stop) or (
-                tag.name in _UNSEEN and tag.start and not text[stop:]
-            )
+            ends_text = tag.name in _UNSEEN and tag.start and not text[stop:]
+            goes_on = _SENTENCE_GOES_ON.match(text, stop) or ends_text
             if goes_on and (is_subject or _WORD_BEFORE.search(before)):
                 end = stop
         if tag.start >= end:

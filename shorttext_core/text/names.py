@@ -92,9 +92,8 @@ def candidate_names(
 
     def covers(*roots: str) -> bool:
         rows = [holders[root] for root in roots]
-        return min(map(len, rows)) >= _COMMON * len(tokenised) and len(set().union(*rows)) > _MOST * len(
-            tokenised
-        )
+        each_is_common = min(map(len, rows)) >= _COMMON * len(tokenised)
+        return each_is_common and len(set().union(*rows)) > _MOST * len(tokenised)
 
     def spelled(run: Sequence[tuple[str, str]]) -> str:
         return "".join(gap + spell(token, is_first=not place) for place, (token, gap) in enumerate(run))
@@ -117,9 +116,8 @@ def candidate_names(
         names[(commonest[first], ""),] = _LOOSE_WORTH * worth[first]
     for other in others:
         if not covers(first) and covers(first, other) and first[:5] != other[:5]:
-            names[(commonest[first], ""), (commonest[other], " & ")] = _LOOSE_WORTH * (
-                worth[first] + worth[other]
-            )
+            pair = (commonest[first], ""), (commonest[other], " & ")
+            names[pair] = _LOOSE_WORTH * (worth[first] + worth[other])
     best = sorted(names, key=names.__getitem__, reverse=True)[: 3 * _N_KEPT]
     fitting = {name: names[run] for run in best[::-1] if len(name := spelled(run)) <= MAX_LENGTH}
     return dict(Counter(fitting).most_common(_N_KEPT))

@@ -109,20 +109,14 @@ _NOT_WORDS = regex.compile(r"[\p{P}\s\p{Cf}~=+|]+")
 
 
 # A word that begins in another way is in none of the patterns.
-_BEGINNINGS = {
-    word[:4]
-    for word in re.findall(
-        "[a-z]{4,}", _NO_ANSWER.pattern + _HEDGE.pattern + _PLACEHOLDER.pattern.replace(r"\s", " ")
-    )
-}
+_PATTERNS = _NO_ANSWER.pattern + _HEDGE.pattern + _PLACEHOLDER.pattern.replace(r"\s", " ")
+_BEGINNINGS = {word[:4] for word in re.findall("[a-z]{4,}", _PATTERNS)}
 
 
 def _has_substance(words: list[str]) -> bool:
     is_bracketed = words[0][0] in "[(<{"
-    return (
-        not is_bracketed
-        and sum(len(word) > 4 and word.isalpha() and word[:4] not in _BEGINNINGS for word in words) > 1
-    )
+    n_telling = sum(len(word) > 4 and word.isalpha() and word[:4] not in _BEGINNINGS for word in words)
+    return not is_bracketed and n_telling > 1
 
 
 def says_nothing(text: str, version: int = 2) -> bool:

@@ -20,10 +20,8 @@ _WORD = regex.compile(
     rf"[{UNSPACED}]|{_LETTER}(?:(?!(?<=\p{{Ll}}{{2}})\p{{Lu}})['’]?{_LETTER})*", regex.VERSION1
 )
 _BREAK = regex.compile(r"[\n\r\t|\[\]。、，！？：【】]|[.,;:!?)>*]\S*\s|\s[-–—(*_~]")
-_SIGNS_BEFORE, _SIGNS_AFTER = (
-    regex.compile(r"(?:\s(?!\s*[?!.]).*|[\[(【])\Z", regex.DOTALL),
-    regex.compile(r".*\s|[^\[(【]*", regex.DOTALL),
-)
+_SIGNS_BEFORE = regex.compile(r"(?:\s(?!\s*[?!.]).*|[\[(【])\Z", regex.DOTALL)
+_SIGNS_AFTER = regex.compile(r".*\s|[^\[(【]*", regex.DOTALL)
 
 
 def size(words: Sequence[str]) -> float:
@@ -74,9 +72,8 @@ class Wording:
         """The characters of some words, with their own punctuation but not that of their neighbours."""
         before, after = _SIGNS_BEFORE.search(self.gap(start)), _SIGNS_AFTER.match(self.gap(stop))
         first = 0 if not start else self.gaps[start][1] - len(before[0] if before else "")
-        return first, len(self.text) if stop == len(self.words) else self.gaps[stop][0] + len(
-            after[0] if after else ""
-        )
+        last = self.gaps[stop][0] + len(after[0] if after else "")
+        return first, len(self.text) if stop == len(self.words) else last
 
 
 @dataclass(frozen=True)

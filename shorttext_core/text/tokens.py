@@ -39,11 +39,8 @@ def one_spelling(text: str) -> str:
     if text.isascii():
         return text
     text = _INSIDE_WORDS.sub("", text)
-    return (
-        _TURKISH_WORD.sub(lambda word: word[0].replace("I", "ı"), text)
-        .replace("İ", "i")
-        .replace("i\u0307", "i")
-    )
+    text = _TURKISH_WORD.sub(lambda word: word[0].replace("I", "ı"), text)
+    return text.replace("İ", "i").replace("i\u0307", "i")
 
 
 def _plain(text: str, version: int) -> str:

@@ -65,15 +65,14 @@ def _truth(description: Description, audited: Audited) -> dict[int, np.ndarray]:
 def _notes(description: Description, drawn: list[int], filled: list[int]) -> list[str]:
     notes = []
     if len(filled) < len(drawn):
-        notes.append(
-            f"Only {len(filled):,} of the audit's {len(drawn):,} rows are labelled, so the intervals are wider. "
-            + (
-                "The first rows of a random draw are a random sample too, so they still hold."
-                if filled == drawn[: len(filled)]
-                else "Rows were passed over: if those are the hard ones, the model looks better than it is, and "
-                "the intervals may miss. Fill the gaps."
-            )
+        outlook = (
+            "The first rows of a random draw are a random sample too, so they still hold."
+            if filled == drawn[: len(filled)]
+            else "Rows were passed over: if those are the hard ones, the model looks better than it is, and "
+            "the intervals may miss. Fill the gaps."
         )
+        count = f"Only {len(filled):,} of the audit's {len(drawn):,} rows are labelled"
+        notes.append(f"{count}, so the intervals are wider. {outlook}")
     if n := description.is_labelled[filled].sum():
         notes.append(
             f"The model has since learnt from {n:,} of the audited rows, or from copies of them. They count as "
@@ -122,9 +121,8 @@ def check(description: Description, audited: Audited | None) -> Audit:
     table["share"] = probabilities.sum(axis=0, dtype=float) / max(len(probabilities), 1)
     if len(rows):
         places = (np.cumsum(is_response) - 1)[rows]
-        table.iloc[:, :3] = np.transpose(
-            corrected_shares(probabilities, is_labelled[is_response], places, truth)
-        )
+        corrected = corrected_shares(probabilities, is_labelled[is_response], places, truth)
+        table.iloc[:, :3] = np.transpose(corrected)
         hits = pd.Series((given & truth).sum(axis=0), names)
         table["precision"], table["recall"] = hits / given.sum(axis=0), hits / truth.sum(axis=0)
     notes = _notes(description, list(audited), list(truth_of))

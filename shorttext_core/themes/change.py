@@ -27,12 +27,8 @@ def _home_advantage(state: State, now: Sample, now_table: np.ndarray, before_tab
     weights, errors = condition(np.exp(known @ known.T - 1), each, np.full(len(rows), _NOISE), targets)
 
     def excess(texts: Sample, table: np.ndarray) -> np.ndarray:
-        scores = np.vstack(
-            [
-                np.exp(state.directions(texts[part]) @ known.T - 1) @ weights
-                for part in parts(len(texts), 2048)
-            ]
-        )
+        kernels = (np.exp(state.directions(texts[part]) @ known.T - 1) for part in parts(len(texts), 2048))
+        scores = np.vstack([kernel @ weights for kernel in kernels])
         places, own = places_of(texts.keys, taught.keys), table.argmax(axis=1)
         scores[places >= 0] = (targets - errors)[places[places >= 0]]
         # The imitation cannot know a theme that has been discovered since.
@@ -53,10 +49,8 @@ def of_previous_file(state: State, now: Sample, now_table: np.ndarray) -> dict[s
         return {"previous_sizes": before, "previous_shares": shares, "previous_total": total}
     rows = DistinctTexts(texts.texts, texts.keys, texts.keys, texts.texts)
     table, total = state.probabilities(texts, state.labels_of(rows)), int(texts.copies.sum())
-    sizes, means = (
-        texts.copies @ state.clusters.assigned(table),
-        texts.copies @ state.expected(texts, table) / total,
-    )
+    sizes = texts.copies @ state.clusters.assigned(table)
+    means = texts.copies @ state.expected(texts, table) / total
     if state.previous_was_fitted and state.lesson.draft.head:
         means = (means - _home_advantage(state, now, now_table, table)).clip(0, 1)
     discovered = state.clusters.id_of_component[[gate.component for gate in state.lesson.draft.gates]]

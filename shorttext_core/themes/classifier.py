@@ -58,8 +58,8 @@ class Classifier:
         """From components to themes. A sum would let a merged theme take texts from the others."""
         if len(self._columns) == self.width:
             return table
-        joined = np.stack(
-            [table[:, self.lesson.column_of == one].max(axis=1) for one in self._columns], axis=1
+        joined = np.column_stack(
+            [table[:, self.lesson.column_of == one].max(axis=1) for one in self._columns]
         )
         if self.lesson.multi_label:
             return joined
@@ -97,20 +97,15 @@ class Classifier:
     @cached_property
     def trusts(self) -> np.ndarray:
         """For each component, the weight that the draft has left."""
-        return (self.lesson.draft.trusts(self.width) / (1 + self._wear(self._clusters)) ** 2).astype(
-            np.float32
-        )
+        worn = self.lesson.draft.trusts(self.width) / (1 + self._wear(self._clusters)) ** 2
+        return worn.astype(np.float32)
 
     def _by_names(self, features: Features) -> np.ndarray:
-        codebook, scores = (
-            self.lesson.codebook,
-            np.zeros((len(features.meaning), len(self._columns)), np.float32),
-        )
+        codebook = self.lesson.codebook
+        scores = np.zeros((len(features.meaning), len(self._columns)), np.float32)
         if codebook.words:
-            named, places = (
-                codebook.scores(self.likeness, features),
-                self._join[codebook.components].argmax(axis=1),
-            )
+            named = codebook.scores(self.likeness, features)
+            places = self._join[codebook.components].argmax(axis=1)
             for place in np.unique(places):
                 scores[:, place] = named[:, places == place].max(axis=1)
         return scores
@@ -198,10 +193,8 @@ class Classifier:
 
     def _scores(self, features: Features, draft: np.ndarray) -> np.ndarray:
         support, weights, _ = self._posterior
-        return (
-            self._prior(features, draft)
-            + self.likeness.kernel(self._given(features, draft), support) @ weights
-        )
+        kernel = self.likeness.kernel(self._given(features, draft), support)
+        return self._prior(features, draft) + kernel @ weights
 
     # From scores to probabilities.
 
@@ -238,9 +231,8 @@ class Classifier:
     def _self_trained(self) -> tuple[np.ndarray, float]:
         """The pool's probabilities, with the labelled rows fixed; and how much the pull has widened the margins."""
         features, draft = self.likeness.features, self._pool_draft
-        scores = np.vstack(
-            [self._scores(features.of(rows), draft[rows]) for rows in parts(len(draft), _BLOCK)]
-        )
+        blocks = parts(len(draft), _BLOCK)
+        scores = np.vstack([self._scores(features.of(rows), draft[rows]) for rows in blocks])
         pull = np.zeros_like(scores)
         for _ in range(self.settings.rounds):
             plan = self._blend(scores, softmax(self.settings.sharpness * (scores + pull), axis=1), draft)
@@ -274,9 +266,8 @@ class Classifier:
             return self._blend(scores, expit(slope * (scores - midpoint)), draft)
         # Self-training listens to itself, so it may change a text's theme but adds no confidence overall.
         plan, widening = self._self_trained
-        return self._blend(
-            scores, softmax(slope / widening * (scores + self._pull(features, plan)), axis=1), draft
-        )
+        learned = softmax(slope / widening * (scores + self._pull(features, plan)), axis=1)
+        return self._blend(scores, learned, draft)
 
     def probabilities(self, texts: Sample) -> np.ndarray:
         blocks = [self._probabilities(texts[rows]) for rows in parts(len(texts), _BLOCK)]

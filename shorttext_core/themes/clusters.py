@@ -179,14 +179,14 @@ class Clusters:
         return dict(sorted(names.items()))
 
     @property
-    def id_of_name(self) -> dict[str, int]:
-        """Also of the names that themes had before a rename or a merge, unless a theme has taken one since."""
+    def usable_former_names(self) -> dict[str, int]:
+        """The names that themes had before a rename or a merge, unless a theme has taken one since."""
         taken = set(map(theme_key, self.names.values()))
-        former = {
-            name: theme
-            for name, theme in self.former_names.items()
-            if theme >= 0 and theme_key(name) not in taken
-        }
+        return {name: theme for name, theme in self.former_names.items() if theme_key(name) not in taken}
+
+    @property
+    def id_of_name(self) -> dict[str, int]:
+        former = {name: theme for name, theme in self.usable_former_names.items() if theme >= 0}
         return former | {name: theme for theme, name in reversed(self.names.items())}
 
     def check_ids(self, themes: Iterable[Any]) -> None:
@@ -255,9 +255,8 @@ class Clusters:
         ]
         order = {key: place for place, key in enumerate([*np.unique(found), *given])}
         groups = pd.Series([order[key] for key in keys], table.index)
-        table["parent"] = (
-            groups.map(table.groupby(groups)["size"].sum().rank(method="first", ascending=False)) - 1
-        )
+        ranks = table.groupby(groups)["size"].sum().rank(method="first", ascending=False)
+        table["parent"] = groups.map(ranks) - 1
         ranked = table.sort_values("size", ascending=False, kind="stable").groupby("parent")["name"]
         names = ranked.agg(lambda names: " / ".join(names[:2]) + " / …" * (len(names) > 2))
         table["parent_name"] = [

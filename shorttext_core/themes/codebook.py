@@ -47,7 +47,5 @@ class Codebook:
     def scores(self, likeness: Likeness, features: Features) -> np.ndarray:
         settings = likeness.settings
         by_letters = likeness.letter_cosines(features, self.words)
-        return (
-            settings.name_weight * self.standard_scores(likeness, features)
-            + settings.name_letter_weight * by_letters
-        )
+        by_meaning = self.standard_scores(likeness, features)
+        return settings.name_weight * by_meaning + settings.name_letter_weight * by_letters

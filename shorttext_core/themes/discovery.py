@@ -80,20 +80,16 @@ def new_groups(new: np.ndarray, old: np.ndarray, settings: Settings) -> list[np.
         pooled = np.vstack([new[left], old])
         links = adjacency(nearest_neighbours(pooled, settings.n_neighbours)[0])
         local_mean = normalize(links + sparse.identity(len(pooled), dtype=np.float32), "l1")
-        score, members = _most_surprising_ball(
-            normalize(local_mean @ (local_mean @ pooled)), len(left), settings
-        )
+        smoothed = normalize(local_mean @ (local_mean @ pooled))
+        score, members = _most_surprising_ball(smoothed, len(left), settings)
         # The best of many balls is surprising by chance, by about the logarithm of their number.
         if score < np.log(len(pooled)) + settings.surprise_margin:
             break
         members = _grow(members, pooled, len(left), local_mean, settings)
         groups.append(left[members])
         left = np.delete(left, members)
-    return [
-        rows
-        for rows in groups
-        if len(rows) >= settings.smallest_theme and not _was_there_before(new[rows], old, settings)
-    ]
+    large = (rows for rows in groups if len(rows) >= settings.smallest_theme)
+    return [rows for rows in large if not _was_there_before(new[rows], old, settings)]
 
 
 def gate_for(component: int, members: np.ndarray, others: np.ndarray) -> Gate:

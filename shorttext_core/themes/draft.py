@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, softmax
 
 from .hierarchy import Split
+from .likeness import unit
 from .memory import Memory
 from .sample import Sample, places_of
 
@@ -69,12 +70,11 @@ class Draft:
     gates: tuple[Gate, ...] = ()
     trust: float = 1.0  # in the head's clusters, before any label
     # Only in a model of format 2.
-    splits: tuple[Split, ...] = field(default=())
+    splits: tuple[Split, ...] = ()
     memory: Memory | None = None
 
     def directions(self, embeddings: np.ndarray) -> np.ndarray:
-        offsets = embeddings - self.centre
-        return offsets / np.linalg.norm(offsets, axis=1, keepdims=True).clip(min=1e-9)
+        return unit(embeddings - self.centre)
 
     def trusts(self, width: int) -> np.ndarray:
         """For each component, the weight of the draft before any label; 0 if the draft does not have it."""
@@ -85,7 +85,7 @@ class Draft:
 
     def _by_head(self, head: Head, texts: Sample, directions: np.ndarray) -> np.ndarray:
         own = head.tempered(softmax(head.logits(texts.embeddings), axis=1), directions)
-        own = widened(own, len(head.centroids))
+        own = widened(own, len(head.centroids))  # a model of format 2 has a centroid for each part of a split
         for split in self.splits:
             own = split.apply(own, directions)
         if self.memory:

@@ -36,11 +36,8 @@ def read_themes(themes: Any) -> dict[str, str]:
     if themes is None:
         return {}
     # An iterator would be empty at the next fit.
-    if (
-        isinstance(themes, str | Iterator)
-        or not isinstance(themes, Iterable)
-        or getattr(themes, "ndim", 1) != 1
-    ):
+    is_collection = isinstance(themes, Iterable) and not isinstance(themes, str | Iterator)
+    if not is_collection or getattr(themes, "ndim", 1) != 1:
         raise ValueError(
             f"themes must be a list of names, or a dict from name to description; got {themes!r}."
         )

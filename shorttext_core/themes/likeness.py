@@ -45,10 +45,8 @@ def _products(first: sparse.csr_matrix, second: sparse.csr_matrix) -> np.ndarray
     """``first @ second.T``. Nearly all the work is in the commonest columns, which are multiplied as dense."""
     order = np.argsort(-second.getnnz(axis=0), kind="stable")
     common, rare = order[:_DENSE_COLUMNS], order[_DENSE_COLUMNS:]
-    return (
-        first[:, common].toarray() @ second[:, common].toarray().T
-        + (first[:, rare] @ second[:, rare].T).toarray()
-    )
+    dense = first[:, common].toarray() @ second[:, common].toarray().T
+    return dense + (first[:, rare] @ second[:, rare].T).toarray()
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -77,13 +75,9 @@ class Likeness:
         meaning, letters = unit(pool.embeddings - self._centre), self._learn_letters()
         self._learn_spelling(meaning, letters)
         self._plain = self._side_by_side(meaning, letters)
-        self._reach = np.concatenate(
-            [
-                self._nearest(self._plain[rows], np.arange(len(pool))[rows])[1]
-                for rows in parts(len(pool), _BLOCK)
-            ]
-        )
-        links = self._links(self._plain, np.arange(len(pool)))
+        places, blocks = np.arange(len(pool)), parts(len(pool), _BLOCK)
+        self._reach = np.concatenate([self._nearest(self._plain[rows], places[rows])[1] for rows in blocks])
+        links = self._links(self._plain, places)
         self._once = self._averaged(self._plain, links, self._plain)
         self.features = self._features(meaning, letters, self._plain, links)
 
@@ -116,9 +110,8 @@ class Likeness:
         # Spelling counts only as far as texts of like meaning share it, which serial numbers do not.
         spelling, cosines = unit(spelling - self._spelling_centre), meaning[:_BLOCK] @ meaning.T
         np.fill_diagonal(cosines, -1)
-        shared = np.vdot(spelling[:_BLOCK], spelling[cosines.argmax(axis=1)]) / max(
-            cosines.max(axis=1).sum(), 1e-6
-        )
+        by_spelling = np.vdot(spelling[:_BLOCK], spelling[cosines.argmax(axis=1)])
+        shared = by_spelling / max(cosines.max(axis=1).sum(), 1e-6)
         self._spelling_weight = np.float32(np.clip(2 * shared, 0, 1))
 
     def _side_by_side(self, meaning: np.ndarray, letters: sparse.csr_matrix) -> np.ndarray:

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._checks import check_choice, check_integer
 from .._inputs import DistinctTexts, as_texts, distinct_parts, distinct_texts, warn
 from .._runtime import RandomState, resolve_device, resolve_seed
-from ..io.models import ENCODER_FOLDER, damaged_model_error, load_model, save_model, saved_kind
+from ..io.models import ENCODER_FOLDER, load_model, restoring, save_model, saved_kind
 from ..text.cleaning import Clean, Cleaning, clean_texts
 from ..text.embedder import Embedder, as_saved
 from ..text.encoders import check_encoder, load_encoder
@@ -131,14 +131,12 @@ class ThemeModel(BaseEstimator):
     @classmethod
     def from_clusters(cls, cotc: Any, X: Any, *, multi_label: bool = False, embeddings: Any = None) -> Self:
         """A model whose first draft is a fitted ``COTC``, with its ids, names and labels. It describes ``X``."""
-        if not isinstance(
-            source := cotc if isinstance(cotc, cls) else getattr(cotc, "theme_model_", None), cls
-        ):
+        source = cotc if isinstance(cotc, cls) else getattr(cotc, "theme_model_", None)
+        if not isinstance(source, cls):
             raise TypeError(f"from_clusters takes a fitted COTC; got {cotc!r}.")
         model = cls(**{**source.get_params(deep=False), "multi_label": _flag("multi_label", multi_label)})
-        model._start(
-            source._state.in_mode(model.multi_label), source._reader, source.cleaning_, source.masked_
-        )
+        state = source._state.in_mode(model.multi_label)
+        model._start(state, source._reader, source.cleaning_, source.masked_)
         return model.update(X, embeddings=embeddings)
 
     def _start(self, state: State, reader: Reader, cleaning: Cleaning, masked: bool = False) -> Self:
@@ -161,31 +159,15 @@ class ThemeModel(BaseEstimator):
         state = State.first(texts, Draft(texts.embeddings.mean(axis=0)), none, bool(self.multi_label))
         state = state.with_themes(labelling.names(rows, cleaning, listed))
         state = self._named(state, reader, dict(enumerate(listed.values())))
-        state = self._taught(state, reader, labelling, rows, texts, cleaning)
-        self._start(
-            (with_clusters(state, drafted, n_free) if drafted else state).describing(rows, texts),
-            reader,
-            cleaning,
-        )
+        state = taught(state, labelling, rows, texts, cleaning, reader, self.device)
+        state = with_clusters(state, drafted, n_free) if drafted else state
+        self._start(state.describing(rows, texts), reader, cleaning)
 
     def _named(self, state: State, reader: Reader, descriptions: Mapping[int, str]) -> State:
         """With the encoder's reading of these themes' names and descriptions."""
         words = [reading(state.clusters.names[theme], text) for theme, text in descriptions.items()]
         vectors = reader.read_names(words, state.lesson.pool, self.device, self.verbose)
         return state.with_names_read(descriptions, words, vectors)
-
-    def _taught(
-        self,
-        state: State,
-        reader: Reader,
-        labelling: Labelling,
-        rows: DistinctTexts,
-        texts: Sample,
-        cleaning: Cleaning,
-    ) -> State:
-        return taught(
-            state, labelling, rows, texts, cleaning, lambda more: reader.read(more, None, self.device, False)
-        )
 
     def _warn_of_empty_themes(self) -> None:
         clusters = self._clusters
@@ -209,22 +191,17 @@ class ThemeModel(BaseEstimator):
 
     @property
     def descriptions_(self) -> dict[str, str]:
-        return {
-            name: self._clusters.descriptions.get(theme, "") for theme, name in self._clusters.names.items()
-        }
+        clusters = self._clusters
+        return {name: clusters.descriptions.get(theme, "") for theme, name in clusters.names.items()}
 
     @property
     def former_names_(self) -> dict[str, int]:
-        taken = set(map(theme_key, self.themes_))
-        return {
-            name: one for name, one in self._clusters.former_names.items() if theme_key(name) not in taken
-        }
+        return self._clusters.usable_former_names
 
     @property
     def drafted_names_(self) -> list[str]:
-        return [
-            name for theme, name in self._clusters.names.items() if theme not in self._clusters.given_names
-        ]
+        clusters = self._clusters
+        return [name for theme, name in clusters.names.items() if theme not in clusters.given_names]
 
     @property
     def n_labels_(self) -> int:
@@ -289,9 +266,8 @@ class ThemeModel(BaseEstimator):
         """
         rows = self._rows(X)
         check_integer("n", n, 0)
-        return rows.first_rows[
-            self._state.questions(self._whole(rows, embeddings), self._state.labels_of(rows), n)
-        ]
+        places = self._state.questions(self._whole(rows, embeddings), self._state.labels_of(rows), n)
+        return rows.first_rows[places]
 
     def audit_rows(
         self, X: Any, n: int = 150, random_state: RandomState = None, *, embeddings: Any = None
@@ -336,11 +312,8 @@ class ThemeModel(BaseEstimator):
     def held_texts(self) -> list[str]:
         """The texts and words of yours that ``save`` would write."""
         clusters, state, cleaning = self._clusters, self._state, self.cleaning_
-        held = (
-            [label.text for label in state.labels]
-            + [one.text for one in cleaning.passages]
-            + [*cleaning.spared, *cleaning.kept]
-        )
+        held = [one.text for one in state.labels] + [one.text for one in cleaning.passages]
+        held += [*cleaning.spared, *cleaning.kept]
         for sample in (state.lesson.pool, state.familiar, state.described, state.previous):
             held += sample.texts
         for texts, terms in zip(clusters.typical_texts, clusters.terms, strict=True):
@@ -378,11 +351,11 @@ class ThemeModel(BaseEstimator):
         before = before.turning_to(rows)
         cleaning, rows = cleaning.sparing([*earlier, *labelling.with_a_theme]).fit_rows(labelling.texts)
         texts = self._whole(rows, embeddings)
-        state = self._taught(before, self._reader, labelling, rows, texts, cleaning)
+        state = taught(before, labelling, rows, texts, cleaning, self._reader, self.device)
         opened = state.clusters.ids[len(before.clusters.ids) :]
-        state = (state.discovered(texts, state.labels_of(rows)) if discover else state).describing(
-            rows, texts
-        )
+        if discover:
+            state = state.discovered(texts, state.labels_of(rows))
+        state = state.describing(rows, texts)
         self._state, self.cleaning_, self.last_round_ = state, cleaning, changes(before, state, rows, texts)
         if self.verbose and self.last_round_.n_labels:
             print(self.last_round_)
@@ -472,12 +445,8 @@ class ThemeModel(BaseEstimator):
         (packed, arrays), tuned = pack(self._state), self._reader.tuned_encoder
         parameters = {**owner.get_params(deep=False), "encoder": as_saved(owner.encoder)}
         description = {"parameters": parameters, **self._reader.embedder.to_json(), **more}
-        description |= {
-            "is_fine_tuned": bool(tuned),
-            "masked": self.masked_,
-            "cleaning": self.cleaning_.to_json(),
-            **packed,
-        }
+        description |= {"is_fine_tuned": bool(tuned), "masked": self.masked_}
+        description |= {"cleaning": self.cleaning_.to_json(), **packed}
         kind = "COTC" if more else "ThemeModel"
         save_model(folder, kind, description, arrays | more_arrays, tuned.save if tuned else None)
 
@@ -500,25 +469,18 @@ class ThemeModel(BaseEstimator):
         device: str,
     ) -> Self:
         moved, target = {} if encoder is None else {"encoder": check_encoder(encoder)}, resolve_device(device)
-        try:
-            shared = {
-                name: value for name, value in saved["parameters"].items() if name in cls._get_param_names()
-            }
+        with restoring(folder):
+            names = cls._get_param_names()
+            shared = {name: value for name, value in saved["parameters"].items() if name in names}
             model = cls(**{"clean": False, **shared, **moved, "device": device})
             cleaning, settings = Cleaning.from_json(saved.get("cleaning")), saved.get("settings", {})
             state = unpack(saved, arrays, cleaning)
             embedder = Embedder.from_json(saved, encoder, max_tokens=settings.get("max_tokens", 128))
-        except (KeyError, TypeError, ValueError, IndexError) as error:
-            raise damaged_model_error(folder, repr(error)) from error
         tuned = None
         if saved.get("is_fine_tuned", settings.get("fine_tune_epochs")):
             tuned = load_encoder(Path(folder).expanduser() / ENCODER_FOLDER, embedder.max_tokens).to(target)
-        return model._start(
-            state,
-            Reader(embedder, len(state.lesson.draft.centre), tuned),
-            cleaning,
-            saved.get("masked", False),
-        )
+        reader = Reader(embedder, len(state.lesson.draft.centre), tuned)
+        return model._start(state, reader, cleaning, saved.get("masked", False))
 
 
 def _flag(name: str, value: Any) -> bool:

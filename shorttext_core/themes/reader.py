@@ -19,6 +19,10 @@ class Reader:
     size: int | None = None  # of an embedding, once the model has seen one
     tuned_encoder: SentenceEncoder | None = None
 
+    @property
+    def _has_encoder(self) -> bool:
+        return self.embedder.source is not None or bool(self.embedder.fingerprint)
+
     def _embed(self, texts: list[str], device: str, verbose: bool) -> np.ndarray:
         if not texts:
             return np.zeros((0, self.size or 0), dtype=np.float32)
@@ -38,15 +42,14 @@ class Reader:
         if self.tuned_encoder:
             raise ValueError("This model has fine-tuned its own encoder, so it cannot take embeddings.")
         # A model with an encoder also meets that encoder's own vectors, which have unit length.
-        for part in (
-            parts(len(given)) if self.embedder.source is not None or self.embedder.fingerprint else ()
-        ):
-            given[part] /= np.linalg.norm(given[part], axis=1, keepdims=True).clip(min=1e-12)
+        if self._has_encoder:
+            for part in parts(len(given)):
+                given[part] /= np.linalg.norm(given[part], axis=1, keepdims=True).clip(min=1e-12)
         return Sample.of(rows, given)
 
     def read_names(self, words: list[str], pool: Sample, device: str, verbose: bool) -> np.ndarray:
         """Where the encoder is unknown, the default one reads names and pool, and regression carries them over."""
-        if self.embedder.source is not None or self.embedder.fingerprint or not words:
+        if self._has_encoder or not words:
             return self._embed(words, device, verbose=False).reshape(len(words), pool.embeddings.shape[1])
         pool = pool.where(np.array([bool(text) for text in pool.texts]))
         default = Embedder.choose("auto", pool.texts, device=device)

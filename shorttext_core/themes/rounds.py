@@ -1,6 +1,6 @@
 """A round of labels: from what was typed to a new state, and an account of what it changed (chapter 12)."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from .description import Round
 from .draft import widened
 from .labels import match_labels, read_known
 from .names import theme_key
+from .reader import Reader
 from .sample import Sample
 from .state import State
 
@@ -44,18 +45,14 @@ class Labelling:
 
     def with_examples(self, rows: DistinctTexts, cleaning: Cleaning) -> DistinctTexts:
         """The distinct texts of the file keep their places."""
-        return (
-            distinct_texts(self.texts + self.examples, warn=False, cleaning=cleaning)
-            if self.examples
-            else rows
-        )
+        if not self.examples:
+            return rows
+        return distinct_texts(self.texts + self.examples, warn=False, cleaning=cleaning)
 
     def names(self, rows: DistinctTexts, cleaning: Cleaning, listed: Iterable[str]) -> list[str]:
         """The listed names, and then those that only labels have."""
-        positions, names = (
-            self.with_examples(rows, cleaning).positions,
-            {theme_key(name): name for name in listed},
-        )
+        positions = self.with_examples(rows, cleaning).positions
+        names = {theme_key(name): name for name in listed}
         for name in (name for row, some in self.typed.items() if positions[row] >= 0 for name in some):
             names.setdefault(theme_key(name), name)
         return list(names.values())
@@ -67,7 +64,8 @@ def taught(
     rows: DistinctTexts,
     texts: Sample,
     cleaning: Cleaning,
-    read: Callable[[DistinctTexts], Sample],
+    reader: Reader,
+    device: str,
 ) -> State:
     """The state after the labels. If none of them is new, its function is the same."""
     rows = labelling.with_examples(rows, cleaning)
@@ -79,7 +77,7 @@ def taught(
     places = rows.positions[list(new)]
     inside, outside = places[places < len(texts)], places[places >= len(texts)]
     wording = [rows.texts[place] for place in outside]
-    examples = read(DistinctTexts(wording, outside, np.arange(len(outside))))
+    examples = reader.read(DistinctTexts(wording, outside, np.arange(len(outside))), None, device, False)
     # Rows of the file come before the examples in ``new`` too, unless an example repeats one of them.
     order = np.array(list(new))[np.argsort(places >= len(texts), kind="stable")]
     labelled = texts[inside].followed_by(examples)
@@ -95,9 +93,8 @@ def changes(before: State, after: State, rows: DistinctTexts, texts: Sample) -> 
     if after.classifier is before.classifier:
         return Round(n_rows=int(copies.sum()))
     now = after.clusters.assigned(after.clusters.probabilities)
-    then = widened(
-        before.clusters.assigned(before.probabilities(texts, before.labels_of(rows))), now.shape[1]
-    )
+    table = before.probabilities(texts, before.labels_of(rows))
+    then = widened(before.clusters.assigned(table), now.shape[1])
     is_moved = (now != then).any(axis=1)
     is_moved[[place for place, label in after.labels_of(rows).items() if label not in earlier]] = False
     had, kept = copies @ then, copies @ (then & now)

@@ -39,10 +39,8 @@ def _packed(value: Any, path: str, arrays: Arrays, texts: Sample) -> Any:
         arrays[path] = value
         return {"kind": "array", "name": path}
     if isinstance(value, tuple):
-        return {
-            "kind": "tuple",
-            "items": [_packed(one, f"{path}.{n}", arrays, texts) for n, one in enumerate(value)],
-        }
+        items = [_packed(one, f"{path}.{n}", arrays, texts) for n, one in enumerate(value)]
+        return {"kind": "tuple", "items": items}
     if isinstance(value, _PARTS):
         fields = {name: _packed(one, f"{path}.{name}", arrays, texts) for name, one in vars(value).items()}
         return {"kind": type(value).__name__, **fields}
@@ -58,9 +56,8 @@ def _unpacked(value: Any, arrays: Arrays, texts: Sample) -> Any:
         return arrays[value["name"]]
     if value["kind"] == "tuple":
         return tuple(_unpacked(one, arrays, texts) for one in value["items"])
-    return _KINDS[value["kind"]](
-        **{name: _unpacked(value[name], arrays, texts) for name in value.keys() - {"kind"}}
-    )
+    fields = {name: _unpacked(value[name], arrays, texts) for name in value.keys() - {"kind"}}
+    return _KINDS[value["kind"]](**fields)
 
 
 def pack(state: State) -> tuple[dict[str, Any], Arrays]:
@@ -78,9 +75,8 @@ def pack(state: State) -> tuple[dict[str, Any], Arrays]:
 
 def _clusters(content: dict[str, Any], arrays: Arrays) -> Clusters:
     fields = {"n_ids": len(arrays["clusters.id_of_component"]), **content, **section(arrays, "clusters.")}
-    fields |= {
-        name: {int(one): value for one, value in content.get(name, {}).items()} for name in KEYED_BY_ID
-    }
+    for name in KEYED_BY_ID:
+        fields[name] = {int(theme): value for theme, value in content.get(name, {}).items()}
     fields["terms"] = [ClusterTerms.from_json(one) for one in content["terms"]]
     return Clusters(**fields)
 
@@ -115,9 +111,8 @@ def _migrated(description: dict[str, Any], arrays: Arrays, clusters: Clusters, c
         if row >= 0 and memory["is_answer"][row]:
             texts.texts[row] = text
             labels.append(Label(read[text], text, (int(memory["plan"][row].argmax()),), is_drafted=True))
-    state = State.first(
-        texts, Draft(centre, head, splits=splits, memory=remembered), clusters, multi_label=False
-    )
+    draft = Draft(centre, head, splits=splits, memory=remembered)
+    state = State.first(texts, draft, clusters, multi_label=False)
     pool = state.lesson.pool + texts.where(np.array([bool(text) for text in texts.texts]))
     # The value of the releases that wrote these formats.
     lesson = replace(state.lesson, pool=pool, settings=Settings(misfit_share=0.5))

@@ -94,11 +94,10 @@ class State:
         taught, pool = [], self.lesson.pool
         for number, split in enumerate(self.splits, 1):
             later, ancestors = [one for one in self.labels if one.n_splits >= number], self._ancestors(number)
+            places = places_of(keys_of([one.read for one in later]), pool.keys)
             found = [
                 (row, part)
-                for row, label in zip(
-                    places_of(keys_of([one.read for one in later]), pool.keys), later, strict=True
-                )
+                for row, label in zip(places, later, strict=True)
                 for part, components in enumerate(split.components)
                 if row >= 0 and np.isin(ancestors[list(label.components)], components).any()
             ]
@@ -159,21 +158,17 @@ class State:
         texts, pool = texts[free], self.lesson.pool
         table, likeness = self.inferred(texts), self.classifier.likeness
         assigned, counts = self.clusters.assigned(table), self.label_counts()
-        waiting = sorted(
-            (one for one in self.clusters.ids if not counts[one]), key=lambda one: -assigned[:, one].sum()
-        )
+        waiting = [theme for theme in self.clusters.ids if not counts[theme]]
+        waiting.sort(key=lambda theme: -assigned[:, theme].sum())
         # Nothing has checked the texts of such a theme, however sure the model is of them.
-        doubts = np.maximum(
-            doubt(self.clusters.by_id(table), self.lesson.multi_label), assigned[:, waiting].any(axis=1)
-        )
+        is_unchecked = assigned[:, waiting].any(axis=1)
+        doubts = np.maximum(doubt(self.clusters.by_id(table), self.lesson.multi_label), is_unchecked)
         groups = [np.flatnonzero(assigned[:, theme])[: 10 * _CANDIDATES_A_THEME] for theme in waiting]
         if not all(map(len, groups)):
             scores = widened(self.classifier.scores(texts), self.width)
             for place, theme in enumerate(waiting):
-                best = np.argsort(-scores[:, self.clusters.components(theme)].max(axis=1))[
-                    :_CANDIDATES_A_THEME
-                ]
-                groups[place] = groups[place] if len(groups[place]) else best
+                best = np.argsort(-scores[:, self.clusters.components(theme)].max(axis=1))
+                groups[place] = groups[place] if len(groups[place]) else best[:_CANDIDATES_A_THEME]
         labelled = likeness.read(pool[self.lesson.labelled])
         chosen = most_informative(
             likeness, likeness.read(texts), labelled, doubts, texts.copies, n, groups[: n // 2]
@@ -190,9 +185,8 @@ class State:
     def with_components(self, ids: list[int], centres: np.ndarray | None = None) -> "State":
         if centres is None:
             centres = np.zeros((len(ids), self.centres.shape[1]), dtype=np.float32)
-        return replace(
-            self, clusters=self.clusters.with_components(ids), centres=np.vstack([self.centres, centres])
-        )
+        clusters = self.clusters.with_components(ids)
+        return replace(self, clusters=clusters, centres=np.vstack([self.centres, centres]))
 
     def with_themes(self, names: list[str]) -> "State":
         named = dict(enumerate(names, self.clusters.n_ids))
@@ -204,11 +198,8 @@ class State:
 
     def in_mode(self, multi_label: bool) -> "State":
         """With one theme a text, or with several."""
-        if (
-            not multi_label
-            and any(len(self.ids_of(label)) != 1 for label in self.labels)
-            and self.lesson.multi_label
-        ):
+        one_theme_each = all(len(self.ids_of(label)) == 1 for label in self.labels)
+        if self.lesson.multi_label and not multi_label and not one_theme_each:
             raise ValueError(
                 "This model has labels with several themes or with none, so it needs multi_label=True."
             )
@@ -231,38 +222,28 @@ class State:
         components = {theme: state.clusters.components(theme) for theme in set().union(*wanted)}
         has_choice = any(len(some) > 1 for some in components.values())
         table = state.inferred(texts) if has_choice else np.zeros((len(texts), state.width))
-        labels = [
-            Label(
-                text,
-                read,
-                tuple(int(max(components[one], key=row.item)) for one in sorted(themes)),
-                len(self.splits),
-            )
-            for text, read, row, themes in zip(typed, texts.texts, table, wanted, strict=True)
-        ]
+        labels = []
+        for text, read, row, themes in zip(typed, texts.texts, table, wanted, strict=True):
+            likeliest = tuple(int(max(components[one], key=row.item)) for one in sorted(themes))
+            labels.append(Label(text, read, likeliest, len(self.splits)))
         return replace(state, labels=(*state.forgetting([*typed, *texts.texts]).labels, *labels))
 
     def forgetting(self, texts: list[str]) -> "State":
         gone = set(map(_tidy, texts))
-        return replace(
-            self, labels=tuple(one for one in self.labels if not {one.read, _tidy(one.text)} & gone)
-        )
+        kept = tuple(one for one in self.labels if not {one.read, _tidy(one.text)} & gone)
+        return replace(self, labels=kept)
 
     def _pool_with(self, texts: Sample) -> Sample:
         """A sample of the pool and of ``texts``, with the labelled ones among them."""
         settings, earlier = self.lesson.settings, self.lesson.pool
         firsts = np.array([min(label.components, default=-1) for label in self.labels], dtype=int)
-        keys = keys_of([label.read for label in self.labels])[
-            sample_rows(len(firsts), settings.n_labels, 0, firsts)
-        ]
+        sampled = sample_rows(len(firsts), settings.n_labels, 0, firsts)
+        keys = keys_of([label.read for label in self.labels])[sampled]
         labelled = earlier.where(np.isin(earlier.keys, keys)) + texts.where(np.isin(texts.keys, keys))
         pool = earlier.joined(texts, settings.n_texts) + labelled
         # The same pool keeps its neighbours, which are the dearest part of a round.
-        return (
-            earlier
-            if pool.texts == earlier.texts and np.array_equal(pool.embeddings, earlier.embeddings)
-            else pool
-        )
+        is_same = pool.texts == earlier.texts and np.array_equal(pool.embeddings, earlier.embeddings)
+        return earlier if is_same else pool
 
     def relearned(
         self, texts: Sample, draft: Draft | None = None, codebook: Codebook | None = None
@@ -289,9 +270,8 @@ class State:
         )
         state = self._with_lesson(lesson)
         sums = state.clusters.chosen(state.inferred(pool)).T.astype(np.float32) @ state.directions(pool)
-        return replace(
-            state, centres=np.where(sums.any(axis=1, keepdims=True), normalize(sums), self.centres)
-        )
+        centres = np.where(sums.any(axis=1, keepdims=True), normalize(sums), self.centres)
+        return replace(state, centres=centres)
 
     def discovered(self, texts: Sample, labels: Mapping[int, Label]) -> "State":
         """With a new theme for each group of these texts that the familiar texts had nothing like."""

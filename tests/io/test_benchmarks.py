@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from shorttext_book.experiments.coded_corpora import CODED
+from shorttext_book.experiments.corpora import files_of
 from shorttext_core import load_benchmark
 from shorttext_core.io.benchmarks import EMBEDDED, NAMES
-from shorttext_core.io.downloads import FILES, files_of
+from shorttext_core.io.downloads import FILES
 
 # Texts and classes, as their publishers count them.
 SIZES = {

@@ -9,9 +9,9 @@ import pytest
 import torch
 
 from shorttext_book.experiments import imagined, offline
+from shorttext_book.experiments.corpora import subset
 from shorttext_book.experiments.records import Experiment, results
 from shorttext_core import COTC, LCSNTM, Imaginer, load_benchmark
-from shorttext_core.io.benchmarks import subset
 from shorttext_core.text import augmentation, encoders
 
 FOLDER = Path(__file__).parent / "v1"

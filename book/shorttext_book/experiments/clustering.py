@@ -11,11 +11,12 @@ from shorttext_core._inputs import TextWarning
 from shorttext_core.cotc import COTC
 from shorttext_core.cotc.settings import resolve_settings
 from shorttext_core.graphs.partitions import sample_rows
-from shorttext_core.io.benchmarks import Corpus, load_benchmark, subset
+from shorttext_core.io.benchmarks import Corpus, load_benchmark
 from shorttext_core.metrics import clustering_accuracy, nmi
 from shorttext_core.text.encoders import DEFAULT_ENCODER
 
 from .baselines.clusterers import BASELINES
+from .corpora import subset
 
 METHODS = {"cotc": COTC, **BASELINES}
 

@@ -10,7 +10,9 @@ from xml.etree import ElementTree
 import numpy as np
 
 from shorttext_core._checks import check_choice
-from shorttext_core.io.downloads import fetch, files_of
+from shorttext_core.io.downloads import fetch
+
+from .corpora import files_of
 
 N_TEXTS, N_FITTED = 2000, 1500
 NHS_FILE = "field/nhs_feedback/v6framework_230831.csv"

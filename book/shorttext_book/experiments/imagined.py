@@ -23,9 +23,11 @@ from shorttext_core.imagination import Imaginer
 from shorttext_core.imagination.estimator import _extend, _with_prefixes
 from shorttext_core.imagination.generation import ENGINES
 from shorttext_core.io.atomic import atomic_file
-from shorttext_core.io.benchmarks import NAMES, Corpus, load_benchmark, subset
+from shorttext_core.io.benchmarks import NAMES, Corpus, load_benchmark
 from shorttext_core.io.cache import settings_hash, text_hash
 from shorttext_core.text.pretrained import full_name
+
+from .corpora import subset
 
 FORMAT_VERSION = 1
 FOLDER = Path(__file__).parent / "imagined"

@@ -18,10 +18,11 @@ from shorttext_core._runtime import resolve_device
 from shorttext_core.cotc.settings import Settings
 from shorttext_core.io.atomic import atomic_folder
 from shorttext_core.io.benchmarks import load_benchmark
-from shorttext_core.io.downloads import FILES, fetch, files_of
+from shorttext_core.io.downloads import FILES, fetch
 from shorttext_core.text.augmentation import contextual_views, view_cache
 from shorttext_core.text.encoders import DEFAULT_ENCODER, SentenceEncoder
 
+from .corpora import files_of
 from .records import current_commit
 
 FORMAT_VERSION = 1

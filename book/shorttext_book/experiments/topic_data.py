@@ -12,8 +12,10 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from shorttext_core._checks import check_integer
 from shorttext_core._inputs import is_non_answer
-from shorttext_core.io.benchmarks import Corpus, subset
+from shorttext_core.io.benchmarks import Corpus
 from shorttext_core.text.words import Vocabulary
+
+from .corpora import subset
 
 # Preprocessing, not tuning: these bring the vocabularies close to Table 2 of Akash et al. (2023).
 _MIN_TEXTS = {"tagmynews": 5, "stackoverflow": 7, "web_snippets": 6}

@@ -17,10 +17,11 @@ import pandas as pd
 
 from shorttext_core._inputs import TextWarning
 from shorttext_core.cotc import COTC
-from shorttext_core.io.benchmarks import Corpus, subset
+from shorttext_core.io.benchmarks import Corpus
 from shorttext_core.report.differences import differences
 from shorttext_core.text.encoders import embed
 
+from .corpora import subset
 from .guided import current_settings
 
 METHODS = ("update",)

@@ -115,11 +115,10 @@ def _check_widths(rows: Sequence[Row], start: int, width: int) -> None:
         if len(row) < needed and _filled(row):
             short.append(number)
     if short:
-        message = (
+        warn(
             f"Rows with fewer than {needed} cells were filled with blanks: {len(short):,}, from row "
             f"{short[0]:,} on. A line break in a text without quotation marks has this effect."
         )
-        warn(message)
 
 
 def as_table(

@@ -21,10 +21,8 @@ def stored_cells(path: Path, title: str) -> Iterator[tuple[int, int, str | int]]
         codes = {e["numFmtId"]: e["formatCode"] for e in elements("xl/styles.xml", "{*}numFmts/*")}
         formats = [codes.get(e.get("numFmtId", ""), "") for e in elements("xl/styles.xml", "{*}cellXfs/*")]
         padded = {str(style): len(code) for style, code in enumerate(formats) if set(code) == {"0"}}
-        row = 0
-        for _, line in ElementTree.iterparse(
-            archive.open(target[1:] if target[0] == "/" else f"xl/{target}")
-        ):
+        row, sheet = 0, archive.open(target[1:] if target[0] == "/" else f"xl/{target}")
+        for _, line in ElementTree.iterparse(sheet):
             if (space := line.tag.removesuffix("row")) != line.tag:
                 row, column = int(line.get("r", row + 1)), 0
                 for cell in line:
@@ -33,11 +31,8 @@ def stored_cells(path: Path, title: str) -> Iterator[tuple[int, int, str | int]]
                     if not value and kind != "str" and (formula := cell.findtext(space + "f")):
                         yield row - 1, column - 1, f"={formula}"  # a text that a script wrote: "=) thanks"
                     elif kind == "e" or (kind == "n" and value.isdigit() and cell.get("s") in padded):
-                        yield (
-                            row - 1,
-                            column - 1,
-                            value.zfill(padded.get(cell.get("s", ""), 0) * (kind == "n")),
-                        )
+                        n_digits = padded.get(cell.get("s", ""), 0) if kind == "n" else 0
+                        yield row - 1, column - 1, value.zfill(n_digits)
                     elif kind == "n" and value.isdigit() and len(value) > 15:
                         yield row - 1, column - 1, int(value)
                 line.clear()

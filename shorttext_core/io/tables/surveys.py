@@ -49,9 +49,8 @@ def lacks_an_id(rows: Rows) -> bool:
 def is_sparse_second_header(rows: Rows) -> bool:
     """Whether the second row lacks an id, and names parts of the first's questions."""
     head, second = _cells(rows[0]), _cells(rows[1])
-    return lacks_an_id(rows) and any(
-        p not in head or name_key(cell) == "response" for p, cell in second.items()
-    )
+    names_parts = any(p not in head or name_key(cell) == "response" for p, cell in second.items())
+    return lacks_an_id(rows) and names_parts
 
 
 def _describes_columns(rows: Rows) -> bool:
@@ -71,10 +70,8 @@ def _describes_columns(rows: Rows) -> bool:
         if is_question or re.sub(r"[\W_]", "", name) == re.sub(r"[\W_]", "", name_key(label)):
             signs.add(position)
     is_coded = any(_CODE.fullmatch(name_key(head.get(p, ""))) for p in set(labels) - signs)
-    return (
-        len(signs) + (is_coded and len(labels) == len(head) > 1) >= min(2, len(head))
-        and len(labels) > len(second) / 2
-    )
+    n_signs = len(signs) + (is_coded and len(labels) == len(head) > 1)
+    return n_signs >= min(2, len(head)) and len(labels) > len(second) / 2
 
 
 def count_header_rows(rows: Rows, may_infer: bool = True) -> int:

@@ -31,9 +31,8 @@ def _choose_sheet(book: CalamineWorkbook, sheet: object, wanted: Sequence[str]) 
             raise UnreadableError(f"it has no sheet named {str(sheet)!r}. Its sheets are {listed(titles)}.")
         return titles[found[0]]
     visible = [title for title in titles if shown[title] == SheetVisibleEnum.Visible]
-    visible = [
-        title for title in visible if not title.endswith(" counts")
-    ] or visible  # of another sheet's rows
+    # A sheet of counts only sums up the rows of another.
+    visible = [title for title in visible if not title.endswith(" counts")] or visible
     rows = {title: top for title in visible if (top := _top_rows(book, title))}
     keys = set(map(name_key, wanted))
     named = [title for title in rows if keys & set(map(name_key, chain(*rows[title])))]
