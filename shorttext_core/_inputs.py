@@ -35,7 +35,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class TextWarning(UserWarning):
-    """Some texts were set aside or shortened, or may not suit the encoder."""
+    """A warning about your texts: some were set aside or shortened, a guess was made, or the encoder may not suit."""
 
 
 class Cleaner(Protocol):

@@ -31,14 +31,14 @@ def _top_words(topics: Topics, top: int) -> list[list[str]]:
 
 
 def clustering_accuracy(true_labels: ArrayLike, clusters: ArrayLike) -> float:
-    """ACC: the share of texts labelled correctly under the best one-to-one match of clusters to classes."""
+    """Return ACC, the share of texts that are right under the best one-to-one match of clusters to classes."""
     _check_labels(true_labels, clusters)
     table = contingency_matrix(true_labels, clusters)
     return float(table[linear_sum_assignment(table, maximize=True)].sum() / table.sum())
 
 
 def nmi(true_labels: ArrayLike, clusters: ArrayLike) -> float:
-    r"""Normalised mutual information, :math:`2 I(Y; C) / (H(Y) + H(C))`."""
+    r"""Return the normalised mutual information of classes and clusters, :math:`2 I(Y; C) / (H(Y) + H(C))`."""
     _check_labels(true_labels, clusters)
     return float(normalized_mutual_info_score(true_labels, clusters))
 
@@ -46,7 +46,10 @@ def nmi(true_labels: ArrayLike, clusters: ArrayLike) -> float:
 def npmi(
     topics: Topics, documents: Iterable[Sequence[str]], *, top: int = 10, unseen: str = "smooth"
 ) -> float:
-    r"""The mean of :math:`\log \frac{p(u, v)}{p(u) p(v)} / -\log p(u, v)` over pairs of a topic's top words.
+    r"""Return topic coherence by normalised pointwise mutual information (NPMI), which lies between -1 and 1.
+
+    It is the mean of :math:`\log \frac{p(u, v)}{p(u) p(v)} / -\log p(u, v)` over the pairs of a topic's top words,
+    averaged over the topics.
 
     Parameters
     ----------
@@ -54,11 +57,11 @@ def npmi(
     documents : list of word lists
         The reference corpus. Two words co-occur when one document holds both.
     top : int
-        How many words of each topic count.
+        How many of each topic's first words are scored.
     unseen : {"smooth", "zero"}
         How a pair that never co-occurs scores. ``"smooth"`` adds 1e-12 to every joint probability, as gensim
         does, and gives -1 to a pair with a word that is absent from the reference. ``"zero"`` gives 0 to
-        both. On short texts this choice decides the figure.
+        both. On short texts many pairs never co-occur, so this choice largely decides the score.
     """
     check_choice("unseen", unseen, ("smooth", "zero"))
     word_lists, documents = _top_words(topics, top), list(documents)
@@ -86,7 +89,7 @@ def npmi(
 
 
 def cwe(topics: Topics, word_vectors: Mapping[str, ArrayLike], *, top: int = 10) -> float:
-    """Coherence by word embeddings: the mean cosine over pairs of a topic's top words.
+    """Return coherence by word embeddings (CWE), the mean cosine over pairs of a topic's top words.
 
     Words without a vector are left out. Scores are comparable only under the same ``word_vectors``.
     """
@@ -101,10 +104,10 @@ def cwe(topics: Topics, word_vectors: Mapping[str, ArrayLike], *, top: int = 10)
 
 
 def irbo(topics: Topics, *, top: int = 10, p: float = 0.9) -> float:
-    r"""Topic diversity: one minus the mean extrapolated rank-biased overlap over pairs of topics.
+    r"""Return topic diversity (IRBO): one minus the mean extrapolated rank-biased overlap over pairs of topics.
 
-    With :math:`A_d` the share of words that two lists have in common down to depth :math:`d`, the overlap
-    is :math:`A_k p^k + \frac{1 - p}{p} \sum_{d=1}^{k} A_d p^d`. Identical topics score 0, disjoint ones 1.
+    Let :math:`A_d` be the share of their first :math:`d` words that two topics have in common. Their overlap is
+    :math:`A_k p^k + \frac{1 - p}{p} \sum_{d=1}^{k} A_d p^d`. Identical topics score 0, and disjoint ones score 1.
     """
     check_number("p", p, below=1)
     word_lists = _top_words(topics, top)

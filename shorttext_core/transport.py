@@ -21,23 +21,23 @@ _WARM_STEPS = 20
 
 
 class ConvergenceError(RuntimeError):
-    """The solver stopped before the marginals agreed."""
+    """The solver stopped before the transport plan's column sums agreed with the class marginal."""
 
 
 @dataclass(frozen=True)
 class TransportSolution:
-    """The result of :func:`adaptive_transport`, in float64 arrays or tensors, as the input was.
+    """The result of :func:`adaptive_transport`. It holds float64 tensors if the input was a tensor, and else arrays.
 
     Attributes
     ----------
     plan : shape (N, K)
-        Each row sums to 1/N. A row's largest entry is that text's pseudo-label.
+        The transport plan. Each row sums to 1/N, and the column of its largest entry is that text's pseudo-label.
     class_marginal : shape (K,)
         The learned share of each class, equal to the plan's column sums.
     potentials : shape (K,)
         The dual variables. Pass them as ``warm_start`` to solve a nearby problem faster.
     n_iter : int
-        Newton steps taken, including those spent at larger values of ``epsilon1`` on the way.
+        The number of Newton steps, including those at the larger values of ``epsilon1`` that are solved first.
     """
 
     plan: Any
@@ -193,9 +193,9 @@ def adaptive_transport(
     tolerance: float = 1e-9,
     max_iter: int = 200,
 ) -> TransportSolution:
-    r"""Assign N texts to K classes whose sizes are learned too.
+    r"""Assign N texts to K classes, and learn the sizes of the classes at the same time.
 
-    Solves
+    This solves
 
     .. math::
 
@@ -210,7 +210,7 @@ def adaptive_transport(
     probabilities : array or tensor of shape (N, K)
         Predicted class probabilities, :math:`P`. A zero counts as very unlikely, not as forbidden.
     epsilon1 : float
-        The weight of the entropy. Smaller values give a harder plan.
+        The weight of the entropy. Smaller values give a transport plan that is closer to a hard assignment.
     epsilon2 : float
         The weight of the penalty on class sizes. Larger values give more equal classes.
     warm_start : array or tensor of shape (K,), optional

@@ -40,79 +40,84 @@ _SHARED = ("themes", "encoder", "clean", "ignore_words", "device", "verbose", "r
 class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, BaseEstimator):
     """Cluster short texts by co-training on sentence embeddings and TF-IDF (Li et al., 2024).
 
-    Copies of a text count once and share a cluster. Blanks and non-responses such as "n/a" get cluster -1
-    and rows of zeros. Named themes take the first ids, and the other clusters are numbered from the largest.
+    Copies of a text count once and share a cluster. Non-responses, such as a blank or "n/a", get the cluster -1,
+    and a row of zeros in any table. Named themes take the first ids. The other clusters are numbered by size,
+    beginning with the largest.
 
     Parameters
     ----------
     n_clusters : int or "auto"
-        ``"auto"`` chooses from the texts, up to twice the square root of their number and at most 266.
-        ``k_criterion_`` then shows the other good choices, and ``hierarchy`` a coarser one.
+        ``"auto"`` chooses the number from the texts. It is at most twice the square root of the number of texts, and
+        at most 266. ``k_criterion_`` then shows other good choices, and ``hierarchy`` gives a coarser grouping.
     themes : list of str, or dict of str to str, optional
-        A codebook: the names of themes, or each name with a description. An ``n_clusters`` equal to the number of
-        themes named here and in ``known`` closes the list. A larger one, or ``"auto"``, leaves room for others.
-        The names are read by the encoder; with ``embeddings`` and no ``encoder``, the default one compares them
-        with the texts.
+        A codebook: the names of themes, or each name with a description. If ``n_clusters`` equals the number of
+        themes named here and in ``known``, the model has only those themes. A larger number, or ``"auto"``, leaves
+        room for others. The encoder reads the names. If you pass ``embeddings`` and name no ``encoder``, the default
+        encoder is used to compare the names with the texts.
     preset : {"fast", "full", "paper"}
-        ``"fast"`` freezes the encoder and trains a small adapter under the full objective. ``"full"`` goes
-        on to fine-tune the encoder. ``"paper"`` has the paper's networks, rates and schedule, but leaves
-        ``encoder``, ``init`` and ``epsilon2`` to you. The last two want a GPU.
+        ``"fast"`` keeps the encoder frozen and trains a small adapter under the full objective. ``"full"`` goes on to
+        fine-tune the encoder. ``"paper"`` has the paper's networks, learning rates and schedule, but leaves
+        ``encoder``, ``init`` and ``epsilon2`` to you. The last two presets are slow without a GPU.
     encoder : str, path or object
         A Hugging Face name, a folder, or an object with ``encode(texts)``. ``"auto"`` is all-MiniLM-L6-v2, or a
         multilingual MiniLM when a fifth of the texts or more are not in English. A named encoder reads the first
-        128 tokens, through its own pooling, further layers and default prompt.
+        128 tokens of a text, and uses its own pooling, further layers and default prompt.
     init : {"auto", "kmeans", "agglomerative"} or array of int
-        The initial partition. ``"auto"`` cuts the smoothed views into even or uneven clusters, as the texts suggest;
-        ``settings={"cluster_sizes": "even"}`` or ``"uneven"`` decides for it. The other two are the
-        paper's, on the means of the VAE, and need its long pre-training (``vae_epochs`` of 50).
-        An array gives each text a cluster to start in. Training may move any text, and the clusters are numbered
-        afresh; to fix a text's theme, use ``known``.
+        The initialisation, which is the partition that training starts from. ``"auto"`` smooths the embeddings and
+        TF-IDF vectors over a graph of neighbours, and cuts them into clusters of even or uneven size, as the texts
+        suggest. To decide that yourself, pass ``settings={"cluster_sizes": "even"}`` or ``"uneven"``. ``"kmeans"``
+        and ``"agglomerative"`` are the paper's methods. They cluster the VAE's posterior means, so they need its long
+        pre-training (``vae_epochs`` of 50). An array gives each text a cluster to start in. Training may move any
+        text, and the clusters are renumbered; to fix the theme of a text, use ``known``.
     epsilon2 : float or "auto"
-        How strongly the pseudo-labels are pushed towards equal cluster sizes. ``"auto"`` pushes as hard
-        as the sizes of the initial partition allow.
+        How strongly the pseudo-labels are pushed towards clusters of equal size. ``"auto"`` takes a weak push
+        wherever the usual one would undo the cluster sizes of the initialisation.
     settings : dict, optional
-        Values that replace the preset's, such as ``{"objective": "joint"}``. Chapter 5 lists them.
-    clean : bool or list of str
-        Read the texts without HTML and boilerplate, give emoji their names, and set non-responses aside. A list
-        picks from ``"markup"``, ``"boilerplate"``, ``"emoji"`` and ``"non_answers"``. A dict may also list passages to
-        ``"keep"`` and to ``"drop"``, beside these ``"steps"``.
+        Values that replace the preset's, such as ``{"objective": "joint"}``. The book lists them in a table.
+    clean : bool, list of str or dict
+        Whether to read the texts without HTML and boilerplate, give emoji their names, and set non-responses aside.
+        A list chooses among these steps: ``"markup"``, ``"boilerplate"``, ``"emoji"`` and ``"non_answers"``. A dict
+        has the steps under ``"steps"``, and may list passages to ``"keep"`` and to ``"drop"``.
     ignore_words : list of str, optional
-        Words or phrases that the model does not read, such as your own name.
+        Words or phrases that the model does not read, such as the name of your company.
     device : str
-        ``"auto"`` takes a CUDA GPU if there is one.
+        ``"cpu"``, ``"cuda"``, ``"cuda:N"`` or ``"mps"``. ``"auto"`` takes a CUDA GPU if there is one.
     verbose : bool
-        Show progress bars for slow steps.
+        Whether to show progress bars for slow steps.
     random_state : int, RandomState or None
-        With an int, fine-tuning keeps a checkpoint in the cache, and the same call resumes an interrupted one.
+        The seed. If it is an int, fine-tuning keeps a checkpoint in the cache, so that repeating an interrupted call
+        resumes it.
 
     Attributes
     ----------
     labels_ : ndarray of shape (n_texts,)
+        The cluster of each text.
     confidence_ : ndarray of shape (n_texts,)
-        Each text's largest probability. Without labels it only ranks texts; labels calibrate it.
+        Each text's largest probability. Until the model is given labels, it is not calibrated and only ranks texts.
     n_clusters_ : int
     cluster_names_ : dict of int to str
     previous_sizes_ : dict of int to int, or None
-        After an ``update`` on other texts, each cluster's size in the texts before. A new theme is not listed,
-        and the parts of a split share their cluster's earlier size as they share its texts.
+        After an ``update`` on other texts, the size that each cluster had in the earlier texts. A new theme is not
+        listed. The parts of a split cluster divide its earlier size in proportion to their present sizes.
     cleaning_ : Cleaning
         What is left out of the texts. ``cleaning_.read(text)`` gives a text as the model reads it.
     choices_ : dict
-        What was chosen from the texts: ``n_clusters``, ``init``, ``epsilon2``, ``view_weights``, and the
-        ``evidence`` for them.
+        What was chosen from the texts: ``n_clusters``, ``init``, ``epsilon2`` and ``view_weights``, with the
+        ``evidence`` for the choice of initialisation.
     k_criterion_ : DataFrame or None
-        With ``n_clusters="auto"``, the ``score`` and ``weight`` of each ``n_clusters`` tried. The choice is their
-        weighted geometric mean.
+        With ``n_clusters="auto"``, the ``score`` and the ``weight`` of each ``n_clusters`` that was tried. The chosen
+        number is their weighted geometric mean.
     history_ : DataFrame
-        One row an epoch, row 0 being the start: the mean of each loss, the share of texts that ``changed``
-        cluster, and the ``labels`` of all texts. Over 25,000 texts, the first epochs see a sample, and the
-        other texts have -1 there.
+        One row for each epoch, after row 0 for the initialisation. It has the mean of each loss, the share of texts
+        that ``changed`` cluster, and the ``labels`` of all texts. With more than 25,000 texts, the first epochs see
+        only a sample, and give -1 for the other texts.
     encoder_ : str, object or None
-        The encoder used; None if ``fit`` was given embeddings and no encoder was named.
+        The encoder that was used. It is None if ``fit`` was given embeddings and no encoder was named.
     encoder_precision_ : {"float32", "int8"}
-        The encoder's arithmetic, which ``predict`` keeps on any machine.
+        The arithmetic in which the encoder ran. ``predict`` uses the same on any machine.
     theme_model_ : ThemeModel
-        What answers for this model, with its clusters as a first draft. It has further edits, and audits.
+        The model that makes the predictions, with these clusters as its first draft. It offers more ways to edit
+        the themes, and estimates their shares from an audit.
     """
 
     def __init__(
@@ -159,11 +164,11 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
     def fit(
         self, X: Any, y: Any = None, *, known: Any = None, examples: Any = None, embeddings: Any = None
     ) -> Self:
-        """Cluster the texts ``X``: a list, Series, array or generator. ``y`` is ignored.
+        """Cluster the texts ``X``, which may be a list, a Series, an array or a generator. ``y`` is ignored.
 
-        ``known`` has a theme's name or None for each text. Names match in any case and spacing, and a label is never
-        overruled. ``examples`` is a dict from further texts to their themes. ``embeddings``, with one row for each
-        text, skips the encoder.
+        ``known`` gives each text a label, which is the name of a theme, or None. Names match in any case and spacing,
+        and the model never overrules a label. ``examples`` is a dict from further texts to their themes.
+        ``embeddings`` has one row for each text, and is used in place of the encoder's output.
         """
         settings, themes = resolve_settings(self.preset, self.settings), read_themes(self.themes)
         check_integer("n_clusters", self.n_clusters, 1, also=["auto"])
@@ -319,28 +324,28 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         return REPRESENTATION_SIZE
 
     def predict(self, X: Any, *, embeddings: Any = None) -> np.ndarray:
-        """Each text's cluster, or -1 for a blank.
+        """Return the cluster of each text, or -1 for a non-response.
 
-        The texts are read in parts, so ``X`` may be a generator of any length, and ``embeddings`` a memory map.
+        The texts are read in batches, so ``X`` may be a generator of any length, and ``embeddings`` a memory map.
         """
         id_of, tables = self._clusters.id_of_component, self._themes._tables(X, embeddings)
         return np.concatenate([rows.expand(id_of[table.argmax(axis=1)], -1) for rows, table in tables])
 
     def predict_proba(self, X: Any, *, embeddings: Any = None) -> np.ndarray:
-        """Probabilities with one column for each cluster id. An id that was merged away has a zero column."""
+        """Return probabilities, with a column for each cluster id. An id that was merged away has zeros."""
         tables = self._themes._tables(X, embeddings)
         return np.concatenate([rows.expand(self._clusters.by_id(table)) for rows, table in tables])
 
     def fits_no_theme(self, X: Any, *, embeddings: Any = None) -> np.ndarray:
-        """For each text, whether it lies far from every cluster, though ``predict`` must give it one."""
+        """Return whether each text lies far from every cluster. ``predict`` still gives such a text a cluster."""
         return self._themes.fits_no_theme(X, embeddings=embeddings)
 
     def describe(self, X: Any, *, embeddings: Any = None) -> Description:
-        """All that a report says of these texts, as ``ThemeModel.describe`` gives it."""
+        """Describe the clusters in these texts without changing the model, as ``ThemeModel.describe`` does."""
         return self._themes.describe(X, embeddings=embeddings)
 
     def transform(self, X: Any, *, embeddings: Any = None) -> np.ndarray:
-        """Each text's learned representation: 128 numbers, of unit length."""
+        """Return the learned representation of each text, which is a unit vector with 128 entries."""
         return self._represent(X, embeddings)
 
     def _represent(self, X: Any, embeddings: Any) -> np.ndarray:
@@ -353,14 +358,14 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
     def fit_transform(
         self, X: Any, y: Any = None, *, known: Any = None, embeddings: Any = None
     ) -> np.ndarray:
-        """``fit``, then ``transform`` the same texts."""
+        """Fit the model, and then return what ``transform`` gives for the same texts."""
         texts = as_texts(X)
         self.fit(texts, known=known, embeddings=embeddings)
         with warnings.catch_warnings(action="ignore", category=TextWarning):
             return self._represent(texts, embeddings)
 
     def questions(self, X: Any, n: int = 20, *, embeddings: Any = None) -> np.ndarray:
-        """The positions of the ``n`` unlabelled rows most worth labelling, best first; fewer if there are no more."""
+        """Return the positions of up to ``n`` unlabelled rows that are most worth labelling, best first."""
         return self._themes.questions(X, n, embeddings=embeddings)
 
     def update(
@@ -372,16 +377,17 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         discover: bool = False,
         embeddings: Any = None,
     ) -> Self:
-        """Take in labels or new texts. Ids and names stay, and ``labels_`` and ``summary`` then describe ``X``.
+        """Add labels, or move on to new texts. Afterwards, ``labels_`` and ``summary`` describe ``X``.
 
-        A correction in ``known`` moves its text and those next to it. Labels that confirm a cluster, or that name a
-        new theme, gradually take over from the clusters that they fall in. The rest is as in ``ThemeModel.update``.
+        The clusters keep their ids and names. A label in ``known`` that corrects the model moves its own text and
+        very similar ones. Labels that confirm a cluster, or that name a new theme, gradually take over from the
+        clusters in which their texts lie. The other arguments are those of ``ThemeModel.update``.
         """
         self._themes._update(X, known, examples, discover, embeddings)
         return self
 
     def split_cluster(self, cluster: int, X: Any, into: int = 2, *, embeddings: Any = None) -> Self:
-        """Cut a cluster into parts, judged by its texts in ``X``, which ``labels_`` then describes.
+        """Split a cluster into ``into`` parts, using its texts in ``X``. Afterwards, ``labels_`` describes ``X``.
 
         The largest part keeps the id, any name that you gave, and the labelled texts. No other cluster changes.
         """
@@ -390,24 +396,24 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         return self
 
     def hierarchy(self) -> pd.DataFrame:
-        """A handful of broad themes: one row for each ``cluster``, with its ``parent`` and ``parent_name``.
+        """Group the clusters into a few broad themes, as a table of ``cluster``, ``parent`` and ``parent_name``.
 
-        Parents are numbered apart from clusters. The parts of a split cluster share one.
+        The parents have a numbering of their own. The parts of a split cluster have the same parent.
         """
         return self._clusters.hierarchy(self._themes._state.centres)
 
     def keywords(self, n: int = 10, *, phrases: bool = True) -> list[list[str]]:
-        """For each cluster id, up to ``n`` keywords, best first.
+        """Return up to ``n`` keywords for each cluster id, best first. An id that was merged away has none.
 
-        Words rank by their frequency in the cluster times its preference for them, as the VAE's decoder
-        gives it (E·μ) and as observed. With ``phrases``, a word that mostly occurs in one phrase is shown
-        as that phrase. An id that was merged away has an empty list.
+        A word ranks high if it is frequent in the cluster and likelier there than in the whole corpus. That second
+        factor averages the observed log ratio with the one given by the VAE's decoder. With ``phrases``, a word that
+        often occurs in one phrase is shown as that phrase.
         """
         check_integer("n", n, 1)
         return self._clusters.keywords(n, phrases)
 
     def summary(self) -> pd.DataFrame:
-        """One row for each cluster: ``cluster``, ``size``, ``name``, ``keywords`` and typical ``examples``."""
+        """Return a table of each ``cluster`` with its ``size``, ``name``, ``keywords`` and typical ``examples``."""
         keywords, sizes = self.keywords(), self._clusters.sizes
         rows = [
             (cluster, sizes[cluster], name, keywords[cluster], self._clusters.examples(cluster))
@@ -420,11 +426,11 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         return self
 
     def held_texts(self) -> list[str]:
-        """The texts and words of yours that ``save`` would write."""
+        """Return the texts and words from your data that ``save`` would write to disk."""
         return [*self._themes.held_texts(), *self._vocabulary.words]
 
     def rename_clusters(self, names: Mapping[int, str]) -> Self:
-        """Name clusters, as in ``{0: "Late delivery"}``."""
+        """Give clusters names of your own, as in ``{0: "Late delivery"}``."""
         if not isinstance(names, Mapping):
             raise TypeError(
                 f"names must be a dict from cluster id to name, as in {{0: 'Refunds'}}; got {names!r}."
@@ -433,12 +439,12 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         return self._edited(self._clusters.renamed(names))
 
     def merge_clusters(self, clusters: Iterable[int], name: str | None = None) -> Self:
-        """Join clusters under the lowest of their ids. Every other cluster keeps its id and its texts."""
+        """Merge clusters into the one with the lowest id. Every other cluster keeps its id and its texts."""
         self._clusters.check_ids(ids := list(clusters) if isinstance(clusters, Iterable) else [clusters])
         return self._edited(self._clusters.merged(ids, name))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the model as a folder of JSON and safetensors. It holds words, embeddings and whole texts."""
+        """Save the model as a folder of JSON and safetensors files, which hold whole texts and their embeddings."""
         check_is_fitted(self)
         description = {
             "settings": asdict(self._settings),
@@ -457,9 +463,9 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], *, encoder: Any = None, device: str = "auto") -> Self:
-        """Read a model that ``save`` wrote. No code from the folder is run.
+        """Load a model that ``save`` wrote. No code from the folder is run.
 
-        ``encoder`` is the new place of an encoder that has moved, or the object that the model was fitted with.
+        If the encoder has moved, pass its new location as ``encoder``. If it was an object, pass that object.
         """
         saved, arrays = load_model(folder, "COTC")
         themes = ThemeModel._of_saved(folder, saved, arrays, encoder, device)

@@ -73,16 +73,16 @@ def _forecast(seconds: float) -> str:
 
 
 class Imaginer(TransformerMixin, BaseEstimator):
-    """Extend each short text with what a pretrained language model imagines around it.
+    """Extend each short text with a continuation that a pretrained language model writes.
 
     Each text is sampled with random numbers of its own, drawn from ``random_state`` and the text's hash. Its
-    continuation therefore does not depend on the other texts, their order or the batches, except where a
-    difference in floating-point rounding tips a draw, which is rare. Finished batches are kept in a disk
-    cache, which ``SHORTTEXT_CACHE`` moves, so an interrupted run resumes and a repeated one is free.
-    A run of more than a minute says, after its first batch, how long it will take. The batches are joblib
-    jobs, so ``joblib.parallel_config`` spreads them over processes or a Dask cluster.
+    continuation therefore does not depend on the other texts, their order or the batches, except in the rare case
+    that floating-point rounding changes a draw. Finished batches are kept in a disk cache, whose folder you can set
+    with ``SHORTTEXT_CACHE``, so an interrupted run resumes and a repeated run generates nothing. A run that will take
+    more than a minute prints an estimate after its first batch. The batches are joblib jobs, so
+    ``joblib.parallel_config`` spreads them over processes or a Dask cluster.
 
-    What is imagined is invented and unfiltered: it gives a model context, and states no facts.
+    The continuations are invented and unfiltered. Use them as context for a model, and never as statements of fact.
 
     Parameters
     ----------
@@ -90,47 +90,48 @@ class Imaginer(TransformerMixin, BaseEstimator):
         A Hugging Face name or a folder: a BART, a T5, a GPT-2 or a model tuned to follow instructions
         (Flan-T5, or any decoder with a chat template). The default writes English and suits a CPU.
     prompt : str, default "auto"
-        What the model reads, with ``{text}`` where the short text goes. ``"auto"`` is the prompt that
+        The prompt, with ``{text}`` where the short text goes. ``"auto"`` is the prompt that
         suits the model's family. The model reads the first 128 tokens of a text.
     max_new_tokens : int or "auto", default "auto"
-        The length of a continuation; time grows in proportion. ``"auto"`` is 32, or 64 for BART and plain
-        T5, which begin by repeating the text, and never less than ``min_new_tokens``.
+        The length of a continuation, to which the time is proportional. ``"auto"`` is 32, or 64 for BART and plain
+        T5, which begin by repeating the text. It is raised to ``min_new_tokens`` if that is larger.
     min_new_tokens : int or None, default None
         The model may not stop before this many tokens. ``None`` means ``max_new_tokens``.
     num_beams : int or "auto", default "auto"
-        1 samples; more searches for the likeliest continuation. ``"auto"`` is 2 for BART and otherwise 1.
+        With 1, the tokens are sampled. With more, beam search looks for the likeliest continuation. ``"auto"`` is 2
+        for BART and otherwise 1.
     top_k : int, default 20
-        Sample among this many of the likeliest tokens. 1 is greedy decoding.
+        Each token is sampled from this many of the likeliest ones. A value of 1 gives greedy decoding.
     temperature : float, default 0.7
-        Divides the logits before sampling. Lower is more cautious.
+        The logits are divided by this number before sampling, so a lower value favours the likeliest tokens.
     n_candidates : int, default 1
-        A guard against drift: sample this many continuations, and keep the one whose embedding is closest to
-        the short text's. Time grows in proportion. The first candidate is the unguarded continuation.
+        To limit drift, sample this many continuations and keep the one whose embedding is closest to the short
+        text's. The time grows in proportion. The first candidate is the one that ``n_candidates=1`` gives.
     encoder : str, path or object with ``encode``, default "sentence-transformers/all-MiniLM-L6-v2"
-        The sentence encoder that judges the candidates. It is not loaded for one candidate.
+        The sentence encoder that judges the candidates. It is not loaded if there is only one candidate.
     precision : {"float32", "int8"}, default "float32"
         ``"int8"`` multiplies matrices in 8-bit integers, on an x86 CPU only. It is faster on more than a few
         hundred texts. It shifts the probabilities slightly, so it writes other words than ``"float32"``, and
         may write other words on another kind of CPU.
     batch_size : int or "auto", default "auto"
-        Texts in a batch. ``"auto"`` takes as many as fit a fixed number of tokens.
+        The number of texts in a batch. ``"auto"`` takes as many as fit into a fixed number of tokens.
     device : str, default "auto"
         ``"cpu"``, ``"cuda"``, or ``"auto"`` for a GPU if there is one and ``precision`` is ``"float32"``.
     verbose : bool, default True
-        Show a progress bar, with the time left, on long runs.
+        Whether to show a progress bar, with the time left, on long runs.
     random_state : int, RandomState or None, default 0
         ``None`` draws a new seed at each ``fit``, so a later run cannot resume from the cache.
 
     Attributes
     ----------
     seed_ : int
-        The seed that ``fit`` settled on.
+        The seed that ``fit`` chose.
 
     Examples
     --------
     >>> extended = Imaginer("gpt2", random_state=0).transform(texts)  # doctest: +SKIP
 
-    The paper's three generators:
+    These are the paper's three generators:
 
     >>> length = {"min_new_tokens": 100, "max_new_tokens": 200}
     >>> bart = Imaginer("bart-large-cnn", **length)
@@ -172,15 +173,15 @@ class Imaginer(TransformerMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Iterable[Any] | None = None, y: Any = None) -> Self:
-        """Check the arguments and settle the seed. Nothing is learned, and ``transform`` works without it."""
+        """Check the arguments and choose the seed. Nothing is learned, and ``transform`` works without it."""
         self._check_arguments()
         self.seed_ = self._seed(afresh=True)
         return self
 
     def transform(self, X: Iterable[Any]) -> list[str]:
-        """One string for each text: the text, then its continuation, less any echo of the text.
+        """Return each text followed by its continuation, from which any repetition of the text is removed.
 
-        Blanks and non-answers such as "n/a" come back with nothing added, and one warning counts them.
+        Non-responses, such as a blank or "n/a", come back with nothing added, and one warning counts them.
         """
         self._check_arguments()
         rows = as_texts(X)
@@ -191,9 +192,9 @@ class Imaginer(TransformerMixin, BaseEstimator):
         return [extended[place] if place >= 0 else row for row, place in zip(rows, places, strict=True)]
 
     def estimate_time(self, X: Iterable[Any]) -> timedelta:
-        """A ``timedelta``: about how long ``transform(X)`` would spend on what is not yet in the cache.
+        """Estimate, as a ``timedelta``, how long ``transform(X)`` would take for the texts that are not yet cached.
 
-        It times one typical batch, and keeps that batch, so the work is not lost.
+        It times one typical batch and stores that batch in the cache, so the work is not lost.
         """
         self._check_arguments()
         texts = distinct_texts(as_texts(X), warn=False).texts

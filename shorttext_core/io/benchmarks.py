@@ -87,22 +87,21 @@ def _texts_with_classes(name: str) -> list[tuple[str, str]]:
 
 
 def load_benchmark(name: str) -> Corpus:
-    """Load a labelled corpus, in the order of its file (often sorted by class).
+    """Load a labelled corpus. The texts are in the order of its file, which is often sorted by class.
 
-    The folder named by ``SHORTTEXT_DATA`` is tried first. Otherwise the file is downloaded from a pinned
-    commit, verified and kept in the cache, which ``SHORTTEXT_CACHE`` moves.
+    The folder named by ``SHORTTEXT_DATA`` is tried first. Otherwise the file is downloaded from a pinned commit,
+    verified, and kept in the cache, whose folder you can set with ``SHORTTEXT_CACHE``.
 
     Parameters
     ----------
     name : str
-        One of ``agnews``, ``search_snippets``, ``stackoverflow``, ``biomedical``, ``googlenews_ts``,
-        ``googlenews_t``, ``googlenews_s``, ``tweet``, ``tagmynews``, ``web_snippets``, ``banking77_train``,
-        ``banking77_test``, ``banking77`` (both files), or ``support``: model-written support messages that
-        ship with the package. Or a field corpus, whose texts are as people wrote them: ``nhs_feedback``,
-        ``argkp_keypoints``, ``corefx_issues``, ``hint3_curekart``, ``dstc11_insurance``, ``covid_questions``,
-        ``de_xsid_intents`` (German) or ``ja_sib200`` (Japanese). Or one of the four corpora that were held out
-        while the defaults were developed: ``clinc150``, ``dstc11_banking``, ``hint3_sofmattress`` or
-        ``anes_candidates``.
+        The published benchmarks are ``agnews``, ``search_snippets``, ``stackoverflow``, ``biomedical``,
+        ``googlenews_ts``, ``googlenews_t``, ``googlenews_s``, ``tweet``, ``tagmynews``, ``web_snippets``,
+        ``banking77_train``, ``banking77_test`` and ``banking77`` (both files together). ``support`` holds
+        model-written support messages, and ships with the package. The field corpora, whose texts are as people wrote
+        them, are ``nhs_feedback``, ``argkp_keypoints``, ``corefx_issues``, ``hint3_curekart``, ``dstc11_insurance``,
+        ``covid_questions``, ``de_xsid_intents`` (German) and ``ja_sib200`` (Japanese). Four more were held out while
+        the defaults were developed: ``clinc150``, ``dstc11_banking``, ``hint3_sofmattress`` and ``anes_candidates``.
 
     Returns
     -------

@@ -42,62 +42,63 @@ _TEXTS_PER_BLOCK = 4096
 class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """A topic model that reads an extended text and reconstructs the short one.
 
-    Its inference network takes the short text's bag of words and a sentence embedding of the extended text.
-    Its decoder, ProdLDA's, reconstructs the short text's words, so every keyword comes from the short texts,
-    however far the imagination drifts.
+    Its inference network takes the short text's bag of words and a sentence embedding of the extended text. Its
+    decoder, which is that of ProdLDA, reconstructs the short text's words. Every keyword therefore comes from the
+    short texts, however far an extended text drifts from its subject.
 
-    The extended texts come from ``extended=`` or else from ``imaginer``. With neither, the short text itself
-    is embedded, as in CTM (Bianchi et al., 2020), and a warning says so; ``extended=texts`` asks for that
-    without the warning. With the default preset the book calls this CTM+. Try it first: in chapter 9, imagining
-    adds about a point of accuracy on one corpus of three.
+    The extended texts come from the argument ``extended`` or else from ``imaginer``. With neither, the model embeds
+    the short text itself, as CTM does (Bianchi et al., 2020), and warns you of it. Pass ``extended=texts`` to get the
+    same without the warning. With the default preset, the book calls that model CTM+. Try it first, because in
+    chapter 9 the extended texts add little to it.
 
     Parameters
     ----------
     n_topics : int, default 20
     preset : {"fast", "paper"}, default "fast"
         ``"paper"`` is LCSNTM as published, with CTM's settings where the paper gives none. ``"fast"`` is our
-        variant, LCSNTM+. It has one inference network in place of two, dropout on its inputs, larger batches,
-        and keywords ranked by use. It starts from a clustering, lets each text borrow its neighbours' words,
-        and blends the short text's embedding with the extended text's.
+        variant, LCSNTM+. It has one inference network in place of two, dropout on its inputs and larger batches,
+        and it ranks keywords by how much a topic's texts use them. It is initialised from a clustering, also
+        reconstructs the words of each text's neighbours, and averages the embeddings of the short and extended texts.
     imaginer : Imaginer or None, default None
-        Extends the texts wherever ``extended`` is not passed, as in a ``Pipeline``.
+        The model that extends the texts whenever ``extended`` is not passed, as in a ``Pipeline``.
     encoder : str, path or object with ``encode(texts)``, default "auto"
         A sentence encoder's Hugging Face name or folder. ``"auto"`` is all-MiniLM-L6-v2, or a multilingual
         MiniLM if the texts are not in English. It reads the first 512 tokens of an extended text.
     settings : dict or None, default None
-        Values that replace the preset's. In brackets are those of ``"fast"``, then of ``"paper"``.
+        Values that replace the preset's. The brackets give the value in ``"fast"``, and then the value in
+        ``"paper"`` if it differs.
 
         - ``max_words`` (2048): the size of the vocabulary.
         - ``hidden_size`` (100): the width of the inference network's two layers.
-        - ``separate_networks`` (False, True): one network for the posterior's mean and another for its variance.
-        - ``project_embedding`` (False): first map the embedding to the vocabulary's size, as CTM does.
-        - ``dropout`` (0.2): on the hidden layer and on the topic proportions.
-        - ``word_dropout`` (0.6, 0) and ``embedding_dropout`` (0.6, 0): on the network's two inputs.
+        - ``separate_networks`` (False, True): whether the posterior's mean and variance each have a network.
+        - ``project_embedding`` (False): whether to first map the embedding to the vocabulary's size, as CTM does.
+        - ``dropout`` (0.2): the dropout rate on the hidden layer and on the topic proportions.
+        - ``word_dropout`` (0.6, 0) and ``embedding_dropout`` (0.6, 0): the rates on the network's two inputs.
         - ``embedding_weight`` ("auto", 0): the weight of reconstructing the embedding too. ``"auto"`` is 0,
-          or 0.2 where the words alone teach too little: where the texts hold fewer than 10,000 occurrences
-          of words that two of them share, or most texts hold none.
-        - ``short_text_share`` (0.5, 0): the short text's share of the embedding, a brake on drift.
-        - ``n_neighbours`` ("auto", 0): how many similar texts each text has. ``"auto"`` is 10, or a quarter of
-          the texts per topic if that is fewer.
+          unless the words alone teach too little. It is 0.2 if the words that texts have in common occur fewer than
+          10,000 times in all, or if most texts have none of them.
+        - ``short_text_share`` (0.5, 0): the short text's share of the embedding, which limits drift.
+        - ``n_neighbours`` ("auto", 0): the number of neighbours of each text. ``"auto"`` is 10, or a quarter of
+          the number of texts per topic if that is fewer.
         - ``neighbour_weight`` (1, 0): the weight of also reconstructing the neighbours' mean bag of words.
-        - ``start_steps`` (60, 0): steps in which the network first learns a K-Means partition of the texts.
-        - ``epochs`` ("auto", 100): ``"auto"`` is 25, kept between about 400 and 600 steps, and at least 1.
-        - ``batch_size`` (256, 64), ``learning_rate`` (0.005, 0.002) and ``momentum`` (0.9, 0.99): for Adam.
-        - ``anneal`` (True, False): lower the learning rate linearly over the second half of training.
-        - ``posterior_samples`` (0, 20): how many draws ``transform`` averages. 0 takes the centre.
-        - ``keyword_ranking`` ("relevance", "weight"): rank words by how much more a topic's texts use them
-          than the corpus does, or by the decoder's weights.
-        - ``keyword_temperature`` (2, 1): for relevance; a higher one favours a topic's common words.
+        - ``start_steps`` (60, 0): the steps in which the network first learns a K-Means partition of the texts.
+        - ``epochs`` ("auto", 100): ``"auto"`` is 25, raised or lowered so that training takes about 400 to 600
+          steps. It is at least 1.
+        - ``batch_size`` (256, 64), ``learning_rate`` (0.005, 0.002) and ``momentum`` (0.9, 0.99): Adam's settings.
+        - ``anneal`` (True, False): whether the learning rate falls linearly over the second half of training.
+        - ``posterior_samples`` (0, 20): the draws that ``transform`` averages. With 0 it uses the posterior's mean.
+        - ``keyword_ranking`` ("relevance", "weight"): whether to rank words by how much more a topic's texts use
+          them than the corpus does, or by the decoder's weights.
+        - ``keyword_temperature`` (2, 1): in the ranking by relevance, a higher value favours a topic's common words.
     clean : bool, list of str or dict, default True
-        Read the texts without HTML and boilerplate, give emoji their names, and set non-responses aside. A list
-        picks from ``"markup"``, ``"boilerplate"``, ``"emoji"`` and ``"non_answers"``. A dict may also list passages to
-        ``"keep"`` and to ``"drop"``, beside these ``"steps"``.
+        Whether to read the texts without HTML and boilerplate, give emoji their names, and set non-responses aside.
+        A list or a dict chooses among these steps, as for ``COTC``.
     ignore_words : list of str or None, default None
-        Words or phrases that the model does not read, such as your own name.
+        Words or phrases that the model does not read, such as the name of your company.
     device : str, default "auto"
         ``"cpu"``, ``"cuda"``, or ``"auto"`` for a GPU if there is one.
     verbose : bool, default True
-        Show progress bars on long steps.
+        Whether to show progress bars for slow steps.
     random_state : int, RandomState or None, default None
 
     Attributes
@@ -105,7 +106,7 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     components_ : ndarray of shape (n_topics, n_words)
         The decoder's weight of each word in each topic.
     vocabulary_ : list of str
-        The words of the columns of ``components_``.
+        The word that belongs to each column of ``components_``.
     cleaning_ : Cleaning
         What is left out of the texts. ``cleaning_.read(text)`` gives a text as the model reads it.
     variant_ : str
@@ -154,7 +155,7 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Iterable[Any], y: Any = None, *, extended: Iterable[Any] | None = None) -> Self:
-        """Learn the topics. Copies of a text count once; blanks and non-answers are set aside.
+        """Learn the topics. Copies of a text count once; non-responses, such as blanks, are set aside.
 
         Parameters
         ----------
@@ -162,8 +163,8 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             The short texts.
         y : ignored
         extended : iterable of str, optional
-            One longer text for each row of ``X``. A blank stands for the short text itself, and copies of a
-            short text all take the extension of the first.
+            One longer text for each row of ``X``. Where it is blank, the short text itself is used. All
+            copies of a short text take the extension of the first copy.
         """
         self.fit_transform(X, extended=extended)
         return self
@@ -224,7 +225,7 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return distinct.expand(proportions)
 
     def transform(self, X: Iterable[Any], *, extended: Iterable[Any] | None = None) -> np.ndarray:
-        """Topic proportions, of shape (texts, n_topics). A row sums to 1, or 0 for a blank or non-answer."""
+        """Return each text's topic proportions. A row sums to 1, except that a non-response has a row of zeros."""
         check_is_fitted(self)
         distinct = distinct_texts(X, cleaning=self.cleaning_)
         if extended is None and self.imaginer_ is None and self.variant_ == "LCSNTM":
@@ -240,7 +241,7 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return distinct.expand(self._proportions(self._vocabulary.counts(distinct.texts), embeddings))
 
     def keywords(self, n: int = 10) -> list[list[str]]:
-        """For each topic, its ``n`` best words, best first; fewer if the vocabulary is smaller."""
+        """Return the ``n`` best words of each topic, best first. There are fewer if the vocabulary is smaller."""
         check_is_fitted(self)
         check_integer("n", n, 1)
         return top_words(self._word_scores, self._vocabulary.words, n)
@@ -260,9 +261,9 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return len(self._word_scores)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the model atomically, as JSON and safetensors. It holds the texts' words and boilerplate.
+        """Save the model as a folder of JSON and safetensors files, which hold the texts' words and boilerplate.
 
-        The encoder and the imaginer's model are saved by name, so they must be at hand where it is loaded.
+        Only the names of the encoder and of the imaginer's model are saved, so both must be available when you load it.
         """
         check_is_fitted(self)
         imaginer = None
@@ -288,9 +289,9 @@ class LCSNTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], *, encoder: Any = None) -> Self:
-        """Read a model that ``save`` wrote. Nothing in the folder is unpickled or run.
+        """Load a model that ``save`` wrote. No code from the folder is run.
 
-        ``encoder`` is the new place of an encoder that has moved, or the object that the model was fitted with.
+        If the encoder has moved, pass its new location as ``encoder``. If it was an object, pass that object.
         """
         moved = {} if encoder is None else {"encoder": check_encoder(encoder)}
         description, arrays = load_model(folder, "LCSNTM")

@@ -45,21 +45,23 @@ class Round:
 
 @dataclass(frozen=True)
 class Description:
-    """A model's account of some rows, as ``describe`` gives it.
+    """What a model says about a set of texts. The method ``describe`` returns it.
 
     Attributes
     ----------
     themes : DataFrame
-        By id: ``name``, ``description``, ``size``, ``n_labels``, ``keywords``, ``examples``, and the broad theme as
-        ``parent`` and ``parent_name``. The tables below have a column for each of its rows.
-    assigned : ndarray of bool
-        As ``predict`` gives it.
-    probabilities : ndarray
-        To add up to shares. As far as only a draft speaks of a text, it counts whole.
-    is_response, is_labelled, fits_no_theme : ndarray of bool
-    previous_sizes, previous_shares : dict by id, or None
-        After an ``update`` on these texts, those of the file before, by today's function. They rest on
-        ``previous_total`` responses, which for a large file are a sample. A discovered theme is not listed.
+        One row for each theme, indexed by id. The columns are ``name``, ``description``, ``size``, ``n_labels``,
+        ``keywords``, ``examples``, and the broad theme as ``parent`` and ``parent_name``.
+    assigned : ndarray of bool, of shape (n_texts, n_themes)
+        Whether each text has each theme, as ``ThemeModel.predict`` gives it.
+    probabilities : ndarray of shape (n_texts, n_themes)
+        The numbers to average for the themes' shares. The probabilities of a first draft are not calibrated, so a
+        text that only the draft has sorted counts wholly towards its cluster.
+    is_response, is_labelled, fits_no_theme : ndarray of bool, of shape (n_texts,)
+    previous_sizes, previous_shares : dict of int to number, or None
+        After an ``update`` on these texts, each theme's size and share in the previous file, as the present model
+        sorts that file. They are based on ``previous_total`` responses, which are a sample if the file was large.
+        A newly discovered theme is not listed.
     """
 
     model: Described

@@ -40,41 +40,45 @@ class ThemeModel(BaseEstimator):
     """Sort texts into themes, learning from the themes' names, from labels and from a first draft of clusters.
 
     Every text is sorted by the same rule, whether the model has seen it or not, and a label is never overruled.
-    Blanks and non-responses such as "n/a" get no theme and rows of zeros. Each method that takes texts also takes
-    ``embeddings``, with one row for each text, in place of the encoder's. A theme is referred to by its name, in any
-    case and spacing, or by its id.
+    Non-responses, such as a blank or "n/a", get no theme and a row of zeros. Each method that encodes texts also takes
+    ``embeddings``, with one row for each text, to use in place of the encoder's output. You can refer to a theme by
+    its id, or by its name in any case and spacing.
 
     Parameters
     ----------
     themes : list of str, or dict of str to str, optional
-        The codebook: the names of themes, or each name with a description. The encoder reads them; with
-        ``embeddings`` and no ``encoder``, the default one does. A label with another name opens a further theme.
+        The codebook: the names of themes, or each name with a description. The encoder reads them. If you pass
+        ``embeddings`` and name no ``encoder``, the default encoder reads them. A label that has a name outside the
+        codebook adds a theme.
     multi_label : bool
-        Whether a text may have several themes. A label then gives all the themes of its text.
+        Whether a text may have several themes. If so, a label must list all the themes of its text.
     encoder, clean, ignore_words, device, verbose
-        As for ``COTC``. With ``verbose``, each round of labels also prints how many rows it moved.
+        These are as for ``COTC``. With ``verbose``, each round of labels also prints how many rows changed theme.
     random_state : int, RandomState or None
-        Seeds ``audit_rows`` and a report's map. Learning draws no random numbers.
+        The seed for ``audit_rows`` and for a report's map. What the model learns does not depend on it.
 
     Attributes
     ----------
     themes_ : list of str
-        The names, in the order of the columns.
+        The names of the themes, in the order of the columns of ``predict`` and ``predict_proba``.
     theme_ids_ : list of int
-        Their ids, which stay as they are through all edits.
+        The ids of the themes, in the same order. An edit never renumbers the remaining themes.
     descriptions_ : dict of str to str
+        The description of each theme, or ``""``.
     former_names_ : dict of str to int
-        The names that themes had before a rename or a merge, which a label may still use. A dropped theme has -1.
+        The names that themes had before they were renamed or merged, each with the present id. A label may still use
+        such a name. The name of a dropped theme has -1.
     n_labels_ : int
-        The labelled texts of all rounds.
+        The number of labelled texts, over all rounds.
     last_round_ : Round
-        What the last ``update`` changed: ``n_labels``, ``n_moved``, ``n_rows`` and the names that it ``opened``.
+        What the last ``update`` did: its new labels (``n_labels``), the other rows that changed theme (``n_moved``),
+        the rows that hold a response (``n_rows``), and the names of the themes that it ``opened``.
     drafted_names_ : list of str
-        The names that the model made itself, from the words of their texts.
+        The names that the model made itself, from the words of each theme's texts.
     masked_ : bool
-        Whether the ``shorttext`` command hid personal details from this model, as it then goes on doing.
+        Whether the ``shorttext`` command hid personal details from this model. If so, it hides them in later runs too.
     cleaning_, encoder_
-        As for ``COTC``.
+        These are as for ``COTC``.
     """
 
     def __init__(
@@ -103,8 +107,9 @@ class ThemeModel(BaseEstimator):
     ) -> Self:
         """Learn the themes of the texts ``X``.
 
-        ``known``, or ``y``, has for each row a name, a list of names, ``[]`` for no theme, or None if the row is not
-        labelled. ``examples`` is a dict from further texts to their labels; they teach, but are not counted.
+        Pass the labels as ``known`` or as ``y``. Each row has a name, a list of names, ``[]`` for no theme, or None if
+        it is not labelled. ``examples`` is a dict from further texts to their labels. The model learns from these
+        examples, but does not count them in the sizes of the themes.
         """
         themes, multi_label = read_themes(self.themes), _flag("multi_label", self.multi_label)
         check_encoder(self.encoder), resolve_device(self.device), resolve_seed(self.random_state)
@@ -130,7 +135,7 @@ class ThemeModel(BaseEstimator):
 
     @classmethod
     def from_clusters(cls, cotc: Any, X: Any, *, multi_label: bool = False, embeddings: Any = None) -> Self:
-        """A model whose first draft is a fitted ``COTC``, with its ids, names and labels. It describes ``X``."""
+        """Make a model for the texts ``X`` that starts from a fitted ``COTC``, with its ids, names and labels."""
         source = cotc if isinstance(cotc, cls) else getattr(cotc, "theme_model_", None)
         if not isinstance(source, cls):
             raise TypeError(f"from_clusters takes a fitted COTC; got {cotc!r}.")
@@ -234,19 +239,22 @@ class ThemeModel(BaseEstimator):
             yield rows, self._state.probabilities(texts, self._state.labels_of(rows))
 
     def predict_proba(self, X: Any, *, embeddings: Any = None) -> np.ndarray:
-        """Probabilities, with a column for each of ``themes_``. ``X`` is read in parts, so it may be of any length."""
+        """Return probabilities, with a column for each of ``themes_``. ``X`` may be a generator of any length."""
         clusters, tables = self._clusters, self._tables(X, embeddings)
         return np.concatenate([rows.expand(clusters.by_id(table)[:, clusters.ids]) for rows, table in tables])
 
     def predict(self, X: Any, *, embeddings: Any = None) -> np.ndarray:
-        """Whether each text has each theme: its likeliest, or with ``multi_label`` all above a probability of 0.35."""
+        """Return a Boolean array with a row for each text and a column for each of ``themes_``.
+
+        A text gets its likeliest theme. With ``multi_label``, it gets every theme whose probability is above 0.35.
+        """
         clusters, tables = self._clusters, self._tables(X, embeddings)
         return np.concatenate(
             [rows.expand(clusters.assigned(table)[:, clusters.ids]) for rows, table in tables]
         )
 
     def fits_no_theme(self, X: Any, *, embeddings: Any = None) -> np.ndarray:
-        """Whether each text has no theme or, with one theme a text, lies far from all of them."""
+        """Return whether each text has no theme. Without ``multi_label``, a text far from all themes counts too."""
         found = []
         for rows, texts in self._in_parts(X, embeddings):
             table = self._state.probabilities(texts, labels := self._state.labels_of(rows))
@@ -254,15 +262,15 @@ class ThemeModel(BaseEstimator):
         return np.concatenate(found)
 
     def describe(self, X: Any, *, embeddings: Any = None) -> Description:
-        """All that a report says of these texts: each theme's size, keywords and examples, and each row's themes."""
+        """Return each theme's size, keywords and examples in ``X``, and each row's themes. The model is unchanged."""
         rows = self._rows(X)
         return describe(self, self._state, rows, self._whole(rows, embeddings))
 
     def questions(self, X: Any, n: int = 20, *, embeddings: Any = None) -> np.ndarray:
-        """The positions of the ``n`` unlabelled rows most worth labelling, best first; fewer if there are no more.
+        """Return the positions of up to ``n`` unlabelled rows that are most worth labelling, best first.
 
-        First comes a typical text of each theme that has no label yet, and then doubtful texts that resemble many
-        other doubtful ones.
+        This is active learning. Up to half of the rows go to themes that have no label yet, one to each. The rest are
+        texts about which the model is uncertain, and which resemble many other such texts.
         """
         rows = self._rows(X)
         check_integer("n", n, 0)
@@ -272,15 +280,17 @@ class ThemeModel(BaseEstimator):
     def audit_rows(
         self, X: Any, n: int = 150, random_state: RandomState = None, *, embeddings: Any = None
     ) -> np.ndarray:
-        """The positions of up to ``n`` unlabelled responses, drawn at random, for a person to label for ``shares``."""
+        """Draw up to ``n`` unlabelled responses at random and return their positions. Label them for ``shares``."""
         seed = resolve_seed(self.random_state if random_state is None else random_state)
         return audit.audit_rows(self.describe(X, embeddings=embeddings), n, seed)
 
     def shares(self, X: Any, audited: audit.Audited | None = None, *, embeddings: Any = None) -> pd.DataFrame:
-        """By theme, its ``share`` of the responses in ``X``, a 95% interval, and the model's precision and recall.
+        """Estimate each theme's share of the responses in ``X``, as a DataFrame with a row for each theme.
 
-        ``audited`` maps the positions from ``audit_rows`` to their labels, which are given as in ``known``. It corrects
-        the shares and teaches nothing. Without it, all but ``share`` are NaN.
+        ``audited`` is a dict from the positions that ``audit_rows`` gave to their labels, written as in ``known``.
+        These labels correct the ``share``, and give its 95% interval (``low`` and ``high``) and the model's
+        ``precision`` and ``recall``. The model does not learn from them. Without ``audited``, every column except
+        ``share`` is NaN.
         """
         result = audit.check(self.describe(X, embeddings=embeddings), audited)
         for note in result.notes:
@@ -295,12 +305,12 @@ class ThemeModel(BaseEstimator):
         n_audited: int = 150,
         embeddings: Any = None,
     ) -> Any:
-        """A notebook widget in which to label, edit the themes and audit. It saves its work in and beside ``path``."""
+        """Return a notebook widget for labelling, editing and auditing. It saves its work in and beside ``path``."""
         widget = import_module("shorttext_core.report.review").Review
         return widget(self, X, Path(path).expanduser(), n_audited, embeddings)
 
     def labels_of(self, X: Any) -> list[list[str] | None]:
-        """For each row, the names of the themes that it was labelled with, or None."""
+        """Return, for each row, the names of the themes that it was labelled with, or None if it has no label."""
         rows, names = self._rows(X), self._clusters.names
         labels = {
             place: sorted(self._state.ids_of(one)) for place, one in self._state.labels_of(rows).items()
@@ -310,7 +320,7 @@ class ThemeModel(BaseEstimator):
         ]
 
     def held_texts(self) -> list[str]:
-        """The texts and words of yours that ``save`` would write."""
+        """Return the texts and words from your data that ``save`` would write to disk."""
         clusters, state, cleaning = self._clusters, self._state, self.cleaning_
         held = [one.text for one in state.labels] + [one.text for one in cleaning.passages]
         held += [*cleaning.spared, *cleaning.kept]
@@ -329,11 +339,12 @@ class ThemeModel(BaseEstimator):
         discover: bool = False,
         embeddings: Any = None,
     ) -> Self:
-        """Take in further labels, or turn to the next file. Ids and names stay.
+        """Add labels, or move on to the next file. The themes keep their ids and names.
 
-        ``known`` and ``examples`` are as in ``fit``, and a text's latest label replaces its earlier one. With no new
-        label, no prediction changes. With ``discover``, a group of texts that resembles nothing in the earlier
-        files becomes a new theme. There is a warning if a label opens a theme, or if a theme loses most of its rows.
+        ``known`` and ``examples`` are as in ``fit``, and a new label for a text replaces its earlier one. With
+        ``discover``, a group of texts that resembles nothing in the earlier files becomes a new theme. If there is no
+        new label and no new theme, no prediction changes. A warning tells you if a label adds a theme, or if a theme
+        loses most of its rows.
         """
         check_is_fitted(self)
         if opened := self._update(X, known, examples, discover, embeddings):
@@ -362,7 +373,7 @@ class ThemeModel(BaseEstimator):
         return [state.clusters.names[theme] for theme in opened]
 
     def forget(self, X: Any) -> Self:
-        """Take back the labels of these texts."""
+        """Remove the labels of these texts, and learn again without them."""
         state = self._state.forgetting([*(texts := as_texts(X)), *self._rows(texts).texts])
         if len(state.labels) < self.n_labels_:
             self._state = state.relearned(state.lesson.pool[:0])
@@ -391,12 +402,12 @@ class ThemeModel(BaseEstimator):
         return self._edited(replace(self._state, clusters=clusters))
 
     def merge_themes(self, themes: Iterable[Theme], name: str | None = None) -> Self:
-        """Join themes under the lowest of their ids. Every other theme keeps its texts."""
+        """Merge themes into the one with the lowest id. Every other theme keeps its texts."""
         ids = [self._id(theme) for theme in ([themes] if isinstance(themes, str | int) else themes)]
         return self._edited(replace(self._state, clusters=self._clusters.merged(ids, name)))
 
     def split_theme(self, theme: Theme, X: Any, into: int = 2, *, embeddings: Any = None) -> Self:
-        """Cut a theme into parts, judged by its texts in ``X``. No other theme changes.
+        """Split a theme into ``into`` parts, using its texts in ``X``. No other theme changes.
 
         The largest part keeps the id, any name that you gave, and the labelled texts.
         """
@@ -409,12 +420,12 @@ class ThemeModel(BaseEstimator):
         return self
 
     def add_theme(self, name: str, description: str = "") -> Self:
-        """Add a theme, which takes the texts that its name and description fit best, and is then asked about."""
+        """Add a theme. It takes the texts that best fit its name and description, and ``questions`` asks about it."""
         theme, state = self._clusters.n_ids, self._state.with_themes([check_name(name)])
         return self._edited(self._named(state, self._reader, {theme: description}))
 
     def drop_theme(self, theme: Theme) -> Self:
-        """Remove a theme. Its texts are left without it, and no other theme changes."""
+        """Remove a theme. Its texts lose that theme, and no other theme changes."""
         if self._clusters.ids == [theme := self._id(theme)]:
             raise ValueError("A model needs a theme, and this is its last. Add another first.")
         return self._edited(replace(self._state, clusters=self._clusters.dropped(theme)))
@@ -422,7 +433,7 @@ class ThemeModel(BaseEstimator):
     def edit_theme(
         self, theme: Theme, *, description: str | None = None, broad_theme: str | None = None
     ) -> Self:
-        """Give a theme a description for the encoder to read, or the broad theme that it belongs to. ``""`` clears."""
+        """Set a theme's description, which the encoder reads, or its broad theme. An empty string clears either."""
         theme, state = self._id(theme), self._state
         if description is not None and description != self._clusters.descriptions.get(theme, ""):
             state = self._named(state, self._reader, {theme: description})
@@ -431,7 +442,7 @@ class ThemeModel(BaseEstimator):
         return self._edited(replace(state, clusters=replace(state.clusters, broad_themes=kept)))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the model as a folder of JSON and safetensors. It holds whole texts: see ``held_texts``."""
+        """Save the model as a folder of JSON and safetensors files. ``held_texts`` lists the texts that they hold."""
         self._save(folder, self, {}, {})
 
     def _save(
@@ -452,9 +463,9 @@ class ThemeModel(BaseEstimator):
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], *, encoder: Any = None, device: str = "auto") -> Self:
-        """Read a model that ``save`` wrote, or the themes of a saved ``COTC``. No code from the folder is run.
+        """Load a model that ``save`` wrote, or the themes of a saved ``COTC``. No code from the folder is run.
 
-        ``encoder`` is the new place of an encoder that has moved, or the object that the model was fitted with.
+        If the encoder has moved, pass its new location as ``encoder``. If it was an object, pass that object.
         """
         kind = "COTC" if saved_kind(folder) == "COTC" else "ThemeModel"
         return cls._of_saved(folder, *load_model(folder, kind), encoder, device)

@@ -38,9 +38,9 @@ class TextTable:
     Attributes
     ----------
     texts : list of str
-        One for each row of ``frame``, in order. An empty cell gives ``""``.
+        One text for each row of ``frame``, in order. An empty cell gives ``""``.
     frame : DataFrame
-        Every row and column as they came. The cells of a CSV file stay strings, so ``00123`` keeps its zeros.
+        The whole table, as it was read. The cells of a CSV file stay strings, so ``00123`` keeps its zeros.
     columns : list of str
         The names of the columns that the texts were taken from.
     sheet : str or None
@@ -130,7 +130,7 @@ def text_positions(frame: pd.DataFrame, asked: Sequence[Any]) -> list[int]:
 
 
 def _joined(parts: Sequence[str]) -> str:
-    """One text from several cells, as sentences. An "n/a" beside a real answer is left out."""
+    """One text from several cells, as sentences. An "n/a" beside a real response is left out."""
     answers = list(dict.fromkeys(part for part in parts if not is_non_answer(part)))
     if not answers:
         return next(filter(None, parts), "")
@@ -152,19 +152,19 @@ def read_texts(
     path : str or path
         A CSV, TSV, TXT, JSON, JSONL or Parquet file, or a workbook (XLSX, XLS, ODS).
     column : str or list of str, optional
-        The name of the text column, in any case. Several names, as a list or with commas between them,
-        are joined row by row. By default, the one column that clearly holds texts.
+        The name of the text column, in any case. If you give several names, as a list or separated by commas,
+        their cells are joined row by row. The default is the one column that clearly holds texts.
     sheet : str, optional
-        The name of a workbook's sheet. Needed only if several could be meant.
+        The name of a workbook's sheet. It is needed only if several sheets could hold the texts.
     header_row : int or "auto"
-        The row that names the columns, counted from 1 as in a spreadsheet; 0 if there is none.
+        The row that names the columns, counted from 1 as in a spreadsheet. Pass 0 if there is none.
     encoding : str, optional
         The encoding of a text file, such as ``"cp1251"``. By default it is detected.
 
     Returns
     -------
     TextTable
-        With ``texts``, one for each row, and ``frame``, the whole table.
+        Its ``texts`` has one text for each row, and its ``frame`` is the whole table.
 
     Raises
     ------
