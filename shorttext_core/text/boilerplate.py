@@ -39,7 +39,8 @@ def _content(words: Iterable[str | None]) -> list[str]:
 class _Corpus:
     """Texts as words. In ``free``, the words that a candidate has claimed are None."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
+    def __init__(self, texts: Sequence[str], ignore_words: Sequence[str]) -> None:
+        self.ignored = {word for phrase in ignore_words for word in Wording(phrase).words}
         self.texts = [Wording(text) for text in texts]
         self.free: list[list[str | None]] = [list(text.words) for text in self.texts]
 
@@ -198,17 +199,19 @@ def _leaves_ordinary_texts(corpus: _Corpus, places: list[Place], rests: list[lis
     # A notice would outweigh the texts that it follows, so it goes even if only one department sends it.
     if corpus.share(places) >= _NEARLY_ALL or (size(words) >= _NOTICE and corpus.weight(places) >= 1):
         return True
-    return not _could_be_anyones(corpus, places) and _mix_well(content, is_carrier)
+    # A word that the model will not read, such as a company's handle, must not make its texts look like one subject.
+    read = [[word for word in some if word not in corpus.ignored] for some in content]
+    return not _could_be_anyones(corpus, places) and _mix_well(read, is_carrier)
 
 
 def find_boilerplate(
-    texts: Sequence[str], sent: Iterable[tuple[str, int]], n_texts: int
+    texts: Sequence[str], sent: Iterable[tuple[str, int]], n_texts: int, ignore_words: Sequence[str]
 ) -> tuple[list[Passage], list[Passage]]:
     """The boilerplate and the doubtful passages of a sample of ``n_texts`` distinct texts, the commonest first.
 
     ``sent`` has the commonest texts, each with its number of rows.
     """
-    corpus, alone = _Corpus(texts), Counter[tuple[str, ...]]()
+    corpus, alone = _Corpus(texts, ignore_words), Counter[tuple[str, ...]]()
     for text, count in sent:
         alone[tuple(Wording(text).words)] += count
     candidates = sorted(_runs(corpus) + _clauses(corpus), key=lambda candidate: -len(candidate[0]))

@@ -206,7 +206,7 @@ class Cleaning:
         sent = [(read(text), count) for text, count in copies.most_common(_SAMPLE_TEXTS)]
         found, doubtful = (
             [passage for passage in some if not any(map(passage.is_named_by, self.kept))]
-            for some in find_boilerplate(sample, sent, len(distinct))
+            for some in find_boilerplate(sample, sent, len(distinct), self.ignore_words)
         )
         new = [
             one for one in found if all(remove_passages(read(text), [one]) == read(text) for text in sparing)
