@@ -17,13 +17,16 @@
 #
 # *Run time: about a minute on one CPU core.*
 #
-# What a manager takes from a report is a sentence such as "12% of the comments are about waiting". That percentage is the
-# theme's **share**. The model of [chapter 12](12_guiding_the_clusters.ipynb) gives every text its themes, so it is tempting
-# to count them. But the model makes mistakes, and a count does not say how far they have moved it.
+# What a manager takes from a report is a sentence such as "12% of the comments are about waiting". That percentage is
+# the theme's **share**. The model of [chapter 12](12_guiding_the_clusters.ipynb) assigns themes to every text, so it
+# is tempting to compute a share by counting its predictions. But the model makes mistakes, and the count does not tell
+# us how far they have moved it from the truth.
 #
-# In this chapter we see why the count is biased, and remove the bias with an **audit**: a small random sample that a person
-# labels without seeing the model's guess. We then derive an interval for the corrected share, and measure how often it holds
-# the truth. The method asks nothing of the model. A good model makes the interval narrow, and a bad one only makes it wide.
+# In this chapter we see why the count is biased, and we remove the bias with an **audit**, a small random sample that
+# a person labels without seeing the model's guess. We then derive a confidence interval for the corrected share, and
+# measure how often it contains the true share. The method does not assume that the model is any good. A good model
+# makes the interval narrow, and a bad one only makes it wide. You need to know the mean and the variance of a random
+# sample.
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -48,9 +51,9 @@ if "google.colab" in sys.modules and not importlib.util.find_spec("shorttext_cor
     subprocess.run([sys.executable, "-m", "pip", "install", "-q", wheel], check=True)
 
 # %% tags=["parameters"]
-corpus_name = "nhs_coded"  # of the live example; the coverage study comes from stored runs
-n_labelled = 200  # rows that teach the model
-n_audited = 150  # rows that judge it
+corpus_name = "nhs_coded"  # for the example; the coverage study is read from its record
+n_labelled = 200  # the number of rows that the model learns from
+n_audited = 150  # the number of rows in the audit
 seed = 0
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
@@ -59,10 +62,14 @@ from shorttext_book.experiments.coded_corpora import CODED
 from shorttext_core.io.benchmarks import EMBEDDED, NAMES
 
 check_parameters(
-    globals(), corpus_name=one_of(*CODED, *NAMES), n_labelled=integer(), n_audited=integer(2), seed=integer()
+    globals(),
+    corpus_name=one_of(*CODED, *NAMES),
+    n_labelled=integer(),
+    n_audited=integer(2),
+    seed=integer(),
 )
 
-# %% tags=["hide-cell"]
+# %%
 import json
 import warnings
 
@@ -83,67 +90,82 @@ use_style()
 pd.set_option("display.html.use_mathjax", False)
 warnings.simplefilter("ignore", TextWarning)
 
+# %% [markdown]
+# ## A file whose true shares we know
+#
+# To see an estimate's error, we need a file that people have labelled in full. The default is 1,500 comments by
+# patients. The coders of NHS England's pxtextmining project gave each comment all the themes that apply to it, and we
+# call these true labels the *codes*.
+
+# %%
 try:
     file = coverage.load_file(corpus_name, seed)
 except CorpusUnavailableError:
     file = coverage.load_file(EMBEDDED, seed)
     say(
-        f"> **This run uses the embedded corpus, because `{corpus_name}` could not be reached.** Its messages are "
-        "model-written. They show the code at work; the coverage study is read from stored runs, and is not affected."
+        f"> **This run uses the embedded corpus, because `{corpus_name}` could not be "
+        "reached.** Its messages are model-written, and only show the code at work. The "
+        "coverage study is read from its record, and is not affected."
     )
-if n_labelled + n_audited >= len(set(file.texts)):
-    raise ValueError(f"n_labelled and n_audited must add up to less than the {len(set(file.texts)):,} texts.")
+if n_labelled + n_audited >= (n_texts := len(set(file.texts))):
+    raise ValueError(f"n_labelled + n_audited must be less than the {n_texts:,} texts.")
 
 # %% [markdown]
-# ## A file whose true shares we know
-#
-# To see an estimate's error, we need a file that people have labelled in full. The default is 1,500 patients' comments, to
-# each of which the coders of NHS England's pxtextmining project gave all the themes that apply. Their codes play the analyst.
-# The model starts from the themes' names, asks about some rows, and learns from their labels. It never sees the other codes.
+# The codes stand in for an analyst. The model starts from the themes' names and chooses some rows to ask about, and we
+# label those rows with their codes. The model never sees the codes of the other rows.
 
 # %%
 from shorttext_core import ThemeModel
 
-model = ThemeModel(file.code_names, multi_label=file.name in CODED, verbose=False, random_state=seed)
+several = file.name in CODED  # whether a text can have several themes
+model = ThemeModel(file.code_names, multi_label=several, verbose=False, random_state=seed)
 model.fit(file.texts)
 coverage.answer_questions(model, file, n_labelled)
 
 described = model.describe(file.texts)
-responses = np.flatnonzero(described.is_response)  # a blank or "n/a" has no theme, and is not counted
+responses = np.flatnonzero(described.is_response)  # leaves out blanks and "n/a"
 y = file.codes[responses]  # the truth, rows × themes
-p = described.probabilities[responses].astype(float)  # in a labelled row, its label
+p = described.probabilities[responses].astype(float)  # a labelled row has its label here
 given = described.assigned[responses]
 is_labelled = described.is_labelled[responses]
-say(f"There are {len(y):,} responses and {y.shape[1]} themes, and {is_labelled.sum()} rows are labelled.")
+say(
+    f"The file has {len(y):,} responses and {y.shape[1]} themes. We have labelled "
+    f"{is_labelled.sum()} of the responses."
+)
 
 # %% [markdown]
-# Every theme is treated by itself, so the formulas speak of one theme, while the code handles all of them at once, as
-# columns. The file has $N$ rows. Let $y_i$ be 1 if row $i$ has the theme and 0 if not, and let $p_i$ be the model's
-# probability that it does. The share that we want is
+# We treat each theme separately. The formulas therefore describe one theme, while the code handles all themes at once,
+# with one column for each. Suppose that the file has $N$ responses. Let $y_i$ be 1 if row $i$ has the theme and 0 if
+# it does not, and let $p_i$ be the model's probability that it does. The share that we want to know is
 #
 # $$\theta = \frac{1}{N} \sum_{i=1}^N y_i.$$
 #
-# It is a fact about this file. If someone labelled every row, no uncertainty would be left.
+# This number is a property of the file. If someone labelled every row, we would know it exactly.
 #
 # ## Why counting is biased
 #
-# A model errs in two ways. It **misses** a row that has the theme, or it raises a **false alarm** on a row that does not.
-# Suppose that it finds a fraction $R$ of the rows with the theme, its **recall**, and wrongly marks a fraction $F$ of the
-# others. Counting its predictions then gives $R\,\theta + F\,(1 - \theta)$, or
+# A model makes two kinds of mistake. It can **miss** a row that has the theme (a false negative), or raise a **false
+# alarm** on a row that does not (a false positive). Suppose that it finds a fraction $R$ of the rows that have the
+# theme, which is called its **recall**, and that it wrongly marks a fraction $F$ of the other rows. Counting its
+# predictions then gives $R\,\theta + F\,(1 - \theta)$, which we can write as
 #
 # $$\hat\theta_{\text{count}} = \theta + \underbrace{F\,(1 - \theta)}_{\text{false alarms}}
 #   - \underbrace{(1 - R)\,\theta}_{\text{misses}}. \tag{1}$$
 #
-# The count is right only if the two kinds of mistake happen to cancel. Take a theme with a share of 2%, and a model with
-# $R = 0.8$ and $F = 0.03$. That model is right about 97% of the rows, and yet it reports $0.016 + 0.029$, or 4.5%: more than
-# twice the truth. A longer file does not help, because $N$ does not appear in equation 1.
+# The count is right only if the two kinds of mistake happen to cancel. Take a theme with a share of 2%, and a model
+# with $R = 0.8$ and $F = 0.03$. That model is right about 97% of the rows, and yet it reports $0.016 + 0.029$, or
+# 4.5%, which is more than twice the true share. A longer file does not help, because $N$ does not appear in equation
+# 1.
 #
-# A second idea is to add up the probabilities, so that ten rows at 0.3 count as three and not as none:
+# A second idea is to add up the probabilities, so that ten rows with a probability of 0.3 count as three rows instead
+# of none:
 #
 # $$\hat\theta_{\text{sum}} = \frac{1}{N} \sum_{i=1}^N p_i. \tag{2}$$
 #
-# This is right if the model is **calibrated**, which means that three in ten of such rows really have the theme. But the
-# model learnt its probabilities from a few rows that it chose for being hard, and nothing guarantees that they suit the rest.
+# This estimate is right if the model is **calibrated**, which means that three in ten of such rows really have the
+# theme. But the model learned its probabilities from a few rows that it chose because they were hard, so nothing
+# guarantees that they are calibrated on the other rows. The next figure compares both estimates with the true shares
+# of our file.
 
 # %% tags=["hide-input"]
 theta, counted, summed = y.mean(axis=0), given.mean(axis=0), p.mean(axis=0)
@@ -156,33 +178,39 @@ ax.xaxis.set_major_formatter("{x:g}")
 ax.xaxis.set_minor_formatter(lambda x, _: f"{x:g}" if f"{x:e}"[0] in "25" else "")
 ax.legend()
 show_figure(
-    f"Two estimates of each theme's share; a right one lies on the line. Counting gives from {(counted / theta).min():.2f} to "
-    f"{(counted / theta).max():.2f} times the truth, and adding probabilities from {(summed / theta).min():.2f} to "
-    f"{(summed / theta).max():.2f} times. An analyst, who lacks the true shares, cannot tell which themes are off.",
-    "Scatter plot of the ratio of estimated to true share against the true share, for two estimates of each theme.",
+    "Two estimates of each theme's share, divided by the true share. A correct estimate "
+    f"lies on the horizontal line. Counting gives between {(counted / theta).min():.2f} and "
+    f"{(counted / theta).max():.2f} times the true share, and adding probabilities gives "
+    f"between {(summed / theta).min():.2f} and {(summed / theta).max():.2f} times.",
+    "Scatter plot of the ratio of estimated to true share against the true share, for two "
+    "estimates of each theme.",
 )
 
 # %% [markdown]
+# An analyst does not know the true shares, and so cannot tell which of these estimates are far off.
+#
 # ## Correcting the model with an audit
 #
-# Call $r_i = y_i - p_i$ the **residual** of row $i$. A miss has a residual near $+1$, a false alarm one near $-1$, and a
-# row that the model gets right one near 0. A labelled row has no residual at all, since its $p_i$ is its label. If $U$ is
-# the set of the $M$ unlabelled rows, then
+# Call $r_i = y_i - p_i$ the **residual** of row $i$. A miss has a residual near $+1$, a false alarm has one near $-1$,
+# and a row that the model gets right has one near 0. The residual of a labelled row is exactly 0, because the model
+# uses its label as $p_i$. If $U$ is the set of the $M$ unlabelled rows, then
 #
 # $$\theta = \frac{1}{N} \sum_{i=1}^N p_i + \frac{M}{N} \cdot \frac{1}{M} \sum_{i \in U} r_i. \tag{3}$$
 #
-# Nothing has been assumed: we have only added and subtracted the $p_i$. We know the first term. The second holds the
-# model's mean residual, which we do not know. But a mean is just what a random sample can estimate. So we draw $n$ of the
-# unlabelled rows at random, have a person label them, and put their mean residual $\bar r$ in its place:
+# This equation assumes nothing, since we have only added and subtracted the $p_i$. We know its first term. The second
+# term contains the mean residual of the unlabelled rows, which we do not know, but which we can estimate from a random
+# sample. So we draw $n$ of the unlabelled rows at random and have a person label them. Putting their mean residual
+# $\bar r$ in place of the unknown mean gives the **corrected share**:
 #
 # $$\hat\theta = \frac{1}{N} \sum_{i=1}^N p_i + \frac{M}{N}\, \bar r. \tag{4}$$
 #
-# Every unlabelled row is equally likely to be drawn, so the expectation of $\bar r$ is the mean residual of $U$, and
-# $\hat\theta$ is **unbiased**, whatever the model. This is **prediction-powered inference** (Angelopoulos et al., 2023).
+# Every unlabelled row is equally likely to be drawn, so the expectation of $\bar r$ is the mean residual of $U$. The
+# expectation of $\hat\theta$ is therefore $\theta$: the estimate is **unbiased**, however good or bad the model is.
+# This method is called **prediction-powered inference** (Angelopoulos et al., 2023).
 
 # %%
 drawn = model.audit_rows(file.texts, n_audited, random_state=seed)
-audit = np.searchsorted(responses, drawn)  # the same rows, as positions among the responses
+audit = np.searchsorted(responses, drawn)  # their positions among the responses
 
 N, M, n = len(y), (~is_labelled).sum(), len(audit)
 r = y[audit] - p[audit]
@@ -190,63 +218,73 @@ r_bar = r.mean(axis=0)
 corrected = p.mean(axis=0) + M / N * r_bar
 
 # %% tags=["hide-input"]
-errors = [
-    100 * abs(estimate - theta).mean() for estimate in (counted, summed, y[audit].mean(axis=0), corrected)
-]
+estimates = counted, summed, y[audit].mean(axis=0), corrected
+errors = [100 * abs(estimate - theta).mean() for estimate in estimates]
 say(
-    "The mean error of a share is {:.2f} points by counting, {:.2f} by adding probabilities, {:.2f} from the audited rows "
-    "alone, and {:.2f} after the correction. That is one audit; the study below repeats it.".format(*errors)
+    "Averaged over the themes, the error of a share is {:.2f} percentage points by "
+    "counting, {:.2f} by adding probabilities, {:.2f} from the audited rows alone, and "
+    "{:.2f} after the correction. These figures come from one audit, and the study below "
+    "repeats it many times.".format(*errors)
 )
 
 # %% [markdown]
-# The argument has three conditions, and each is a rule for the analyst.
+# The argument rests on three conditions, and each of them is a rule for the analyst.
 #
-# - **The rows are drawn at random.** The rows that the model asked about cannot serve, because they are its hardest.
-# - **The audited rows do not teach the model.** If they did, their residuals would be zero, and it would look perfect.
-# - **The person does not see the guess.** People tend to accept a plausible suggestion, which hides the mistakes.
+# - **The rows must be drawn at random.** The rows that the model asked about cannot serve as an audit, because they
+#   are the ones that it finds hardest.
+# - **The model must not learn from the audited rows.** If it did, their residuals would be zero, and the model would
+#   look perfect.
+# - **The auditor must not see the model's guess.** People tend to accept a plausible suggestion, which would hide the
+#   model's mistakes.
 #
 # ## An interval
 #
-# Another audit would have drawn other rows, and given another estimate. Only $\bar r$ depends on the draw. If the residuals
-# of $U$ have the variance $\sigma^2$, the mean of $n$ rows drawn without replacement has the variance
+# Another audit would have drawn other rows, and given another estimate. In equation 4, only $\bar r$ depends on the
+# draw. If the residuals of $U$ have the variance $\sigma^2$, then the mean of $n$ of them, drawn without replacement,
+# has the variance
 #
 # $$\operatorname{Var}(\bar r) = \frac{\sigma^2}{n} \cdot \frac{M - n}{M - 1}. \tag{5}$$
 #
-# The second factor is the **finite population correction**. It falls to zero when the audit covers every row.
+# The second factor is the **finite population correction**. It falls to zero when the audit includes every unlabelled
+# row.
 #
-# Equation 5 shows what the model is good for. With no model, all $p_i$ are 0, the residuals are the $y_i$ themselves, and
-# $\sigma^2$ is about $\theta (1 - \theta)$, as in any opinion poll. A model that halves $\sigma^2$ is worth as much as an
-# audit of twice the size.
+# Equation 5 shows how the model helps. With no model, all the $p_i$ are 0 and the residuals are the $y_i$ themselves,
+# so $\sigma^2$ is about $\theta (1 - \theta)$, as in an opinion poll. A good model has smaller residuals. If it halves
+# $\sigma^2$, it is worth about as much as doubling the size of the audit.
 #
-# The **textbook interval** estimates $\sigma^2$ by the variance $s^2$ of the audit's residuals, and goes 1.96 standard
-# errors to each side:
+# The **textbook interval** estimates $\sigma^2$ by the variance $s^2$ of the audit's residuals. It treats $\bar r$ as
+# normally distributed, so a 95% interval extends 1.96 standard errors to each side of the estimate:
 #
 # $$\hat\theta \pm 1.96\, \frac{M}{N} \sqrt{\frac{s^2}{n} \cdot \frac{M - n}{M - 1}}. \tag{6}$$
 #
-# ### When the audit meets no mistake
+# ### When the audit finds no mistake
 #
-# Equation 6 fails on rare themes. Suppose that the model misses a theme in 1% of the rows. An audit of 150 rows contains
-# none of them with probability $0.99^{150}$, or 22%. Then $\bar r$ is too low, and $s^2$ is near zero for the same reason.
-# The interval is at its narrowest exactly when it is in the wrong place.
+# Equation 6 fails on rare themes. Suppose that 1% of all rows have a theme that the model misses. An audit of 150 rows
+# contains none of those rows with probability $0.99^{150}$, or 22%. In that case $\bar r$ is too low, and for the same
+# reason $s^2$ is near zero. So the interval is narrowest exactly when it is in the wrong place.
 #
-# Seeing no mistake does not show that there is none. So we compute each end of the interval as if the audit had also met
-# **two imagined mistakes** of the kind that would push the share that way. If their residual is $e$, that end lies at the
-# distance
+# Finding no mistake in a sample does not show that there is none in the file. We therefore compute each end of the
+# interval as if the audit had also found **two imagined mistakes**, of the kind that would move the share towards that
+# end. Let $e$ be their residual. They add $2\,(e - \bar r)^2$ to the sum of squared deviations, $n s^2$, and raise the
+# number of rows to $n + 2$. The distance from the estimate to that end of the interval is then
 #
-# $$w(e) = 1.96\, \frac{M}{N} \sqrt{\frac{n s^2 + 2\,(e - \bar r)^2}{(n + 2)^2} \cdot \frac{M - n}{M - 1}} \tag{7}$$
+# $$w(e) = 1.96\, \frac{M}{N} \sqrt{\frac{n s^2 + 2\,(e - \bar r)^2}{(n + 2)^2} \cdot \frac{M - n}{M - 1}}. \tag{7}$$
 #
-# from the estimate. When the audit holds many real mistakes, two more change little, and we are back at equation 6.
+# When the audit contains many real mistakes, two more change little, and equation 7 gives nearly the same interval as
+# equation 6.
 #
-# For the upper end we imagine misses. The theme could hide in any row, so we take the worst case, $e = 1 - \min_U p_i$. For
-# the lower end we imagine false alarms. The model can overcount only where it puts its probability, so we take a row in
-# proportion to its $p_i$, whose expected residual as a false alarm is $e = -\sum_U p_i^2 / \sum_U p_i$.
+# It remains to choose $e$. For the upper end we imagine misses. The model could have missed the theme in any row, so
+# we take the worst case, $e = 1 - \min_U p_i$. For the lower end we imagine false alarms. The model can overcount only
+# in rows to which it gives some probability, so we imagine picking a row with a chance proportional to its $p_i$. As a
+# false alarm, that row has the residual $-p_i$, whose expectation is $e = -\sum_U p_i^2 / \sum_U p_i$.
 #
-# Why two? In a large file, an audit with no mistake now leaves room for misses in $1.96 \sqrt 2 / n = 2.77 / n$ of the
-# rows. A model that misses more than that gets through the audit unnoticed with a probability of at most $\exp(-2.77)$, or
-# 6%, which is close to the 5% that we allow. With one imagined mistake it would be 14%.
+# Why do we imagine two mistakes? Suppose that the file is large and that the audit finds no mistake. With $e = 1$,
+# equation 7 then allows for misses in about $1.96 \sqrt 2 / n = 2.77 / n$ of the rows. If the model misses more than
+# that, the probability that the audit finds none of its misses is at most $(1 - 2.77 / n)^n \le \exp(-2.77)$, or 6%.
+# This is close to the 5% that a 95% interval allows. With one imagined mistake it would be 14%.
 #
-# Last, we use what is certain. The share cannot be less than the rows that were seen to have the theme, nor more than those
-# and all the unseen rows together.
+# Finally, we clip the estimate and the interval to what is certain. The number of rows with the theme is at least the
+# number that a person has labelled with it, and at most that number plus all the rows that nobody has read.
 
 
 # %%
@@ -261,45 +299,46 @@ miss, false_alarm = 1 - p_U.min(axis=0), -(p_U**2).sum(axis=0) / p_U.sum(axis=0)
 least = (y[is_labelled].sum(axis=0) + y[audit].sum(axis=0)) / N
 most = least + (M - n) / N
 share = corrected.clip(least, most)
-low, high = (share - w(false_alarm)).clip(least, most), (share + w(miss)).clip(least, most)
+low = (share - w(false_alarm)).clip(least, most)
+high = (share + w(miss)).clip(least, most)
 
 # %% [markdown]
-# That is all that `shares` does. It also reports each theme's recall on the audited rows, and its **precision**, the
-# fraction of the rows given the theme that really have it. For a rare theme these two rest on a handful of rows, or on none.
+# The model's method `shares` does the same computation, as the next cell checks. It also reports each theme's recall
+# on the audited rows, and its **precision**, the fraction of the rows assigned to the theme that really have it. For a
+# rare theme, these two figures rest on a handful of rows or on none. The table shows the eight most common themes.
 
 # %%
 table = model.shares(file.texts, audited={row: file.names_of(row) for row in drawn})
 np.testing.assert_allclose(table[["share", "low", "high"]].T, [share, low, high], atol=1e-5)
 
 table.insert(0, "truth", theta)
-table = table.rename_axis(None)
-table.nlargest(8, "truth").style.format("{:.1%}", na_rep="–").format(
-    "{:.0%}", ["precision", "recall"], na_rep="–"
-)
+largest = table.nlargest(8, "truth").rename_axis(None).style.format("{:.1%}", na_rep="–")
+largest.format("{:.0%}", ["precision", "recall"], na_rep="–")
 
 # %% [markdown]
 # ### Many audits of one file
 #
-# A 95% interval makes a promise about repetition: of all the audits that we might have drawn, 95% give an interval that
-# holds the true share. The fraction that really do is the interval's **coverage**.
+# A 95% interval makes a promise about repetition: of all the audits that we might have drawn, 95% should give an
+# interval that contains the true share. The fraction that really do is called the interval's **coverage**.
 #
-# The figure repeats the audit on a simulated file of 2,000 rows. Its model sees one noisy number for each row, and its
-# *skill* is the distance, in standard deviations, between the rows with the theme and those without. At a skill of 0 it
-# knows nothing. It takes the theme to be half as common as it is, so it is biased.
+# The next figure repeats the audit on a simulated file of 2,000 rows. The simulated model sees one noisy number for
+# each row. Its *skill* is the distance, in standard deviations, between that number's mean in the rows that have the
+# theme and its mean in the other rows, so at a skill of 0 the model knows nothing. We also make the model biased: it
+# assumes that the theme is half as common as it really is.
 
 
 # %% tags=["hide-input"]
 def draw_audits(axes, percent, skill, size):
     random = np.random.default_rng(seed)
     truth = (np.arange(2000) < 20 * percent)[:, None]
-    belief = expit(logit(percent / 200) + skill * (random.normal(skill * truth) - skill / 2))
-    audits = coverage.repeated_audits(belief, np.zeros(2000, dtype=bool), truth, size, 500, seed)
+    evidence = skill * (random.normal(skill * truth) - skill / 2)
+    belief, none_labelled = expit(logit(percent / 200) + evidence), np.zeros(2000, dtype=bool)
+    audits = coverage.repeated_audits(belief, none_labelled, truth, size, 500, seed)
     holds = {name: coverage.covers(one, percent / 100)[:, 0] for name, one in audits.items()}
     widths = {name: 100 * (one.high - one.low).mean() for name, one in audits.items()}
     span = 3.5 * np.sqrt(percent * (100 - percent) / 50)
-    for ax, name, title in zip(
-        axes, ("textbook", "ours"), ("Textbook (6)", "Imagined mistakes (7)"), strict=True
-    ):
+    titles = {"textbook": "Textbook (eq 6)", "ours": "Imagined mistakes (eq 7)"}
+    for ax, (name, title) in zip(axes, titles.items(), strict=True):
         centre, left, right = (100 * values[:40, 0] for values in audits[name])
         colours = [BLUE if held else ORANGE for held in holds[name][:40]]
         ax.hlines(range(40), left, right, colours, lw=1.5)
@@ -309,18 +348,20 @@ def draw_audits(axes, percent, skill, size):
         ax.set(title=title, xlabel="Share (%)", ylabel="40 audits", yticks=[])
         ax.set_xlim(max(percent - span, -0.5), percent + span)
     return (
-        f"The model alone says {belief.mean():.1%}. Of 500 audits, the textbook interval holds the truth in "
-        f"{holds['textbook'].mean():.0%} and ours in {holds['ours'].mean():.0%}. Ours is {widths['ours']:.1f} points wide; "
-        f"with no model, the audit would give {widths['wilson']:.1f}."
+        f"The model alone estimates {belief.mean():.1%}. The textbook interval contains the "
+        f"true share in {holds['textbook'].mean():.0%} of 500 audits, and ours does in "
+        f"{holds['ours'].mean():.0%}. Ours is {widths['ours']:.1f} points wide on average, "
+        f"against {widths['wilson']:.1f} for an interval from the audited rows alone."
     )
 
 
 show_sliders(
     draw_audits,
     {"True share (%)": [2, 10, 30], "Skill": [0, 2, 3, 4], "Audited rows": [50, 150, 400]},
-    "Each line is one audit's interval, and is orange if it misses the true share, the black line. The dashed line is the "
-    "model's own estimate. Lower the skill, and the intervals widen but stay around the truth. Make the theme rare and the "
-    "audit small, and the textbook intervals shrink to dots that miss it.",
+    "Each horizontal line is the interval of one audit, and is orange if it misses the true "
+    "share (the black line). The dashed line is the model's own estimate. If you lower the "
+    "skill, the intervals widen but stay around the true share. If you make the theme rare "
+    "and the audit small, many textbook intervals shrink to dots that miss it.",
     [
         "Forty textbook intervals around the true share.",
         "The same audits' intervals with two imagined mistakes.",
@@ -331,16 +372,17 @@ show_sliders(
 # %% [markdown]
 # ## A coverage study
 #
-# The normal approximation behind 1.96 is no proof, so we measure the coverage on real texts. Three corpora have several
-# themes for a text: the patients' comments, questions to a bank (Casanueva et al., 2022) and sentences from restaurant
-# reviews (Jiang et al., 2019). We chose the form of equation 7 while looking at these three. The other three are field
-# corpora of [chapter 6](06_cotc_benchmarks.ipynb), with one theme for a text, and played no part in that choice.
+# The factor 1.96 comes from a normal approximation, so the coverage is not guaranteed, and we measure it on real
+# texts. In three of our corpora a text can have several themes: the patients' comments, questions to a bank (Casanueva
+# et al., 2022) and sentences from restaurant reviews (Jiang et al., 2019). We chose the form of equation 7 while
+# looking at these three. The other three are from [chapter 6](06_cotc_benchmarks.ipynb). They have one theme for each
+# text, and played no part in that choice. The results below are read from the study's record, which
+# `python -m shorttext_book.experiments.coverage` remakes.
 
 # %% tags=["hide-input"]
 record = json.loads(coverage.STORED.read_text())
-themes = pd.concat(pd.DataFrame(run.pop("by_theme")).assign(**run) for run in record["runs"]).reset_index(
-    drop=True
-)
+runs = [pd.DataFrame(run.pop("by_theme")).assign(**run) for run in record["runs"]]
+themes = pd.concat(runs, ignore_index=True)
 main = themes[themes["case"] == "model"]
 
 ESTIMATES = {
@@ -349,22 +391,26 @@ ESTIMATES = {
     "wilson_error": "Audit alone",
     "ours_error": "Corrected",
 }
-errors = 100 * main.groupby("corpus", sort=False)[list(ESTIMATES)].mean().rename(columns=ESTIMATES)
+errors = 100 * main.groupby("corpus", sort=False)[list(ESTIMATES)].mean()
+errors = errors.rename(columns=ESTIMATES)
+n_best, n_corpora = (errors.idxmin(axis=1) == "Corrected").sum(), len(errors)
 errors.loc["Mean"] = errors.mean()
 say(
-    f"We draw {len(main.groupby(['corpus', 'seed']))} files of at most 1,500 rows from the corpora. On each, a model learns from "
-    f"{coverage.N_LABELLED} rows that it asks about, and is audited "
-    f"{record['n_draws']:,} times with {coverage.N_AUDITED} random rows. The first table gives **the mean error of a "
-    f"share**, in percentage points. The corrected share has the smallest in "
-    f"{(errors.drop('Mean').idxmin(axis=1) == 'Corrected').sum()} of the {len(errors) - 1} corpora. Where adding probabilities "
-    "does as well, the model was well calibrated, and the audit's own noise costs as much as it corrects. Only the audit "
-    "can tell us that, though, and only it gives an interval."
+    f"We draw {len(main.groupby(['corpus', 'seed']))} files of at most 1,500 rows from these "
+    f"corpora. On each file, a model learns from {coverage.N_LABELLED} rows that it asks "
+    f"about, and is then audited {record['n_draws']:,} times with {coverage.N_AUDITED} random "
+    "rows. The table gives **the mean absolute error of a share**, in percentage points. The "
+    f"corrected share has the smallest error in {n_best} of the {n_corpora} corpora. Where "
+    "adding probabilities does as well or better, the model has little bias to correct, and "
+    "the audit adds sampling noise of its own. Without an audit, however, we could not know "
+    "that the bias is small, and we would have no interval."
 )
 errors.rename_axis(None).style.format("{:.2f}")
 
 # %% [markdown]
-# Next come the intervals. An interval can always cover by being wide, so we also compare its width with that of Wilson's
-# interval (Wilson, 1927), the usual one for a poll, computed from the audited rows alone.
+# Next we look at the intervals. Any interval can reach a high coverage by being wide, so we also compare its width
+# with that of Wilson's interval (Wilson, 1927). That is the usual interval for an opinion poll, and it uses only the
+# audited rows.
 
 
 # %% tags=["hide-input"]
@@ -391,62 +437,63 @@ by_corpus = summaries(main, "corpus")
 ours, ratio = by_corpus.data["Ours covers"], by_corpus.data["Width"].squeeze()
 plain = by_corpus.data["Textbook covers", "all"]
 say(
-    f"**The textbook interval covers {plain.min():.0%} to {plain.max():.0%} of the time, and ours {ours['all'].min():.0%} to "
-    f"{ours['all'].max():.0%}**, at {ratio.min():.2f} to {ratio.max():.2f} of Wilson's width. *Rare* themes have a share under "
-    f"{coverage.RARE:.0%}, and *worst* is the one theme and model with the lowest coverage. Not all of the gain in width is the "
-    "model's: Wilson's interval also ignores the labelled rows and the size of the file."
+    f"**Depending on the corpus, the textbook interval has a coverage of {plain.min():.0%} "
+    f"to {plain.max():.0%}, and ours of {ours['all'].min():.0%} to {ours['all'].max():.0%}.** "
+    f"Ours is {ratio.min():.2f} to {ratio.max():.2f} times as wide as Wilson's. In the table, "
+    f"*rare* themes are those with a share under {coverage.RARE:.0%}, and *worst* is the lowest "
+    "coverage of any one theme in any one file. Not all of the gain in width is due to the "
+    "model, because Wilson's interval also ignores the labelled rows and the size of the file."
 )
 by_corpus
 
 # %% tags=["hide-input"]
 _, ax = plt.subplots(figsize=(5.5, 3.4))
 ax.axhline(95, color=GREY, lw=1)
-for name, label, colour, marker in (
-    ("textbook", "Textbook", ORANGE, "x"),
-    ("ours", "Imagined mistakes", BLUE, "o"),
-):
-    ax.scatter(
-        100 * main["true_share"],
-        100 * main[f"{name}_covers"],
-        12,
-        colour,
-        marker=marker,
-        lw=0.8,
-        alpha=0.7,
-        label=label,
-    )
+styles = {"textbook": ("Textbook", ORANGE, "x"), "ours": ("Imagined mistakes", BLUE, "o")}
+for name, (label, colour, marker) in styles.items():
+    points = 100 * main["true_share"], 100 * main[f"{name}_covers"]
+    ax.scatter(*points, 12, colour, marker=marker, lw=0.8, alpha=0.7, label=label)
 ax.set(xscale="log", xlabel="True share (%)", ylabel="Coverage (%)")
 ax.xaxis.set_major_formatter("{x:g}")
 ax.legend(loc="lower right")
 show_figure(
-    "The coverage of each theme, for each model of the study. The textbook interval is near the promised 95% only for common "
-    "themes. Ours errs on the safe side for rare ones, where it is wider than it need be.",
-    "Scatter plot of coverage against true share. The textbook's points fall far below 95% at small shares; ours stay near or above it.",
+    "The coverage of both intervals, with one point for each theme in each file of the study. "
+    "The textbook interval is near the promised 95% (the horizontal line) only for common "
+    "themes. For rare themes ours mostly covers more often than it promises, so it is wider "
+    "than it needs to be.",
+    "Scatter plot of coverage against true share. The textbook's points fall far below 95% "
+    "at small shares, and ours stay near or above it.",
 )
 
 # %% [markdown]
 # ### With a bad model
 #
-# We claimed that the method asks nothing of the model, so let us ruin the model. The *useless* one has its probabilities
-# shuffled among the rows. The *blind* one is certain that no row has any theme. The *contrary* one is certain of the
-# opposite of every prediction. The table pools the corpora.
+# We claimed that the method works with any model, so let us spoil the model in three ways. The table pools all the
+# corpora.
+#
+# - The *useless* model has its probabilities shuffled among the rows.
+# - The *blind* model is certain that no row has any theme.
+# - The *contrary* model is certain of the opposite of every prediction that the real model makes.
 
 # %% tags=["hide-input"]
-by_model = summaries(themes[themes["case"].isin(["model", "useless", "blind", "contrary"])], "case")
+cases = ["model", "useless", "blind", "contrary"]
+by_model = summaries(themes[themes["case"].isin(cases)], "case")
 ruined = by_model.data.drop("model")
 say(
-    f"Our interval still covers {ruined['Ours covers', 'all'].min():.0%} of the time or more, though a single theme can fall "
-    f"to {ruined['Ours covers', 'worst'].min():.0%}. The price is width, up to {ruined['Width'].max().item():.2f} times "
-    "Wilson's: a model that is bad enough does harm. The blind model is the same as no model, so its row shows how much of "
-    "our gain comes from the labelled rows and the size of the file."
+    f"Our interval still has a coverage of {ruined['Ours covers', 'all'].min():.0%} or more, "
+    f"although for a single theme it can fall to {ruined['Ours covers', 'worst'].min():.0%}. "
+    f"The cost is in the width, which reaches {ruined['Width'].max().item():.2f} times that of "
+    "Wilson's interval, so a model that is bad enough is worse than none. The blind model is "
+    "the same as having no model. Its row therefore shows how much of our gain in width comes "
+    "from the labelled rows and the size of the file."
 )
 by_model
 
 # %% [markdown]
 # ### More labels, or a larger audit?
 #
-# An analyst with time for more rows can spend it in two ways. More labels shrink $\sigma^2$ in equation 5, and a larger
-# audit raises $n$.
+# An analyst who has time to read more rows can use it in two ways. Giving the model more labels reduces $\sigma^2$ in
+# equation 5, and enlarging the audit raises $n$.
 
 # %% tags=["hide-input"]
 CHOICES = {
@@ -454,46 +501,45 @@ CHOICES = {
     "more labels": f"{coverage.N_AUDITED} more labelled",
     "larger audit": f"{coverage.N_AUDITED} more audited",
 }
-spent = (
-    100
-    * themes.groupby(["case", "corpus"])[["ours_width", "f1"]]
-    .mean()
-    .groupby("case")
-    .mean()
-    .loc[list(CHOICES)]
-)
-width, f1 = spent["ours_width"], spent["f1"]
+means = themes.groupby(["case", "corpus"])[["ours_width", "f1"]].mean()
+spent = 100 * means.groupby("case").mean().loc[list(CHOICES)]
+narrower, f1 = 1 - spent["ours_width"] / spent["ours_width"]["model"], spent["f1"]
 say(
-    f"As the mean of the corpora, the larger audit narrows the intervals by {1 - width['larger audit'] / width['model']:.0%}, and "
-    f"the further labels by {1 - width['more labels'] / width['model']:.0%}. But only labels improve the themes of single rows: "
-    f"their F1, the harmonic mean of precision and recall, goes from {f1['model']:.0f}% to {f1['more labels']:.0f}%."
+    "Averaged over the corpora, the larger audit narrows the intervals by "
+    f"{narrower['larger audit']:.0%}, and the extra labels narrow them by "
+    f"{narrower['more labels']:.0%}. But only the labels improve the model's predictions for "
+    "individual rows. Their F1 score, the harmonic mean of precision and recall, goes from "
+    f"{f1['model']:.0f}% to {f1['more labels']:.0f}%."
 )
-spent.rename(CHOICES).rename_axis(None).set_axis(["Width (points)", "F1 (%)"], axis=1).style.format("{:.1f}")
+spent.columns = ["Width (points)", "F1 (%)"]
+spent.rename(CHOICES).rename_axis(None).style.format("{:.1f}")
 
 # %% [markdown]
-# To audit a file of your own, fill in the audit sheet of [chapter 11](11_your_own_texts.ipynb), or open the tab *Audit* of
-# `model.review(texts)`.
+# To audit a file of your own, fill in the audit sheet of [chapter 11](11_your_own_texts.ipynb#check-the-percentages),
+# or open the *Audit* tab of the widget that `model.review(texts)` shows.
 #
 # ## What the interval does not say
 #
-# - It is about **this file**. If the file is itself a sample of all patients, that adds a sampling error of its own, and
-#   those who did not reply may think otherwise.
-# - Its truth is **the auditor's labels**. Another person would code some rows differently.
-# - It holds for **each theme by itself**. Among twenty 95% intervals, expect one to miss.
+# - The interval is about **this file**. If the file is itself a sample of all patients, that adds a sampling error of
+#   its own, and the patients who did not respond may have other opinions.
+# - It treats **the auditor's labels** as the truth. Another person would label some rows differently.
+# - It applies to **each theme separately**. Among twenty 95% intervals, you should expect about one to miss.
 #
 # ## Summary
 #
-# - Counting predictions is biased unless misses and false alarms cancel, and a longer file does not cure that.
-# - The mean probability plus the mean residual of a random, blind audit is unbiased for any model.
-# - The model's part is to make the residuals small, and so the interval narrow.
-# - An audit may meet no mistake on a rare theme. Two imagined mistakes keep the interval from collapsing.
+# - Counting predictions is biased unless the misses and the false alarms cancel, and a longer file does not reduce the
+#   bias.
+# - The mean probability, corrected by the mean residual of a random audit, is an unbiased estimate for any model.
+# - A good model helps by making the residuals small, which makes the interval narrow.
+# - For a rare theme, an audit may find no mistake. Two imagined mistakes keep the interval from shrinking to a point.
 #
 # ## History and further reading
 #
-# Survey statisticians know equation 4 as the *difference estimator* (Särndal, Swensson and Wretman, 1992). Angelopoulos et al.
-# (2023) brought the idea to machine-learnt predictions, and extended it from means to quantiles and regressions. Agresti and
-# Coull (1998) mended the interval of a plain proportion by adding two imagined successes and two failures. Equation 7 is our
-# own adaptation of that device to residuals, and is not part of prediction-powered inference as published.
+# Survey statisticians know equation 4 as the *difference estimator* (Särndal, Swensson and Wretman, 1992).
+# Angelopoulos et al. (2023) applied the idea to the predictions of machine learning, and extended it from means to
+# quantiles and regressions. Agresti and Coull (1998) improved the interval for an ordinary proportion by adding two
+# imagined successes and two imagined failures. Equation 7 is our own adaptation of their idea to residuals, and is not
+# part of prediction-powered inference as published.
 #
 # ## Exercises
 #
@@ -502,20 +548,22 @@ spent.rename(CHOICES).rename_axis(None).set_axis(["Width (points)", "F1 (%)"], a
 # <details>
 # <summary>Solution</summary>
 #
-# The rows that have the theme and are given it make up $R\,\theta$ of the file, and also $P\,\hat\theta_{\text{count}}$. So
-# $\hat\theta_{\text{count}} = \theta R / P$, which is right when precision equals recall, however low both are.
+# The rows that both have the theme and are assigned to it make up a fraction $R\,\theta$ of the file. The same
+# fraction is also $P\,\hat\theta_{\text{count}}$. So $\hat\theta_{\text{count}} = \theta R / P$, which is right when
+# the precision equals the recall, however low both are.
 #
 # </details>
 #
 # **2.** Suppose that the model is calibrated, so that $y_i$ is 1 with probability $p_i$. Show that
-# $\sigma^2 = \theta (1 - \theta) - \operatorname{Var}(p)$ in a large file with no labelled rows. Can such a model do harm?
+# $\sigma^2 = \theta (1 - \theta) - \operatorname{Var}(p)$ in a large file with no labelled rows. Can such a model be
+# worse than none?
 #
 # <details>
 # <summary>Solution</summary>
 #
-# The residuals have mean zero and $\sigma^2 = \mathbb E[p (1 - p)] = \theta - \mathbb E[p^2]$. Put
-# $\mathbb E[p^2] = \operatorname{Var}(p) + \theta^2$. A variance is never negative, so a calibrated model is never worse
-# than none.
+# The residuals have a mean of zero, so $\sigma^2 = \mathbb E[p (1 - p)] = \theta - \mathbb E[p^2]$. Substituting
+# $\mathbb E[p^2] = \operatorname{Var}(p) + \theta^2$ gives the result. A variance is never negative, so a calibrated
+# model is never worse than none.
 #
 # </details>
 #
@@ -525,8 +573,8 @@ spent.rename(CHOICES).rename_axis(None).set_axis(["Width (points)", "F1 (%)"], a
 # <details>
 # <summary>Solution</summary>
 #
-# The rows that are left were chosen for having small residuals, so they are no random sample. Both $\bar r$ and $s^2$ are
-# near zero, and the interval is a narrow one around the model's own estimate. Teaching the model with an audit is fine,
-# but it then takes a new audit to judge it.
+# The remaining rows were selected for having small residuals, so they are not a random sample. Both $\bar r$ and $s^2$
+# are near zero, and the result is a narrow interval around the model's own estimate. It is fine to teach the model
+# with the labels of an audit, but you then need a new audit to judge it.
 #
 # </details>
