@@ -40,6 +40,7 @@ parts:
   - caption: Appendices
     chapters:
       - file: notebooks/14_further_results
+      - file: notebooks/15_cotc_settings
       - file: notebooks/16_further_topic_results
       - file: notebooks/17_cotc_details
       - file: clustering_baselines

@@ -15,16 +15,17 @@
 # %% [markdown]
 # # The GMVAE and its bound
 #
-# *Run time: about two minutes on one CPU core.*
+# *Run time: about one minute on one CPU core.*
 #
 # COTC's TF-IDF module is a variational autoencoder whose prior is a Gaussian mixture, a **GMVAE** (Jiang et al.,
-# 2017). [Chapter 2](02_derivation.ipynb) derived its two losses and treated the networks as a closed box. Now we open
-# it. What does the GMVAE learn, and why does the new ELBO bound the old one plus the alignment?
+# 2017). [Chapter 2](02_derivation.ipynb) derived its two losses without looking inside its networks. This chapter
+# builds those networks and asks two questions. What does the GMVAE learn? And how far does the second loss, which COTC
+# minimises, lie above the first loss plus the alignment? Both losses are negative evidence lower bounds (ELBOs).
 #
-# We give the model a representation of just two dimensions. That lets us draw everything it knows, and compute to
-# many digits the expectations that training can only sample. With exact values in hand, we measure what each
-# shortcut costs: one sample of $h$, the Gumbel-Softmax trick, and a batch in place of the whole graph. The last
-# section puts all of COTC on one page. Equation numbers are those of Li et al. (2024).
+# We give the model a representation of just two dimensions. That lets us draw everything it has learned, and compute
+# accurately the expectations that training can only sample. With those exact values, we measure the cost of three
+# approximations that training makes: a single sample of $h$, the Gumbel-Softmax trick, and a batch in place of the
+# whole graph. Equation numbers are those of Li et al. (2024).
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -62,7 +63,6 @@ check_parameters(globals(), corpus_name=one_of(*NAMES), seed=integer())
 import math
 from copy import deepcopy
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import torch
@@ -70,28 +70,26 @@ from torch.distributions import Normal
 from torch.nn import functional as F
 from torch.testing import assert_close
 
+from shorttext_book.chapters import gmvae_plots
 from shorttext_book.chapters.figures import show_figure
 from shorttext_book.chapters.notices import conclude, load_corpus, say
 from shorttext_book.chapters.sliders import show_sliders
-from shorttext_book.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, use_style
+from shorttext_book.chapters.style import use_style
 from shorttext_core.cotc import gmvae
 from shorttext_core.cotc.losses import categorical_kl
 from shorttext_core.metrics import clustering_accuracy
-from shorttext_core.report.maps import cluster_colours
 
 use_style()
 torch.manual_seed(seed)
 corpus = load_corpus(corpus_name)
-is_default_run = (corpus.name, seed) == (
-    "stackoverflow",
-    0,
-)  # the run that the prose describes, and cells check
+# The prose describes this run, and some cells check what it says.
+is_default_run = (corpus.name, seed) == ("stackoverflow", 0)
 
 # %% [markdown]
-# A plane has room for only a few clusters, so we make a small corpus from the six largest classes. After that, the
-# classes serve only to colour the figures and to score. Each text has a TF-IDF vector $t_i$. It also has $L$
-# neighbours $\mathcal{N}^b_i$, which in COTC come from the encoder module, and here straight from the embeddings
-# $b_i$.
+# A plane has room for only a few clusters, so we make a small corpus from the six largest classes. After that, we use
+# the classes only to colour the figures and to score the clusters. Each text has a TF-IDF vector $t_i$ and a set
+# $\mathcal{N}^b_i$ of $L$ neighbours. In COTC the neighbours come from the encoder module. Here we find them directly
+# from the embeddings $b_i$.
 
 # %%
 from shorttext_core.graphs.neighbours import nearest_neighbours
@@ -116,13 +114,14 @@ say(
 # %% [markdown]
 # ## The three parts
 #
-# The model says that a text is made by drawing a cluster $c$, then a representation $h$ of $D$ numbers from that
-# cluster's Gaussian, and then the words and the neighbours from $h$. It has three parts with parameters. We let the
-# package create those, and write out what each part computes.
+# The model assumes that a text is generated in three steps. First a cluster $c$ is drawn. Then a representation $h$ of
+# $D$ numbers is drawn from that cluster's Gaussian. Finally the text's words and neighbours are drawn, given $h$. Three
+# parts of the model have parameters: the inference network, the decoder and the prior. We let the package create the
+# parameters, and write out what each part computes.
 #
 # ### The inference network: from words to a Gaussian
 #
-# A few words cannot pin $h$ down, so the network returns a distribution, the *variational posterior*
+# A few words do not determine $h$, so the network returns a distribution, the *variational posterior*
 # $q(h \mid t_i) = \mathcal{N} \big( h;\, \mu(t_i),\, \operatorname{diag} \sigma^2(t_i) \big)$. It outputs the
 # logarithm of the variance, which is free to have either sign. A $\tanh$ keeps the mean bounded: within $\pm 1$ in the
 # paper, and within $\pm 3$ here.
@@ -142,7 +141,7 @@ assert_close(posterior, model.encode(t.to_sparse()))  # multiplies only the word
 
 # %% [markdown]
 # Training needs the gradient of an expectation under $q$, and a random draw has no gradient. The *reparameterisation
-# trick* (Kingma and Welling, 2013) moves the randomness out of the way:
+# trick* (Kingma and Welling, 2013) writes the draw as a function of noise that does not depend on the network:
 #
 # $$
 # \tilde h = \mu(t_i) + \varepsilon \odot \sigma(t_i), \qquad \varepsilon \sim \mathcal{N}(0, I).
@@ -162,8 +161,8 @@ def sample(posterior, noise=None):
 # %% [markdown]
 # ### The decoder: from a point to words
 #
-# Each word $w$ has a vector $E_w$, a row of the $V \times D$ matrix $E$, and an offset $a_w$ that takes care of how
-# common it is. A word is likely when its vector points along $h$:
+# Each word $w$ has a vector $E_w$, which is a row of the $V \times D$ matrix $E$, and an offset $a_w$ that accounts for
+# how common the word is. A word is likely when its vector points in the direction of $h$:
 #
 # $$
 # \begin{aligned}
@@ -191,9 +190,9 @@ h = sample(posterior)
 assert_close(word_loss(model, h, t), model.word_loss(h, t))
 
 # %% [markdown]
-# The neighbours have a decoder too, but it has no parameters. It is the contrastive term that
-# chapter 2 built, to which we return at the end. The word loss plus the graph loss is the reconstruction loss
-# $R_i$.
+# The neighbours have a decoder too, but it has no parameters. Its loss, the *graph loss*, is the contrastive term that
+# chapter 2 built, and we return to it at the end of this chapter. The word loss plus the graph loss is the
+# reconstruction loss $R_i$.
 #
 # ### The prior: one Gaussian for each cluster
 #
@@ -206,8 +205,8 @@ assert_close(word_loss(model, h, t), model.word_loss(h, t))
 # \end{aligned}
 # $$
 #
-# (The $\pi$ without a subscript is the circle's.) A log-sum-exp over $c$ gives $\log p(h)$, and a softmax over $c$
-# gives $p(c \mid h)$.
+# (The $\pi$ without a subscript is the constant 3.14….) A log-sum-exp over $c$ gives $\log p(h)$, and a softmax over
+# $c$ gives $p(c \mid h)$.
 
 
 # %%
@@ -251,38 +250,43 @@ R = word_loss(model, h, t)
 assert_close(elbo(R, posterior, h, model.prior), gmvae.negative_elbo(R, posterior, h, model.prior))
 
 # %% [markdown]
-# At the start, all texts sit in one heap, and a mixture has nothing to take hold of. So we train in two stages.
-# *Pre-training* is an ordinary autoencoder with a weak pull towards one standard Gaussian. K-Means on its means then
-# places the components, and the second stage minimises equation 15.
+# An untrained network maps all texts to nearly the same point, so there are no clusters for a mixture to fit. We
+# therefore train in two stages. *Pre-training* minimises the reconstruction loss plus a small multiple of the KL
+# divergence from one standard Gaussian. We then cluster the posterior means with K-Means, and fit one component of the
+# mixture to each cluster. The second stage minimises equation 15.
 
 # %%
 from sklearn.cluster import KMeans
 
 
-def train(latent_size, use_graph, watch=lambda step, model: None):
+def train(latent_size, use_graph, watch=None):
     """The trained model, in double precision."""
     torch.manual_seed(seed)
     model = gmvae.GMVAE(t.shape[1], K, hidden_size=64, latent_size=latent_size)
     optimiser = torch.optim.Adam(model.parameters(), lr=0.01)
 
-    def run_stage(loss, first_step):
-        for step, batch in enumerate(torch.randint(N, (250, 128)), first_step):
+    for step, batch in enumerate(torch.randint(N, (500, 128))):
+        if step == 250:
+            everything = infer(model, t)
+            labels = KMeans(K, n_init=5, random_state=seed).fit_predict(everything.mean.detach().numpy())
+            model.prior.start_from(everything, torch.tensor(labels).long())
+        if watch:
             watch(step, model)
-            posterior = infer(model, t[batch])
-            h = sample(posterior)
-            R = word_loss(model, h, t[batch])
-            if use_graph:
-                drawn = graph[batch, torch.randint(L, batch.shape)]
-                R = R + gmvae.batch_graph_loss(h, sample(infer(model, t[drawn])), TAU, L)
-            optimiser.zero_grad()
-            loss(R, posterior, h).mean().backward()
-            optimiser.step()
-
-    run_stage(lambda R, posterior, h: R + 0.1 * posterior.kl_to_standard_normal(), first_step=0)
-    partition = KMeans(K, n_init=5, random_state=seed).fit_predict(infer(model, t).mean.detach().numpy())
-    model.prior.start_from(infer(model, t), torch.tensor(partition).long())
-    run_stage(lambda R, posterior, h: elbo(R, posterior, h, model.prior), first_step=250)
-    watch(500, model)
+        posterior = infer(model, t[batch])
+        h = sample(posterior)
+        R = word_loss(model, h, t[batch])
+        if use_graph:
+            drawn = graph[batch, torch.randint(L, batch.shape)]
+            R = R + gmvae.batch_graph_loss(h, sample(infer(model, t[drawn])), TAU, L)
+        if step < 250:
+            loss = R + 0.1 * posterior.kl_to_standard_normal()
+        else:
+            loss = elbo(R, posterior, h, model.prior)
+        optimiser.zero_grad()
+        loss.mean().backward()
+        optimiser.step()
+    if watch:
+        watch(500, model)
     return model.double().requires_grad_(False)
 
 
@@ -298,35 +302,14 @@ model = train(latent_size=2, use_graph=True, watch=keep_snapshot)
 prior, posterior = model.prior, infer(model, t.double())
 
 # %% tags=["hide-input"]
-from matplotlib.patches import Ellipse
-
-colours, fixed_noise = np.array(cluster_colours(K)), torch.randn(N, 2)
-
-
-def outline(axis, mean, log_variance, **style):
-    """The ellipse at two standard deviations."""
-    axis.add_patch(Ellipse(mean.tolist(), *(4 * (log_variance / 2).exp()).tolist(), fill=False, **style))
+fixed_noise = torch.randn(N, 2)
 
 
 def draw_mixture(axes, step):
     then, has_mixture = snapshots[step], step >= 250
     posterior = infer(then, t)
-    clouds = {
-        r"The means $\mu(t_i)$": posterior.mean,
-        r"One sample $\tilde h$ of each": sample(posterior, fixed_noise),
-    }
-    for axis, (title, cloud) in zip(axes, clouds.items(), strict=True):
-        axis.scatter(*cloud[:500].T, s=7, lw=0, c=colours[classes[:500]], antialiased=False)
-        axis.set(
-            title=title, xlabel="first coordinate", ylabel="second coordinate", xlim=(-5, 5), ylim=(-5, 5)
-        )
-        components = (
-            zip(then.prior.means, then.prior.log_variances, strict=True)
-            if has_mixture
-            else [torch.zeros(2, 2)]
-        )
-        for mean, log_variance in components:
-            outline(axis, mean, log_variance, color="black", lw=1, ls="-" if has_mixture else "--")
+    samples = sample(posterior, fixed_noise)
+    gmvae_plots.plot_clouds(axes, posterior.mean, samples, classes, then.prior if has_mixture else None)
     if not has_mixture:
         return "Pre-training: the prior is one standard Gaussian, and there are no clusters yet."
     clusters = log_joint(then.prior, posterior.mean).argmax(dim=1).numpy()
@@ -336,7 +319,7 @@ def draw_mixture(axes, step):
 show_sliders(
     draw_mixture,
     {"Step": list(snapshots)},
-    "The GMVAE as it trains. Each dot is a text, coloured by its true class, which the model never sees. Each ellipse "
+    "The GMVAE as it trains. Each dot is one of the first 500 texts, coloured by its true class, which the model never sees. Each ellipse "
     "is a component of the prior, out to two standard deviations. The mixture is placed at step 250.",
     [
         "Scatter plot of the texts' posterior means in the plane, coloured by class, with the prior's ellipses.",
@@ -346,10 +329,10 @@ show_sliders(
 )
 
 # %% [markdown]
-# Go back to step 0 and move forward. The topics fan out around the origin, because the graph term compares
-# *directions*, and most of that sorting is done before there is a mixture. The ellipses are wider than the clouds of
-# means, as they should be: a component has to cover the *samples*. Where a cloud of means has a straight edge, it has
-# met the $\tanh$'s bound of $\pm 3$.
+# Move the slider back to step 0 and then forward. The classes fan out around the origin, because the graph loss compares
+# the *directions* of the representations. Most of that sorting happens before there is a mixture. The ellipses are wider
+# than the clouds of means, because a component has to cover the *samples*. Where a cloud of means has a straight edge,
+# it has reached the bound of $\pm 3$ that the $\tanh$ sets.
 #
 # ### Keywords
 #
@@ -370,13 +353,13 @@ pd.DataFrame(
 ).rename_axis(columns="cluster")
 
 # %% [markdown]
-# In so crowded a space, clusters that lie side by side can borrow each other's keywords. The paper's 128 dimensions
-# leave more room.
+# Two dimensions are crowded, so clusters that lie side by side can share keywords. The paper's 128 dimensions leave
+# more room.
 #
 # ### What the graph adds
 #
-# Is it the words or the encoder's neighbours that sort the texts? We train again without the graph term, and with more
-# room.
+# Is it the words or the encoder's neighbours that sort the texts? To find out, we train the model with and without the
+# graph loss, in 2 dimensions and in 16.
 
 # %%
 models = {(2, True): model} | {key: train(*key) for key in [(2, False), (16, True), (16, False)]}
@@ -398,7 +381,7 @@ if is_default_run:
     assert gains[2] > 0
 conclude(
     corpus,
-    f"These are accuracies, for one seed. The graph term changes them by {gains[2]:+.1f} points in 2 dimensions and by "
+    f"These are accuracies, for one seed. The graph loss changes them by {gains[2]:+.1f} points in 2 dimensions and by "
     f"{gains[16]:+.1f} in 16. For comparison, K-Means on the embeddings, from which the graph came, scores "
     f"{by_embeddings:.1%}.",
 )
@@ -464,40 +447,10 @@ inference_gap = categorical_kl(log_q, log_mass)
 assert_close(bound, surprise + inference_gap, atol=0.01, rtol=0)
 
 # %% tags=["hide-input"]
-figure, (left, right) = plt.subplots(1, 2, figsize=(8.4, 3.7))
-typical = inference_gap.argsort()[len(inference_gap) // 2]
-density = (log_mass[typical] + surprise[typical] - log_cell).exp().reshape(len(ticks), -1).T
-figure.colorbar(left.contourf(ticks, ticks, density, levels=12), label=r"true posterior $p(h \mid t_i)$")
-outline(
-    left,
-    variational.mean[typical],
-    variational.log_variance[typical],
-    color=ORANGE,
-    lw=2,
-    label=r"$q(h \mid t_i)$",
-)
-(x, y), reach = (
-    variational.mean[typical].tolist(),
-    4 * (variational.log_variance[typical].max() / 2).exp().item(),
-)
-left.set(
-    xlim=(x - reach, x + reach),
-    ylim=(y - reach, y + reach),
-    aspect="equal",
-    title="The text with the median gap",
-)
-left.set(xlabel="first coordinate of $h$", ylabel="second coordinate of $h$")
-left.legend(loc="upper right")
-right.scatter(surprise, bound - surprise, s=10, lw=0)
-right.axhline(0, color="black", lw=1)
-right.set(
-    xlabel=r"$-\log p(t_i)$",
-    ylabel=r"inference gap, $\ell_i^\mathrm{elbo} + \log p(t_i)$",
-    title="All 200 texts",
-)
+gmvae_plots.plot_inference_gap(variational, ticks, log_mass, surprise, bound - surprise)
 show_figure(
     "The inference gap. On the left, the ellipse is one text's variational posterior, at two standard "
-    "deviations, and the shading is its true posterior. On the right, no text falls below zero.",
+    "deviations, and the shading is its true posterior. On the right, no text has a negative gap.",
     "A shaded density with an ellipse around it, and a scatter plot of the gap against minus the log "
     "evidence, all above zero.",
 )
@@ -509,9 +462,9 @@ say(
 # %% [markdown]
 # ### The second ELBO, in closed form
 #
-# Back to the model with the graph. COTC's second ELBO takes its variational posterior of the cluster from the encoder
-# module's probabilities $p^b_i$. As a stand-in for that module, we score each embedding against the mean embedding of
-# each of the GMVAE's clusters.
+# We return to the model that was trained with the graph. In COTC's second ELBO, the variational posterior of the
+# cluster is the encoder module's prediction $p^b_i$. This chapter has no encoder module, so we imitate one. We average
+# the embeddings in each of the GMVAE's clusters, and use a text's cosines with those averages as its logits.
 
 # %%
 centroids = F.normalize(log_joint(prior, posterior.mean).softmax(dim=1).T @ b.double())
@@ -539,8 +492,8 @@ log_p_b, p_b = encoder_logits.log_softmax(dim=1), encoder_logits.softmax(dim=1)
 # \end{aligned} \tag{53}
 # $$
 #
-# It is the cost of the text's mean in cluster $c$, plus a charge for the text's spread. We collect what depends on the
-# cluster into a cost $A_{ic} = \log p^b_i[c] - \log \pi_c - \mathbb{E}_q [\log p(h \mid c)]$, so that
+# This is minus the log-density of the text's mean in cluster $c$, plus a penalty for the text's own variance. We collect
+# all that depends on the cluster into a cost $A_{ic} = \log p^b_i[c] - \log \pi_c - \mathbb{E}_q [\log p(h \mid c)]$, so that
 #
 # $$
 # \ell'_i = \mathbb{E}_q [R_i] + \mathbb{E}_q [\log q(h \mid t_i)] + \sum_c p^b_i[c] \, A_{ic} .
@@ -556,10 +509,10 @@ def mean_log_joint(prior, posterior):
 
 
 A = log_p_b - mean_log_joint(prior, posterior)
-new = mean_log_q(posterior) + (p_b * A).sum(dim=1)
+second = mean_log_q(posterior) + (p_b * A).sum(dim=1)
 
 assert_close(mean_log_joint(prior, posterior), expect(lambda h: log_joint(prior, h), posterior))
-assert_close(new, gmvae.unified_negative_elbo(0, posterior, encoder_logits, prior))
+assert_close(second, gmvae.unified_negative_elbo(0, posterior, encoder_logits, prior))
 
 # %% [markdown]
 # ### The bound, and its gap
@@ -570,8 +523,9 @@ assert_close(new, gmvae.unified_negative_elbo(0, posterior, encoder_logits, prio
 # \ell'_i = \ell_i^\text{elbo} + \mathbb{E}_q \Big[ \sum_c p^b_i[c] \log \frac{p^b_i[c]}{p(c \mid h)} \Big] .
 # $$
 #
-# The alignment loss has $p^t_i[c] = \mathbb{E}_q [p(c \mid h)]$ in that denominator. Add it and subtract it. The terms
-# in $\log p^b_i[c]$ cancel, and the inequality of the paper's equation 20 becomes an equation:
+# The alignment loss is the same sum with $p^t_i[c] = \mathbb{E}_q [p(c \mid h)]$ in the denominator. If we add and
+# subtract the alignment loss, the terms in $\log p^b_i[c]$ cancel in the difference. The inequality of the paper's
+# equation 20 then becomes an equality:
 #
 # $$
 # \begin{aligned}
@@ -591,10 +545,10 @@ def alignment_and_gap(posterior):
     return categorical_kl(encoder_logits, p_t.log()), (p_b * (p_t.log() - mean_log)).sum(dim=1), p_t
 
 
-old = expect(lambda h: elbo(0, posterior, h, prior), posterior)
+first = expect(lambda h: elbo(0, posterior, h, prior), posterior)
 alignment, gap, p_t = alignment_and_gap(posterior)
-assert_close(new, old + alignment + gap)
-assert (new >= old + alignment - 1e-12).all()
+assert_close(second, first + alignment + gap)
+assert (second >= first + alignment - 1e-12).all()
 
 # %% [markdown]
 # When is the gap small? If $\log p(c \mid h)$ is a constant plus a small fluctuation $\delta$ of mean zero, the bracket
@@ -610,50 +564,28 @@ terms = pd.DataFrame(
     {f: [term.mean().item() for term in alignment_and_gap(scaled[f])[:2]] for f in factors},
     ["alignment", "gap"],
 ).T
-assert (
-    abs(math.log2(terms["gap"][0.06] / terms["gap"][0.03]) - 2) < 0.1
-)  # twice the width, four times the gap
+# Twice the width gives four times the gap.
+assert abs(math.log2(terms["gap"][0.06] / terms["gap"][0.03]) - 2) < 0.1
 
 # %% tags=["hide-input"]
-from matplotlib.colors import ListedColormap
-from scipy.optimize import linear_sum_assignment
-
-overlap = np.histogram2d(clusters.numpy(), classes, bins=np.arange(K + 1))[0]
-tints = ListedColormap(colours[linear_sum_assignment(overlap, maximize=True)[1]])  # each cluster's class
-torn = p_t.amax(dim=1).argsort()[N // 20]  # a text near a border
-ticks = torch.linspace(-5, 5, 150).double()
-regions = log_joint(prior, torch.cartesian_prod(ticks, ticks)).argmax(dim=1).reshape(150, 150).T
+near_a_border = int(p_t.amax(dim=1).argsort()[N // 20])
 
 
 def draw_gap(axes, factor):
-    axes[0].imshow(
-        regions,
-        cmap=tints,
-        vmin=0,
-        vmax=K - 1,
-        alpha=0.3,
-        origin="lower",
-        extent=(-5, 5, -5, 5),
-        aspect="auto",
+    gmvae_plots.plot_regions(axes[0], prior, scaled[factor], near_a_border, classes)
+    gmvae_plots.plot_excess(axes[1], terms, factor)
+    return (
+        f"The second loss exceeds the first by an alignment of {terms['alignment'][factor]:.3f} nats "
+        f"and a Jensen gap of {terms['gap'][factor]:.3f}."
     )
-    axes[0].plot(*posterior.mean[torn], ".", color="black", ms=3)
-    outline(axes[0], posterior.mean[torn], scaled[factor].log_variance[torn], color="black", lw=1.5)
-    axes[0].set(title=r"One text's $q(h \mid t_i)$", xlabel="first coordinate", ylabel="second coordinate")
-    axes[1].stackplot(factors, terms.T, colors=[GREEN, PURPLE], labels=["alignment", "Jensen gap"], alpha=0.7)
-    axes[1].axvline(factor, color="black")
-    axes[1].set(
-        title=r"Mean of $\ell'_i - \ell_i^\mathrm{elbo}$", xlabel=r"factor on $\sigma(t_i)$", ylabel="nats"
-    )
-    axes[1].legend(loc="upper left", reverse=True, frameon=True)
-    return f"The new ELBO exceeds the old by an alignment of {terms['alignment'][factor]:.3f} nats and a gap of {terms['gap'][factor]:.3f}."
 
 
 show_sliders(
     draw_gap,
     {"Width": factors},
-    "The gap in the bound, against the width of the variational posterior; 1 is the trained width. Each tint marks "
-    "where one cluster is the likeliest. Narrow the posterior until every draw agrees about the cluster, and the gap "
-    "closes.",
+    "The Jensen gap against the width of the variational posterior, where 1 is the trained width. On the left, each "
+    "tint marks the region in which one cluster is the likeliest. As the posterior narrows, its draws come to agree "
+    "about the cluster, and the gap on the right closes.",
     [
         "The plane divided among the clusters, with the ellipse of one text's posterior near a border.",
         "Stacked areas of the alignment and the Jensen gap against the width, with a line at the chosen width.",
@@ -662,14 +594,13 @@ show_sliders(
 )
 
 # %% [markdown]
-# So the gap is a penalty in its own right. A wide $q$ blurs $p^t_i$, which can make the alignment cheaper, and the gap
-# takes that saving back: it charges for a $q$ that is wide in the directions in which the cluster
-# probabilities change.
+# So the Jensen gap acts as a penalty of its own. A wide $q$ blurs $p^t_i$, which can lower the alignment loss. The gap
+# works against that, because it grows when $q$ is wide in the directions in which the cluster probabilities change.
 #
 # ## What sampling does to the bound
 #
-# Recall COTC's two objectives, the joint and the unified. Leaving out the encoder module's own losses and the weight
-# $\lambda_1$, which they share, they are
+# Recall COTC's two objectives, the joint one (equation 19) and the unified one (equation 22). They share the encoder
+# module's own losses and the weight $\lambda_1$. If we leave those out, the objectives are
 #
 # $$
 # \mathcal{L}_\text{ELBO} + \lambda_2 \mathcal{L}_\text{Align}, \tag{19}
@@ -682,12 +613,13 @@ show_sliders(
 # Training cannot use quadrature. The paper estimates $p^t_i$ from one sample, as $p(c \mid \tilde h)$. But then the
 # alignment term is $\mathrm{KL}(p^b_i \,\|\, p(c \mid \tilde h))$, and the mean of *that* is the alignment plus the
 # gap. So **with one sample and $\lambda_2 = 1$, the joint loss of equation 19 is an unbiased estimate of the unified
-# loss of equation 22**, and a biased estimate of itself. Only with more samples inside the logarithm do they part.
+# loss of equation 22**, and a biased estimate of its own exact value. The two objectives differ on average only if
+# $p^t_i$ is estimated from several samples.
 
 
 # %%
 def sampled_joint_loss(n_samples):
-    """One estimate of the old ELBO plus the alignment, for each text."""
+    """One estimate of the first ELBO plus the alignment, for each text."""
     h = sample(posterior, torch.randn(n_samples, N, 2))
     estimate_of_p_t = log_joint(prior, h).softmax(dim=2).mean(dim=0)
     return elbo(0, posterior, h, prior).mean(dim=0) + categorical_kl(encoder_logits, estimate_of_p_t.log())
@@ -699,48 +631,35 @@ estimates = {
     for count in sample_counts
 }
 corpus_means = estimates[1].mean(dim=1)
-assert abs(corpus_means.mean() - new.mean()) < 5 * corpus_means.std() / math.sqrt(len(corpus_means))
+assert abs(corpus_means.mean() - second.mean()) < 5 * corpus_means.std() / math.sqrt(len(corpus_means))
 
 # %% tags=["hide-input"]
-figure, (left, right) = plt.subplots(1, 2, figsize=(8.4, 3.5))
-left.hist(corpus_means, bins=25, color=GREY, alpha=0.6, label="equation 19, sampled")
-means = [estimates[count].mean() for count in sample_counts]
-right.plot(sample_counts, means, "o-", color=GREY)
-for value, colour, label in [
-    (old + alignment, GREEN, "equation 19, exact"),
-    (new, PURPLE, "equation 22, exact"),
-]:
-    left.axvline(value.mean(), color=colour, lw=2, label=label)
-    right.axhline(value.mean(), color=colour, lw=2)
-left.set(xlabel="mean loss over the texts, without $R_i$", ylabel="draws", title="One sample of $h$")
-right.set(xscale="log", xlabel="samples of $h$", ylabel="mean loss", title="More samples")
-right.set_xticks(sample_counts, sample_counts)
-right.minorticks_off()
-figure.legend(loc="outside lower center", ncols=3)
+gmvae_plots.plot_sampled_losses(estimates, joint=first + alignment, unified=second)
 show_figure(
-    "The sampled estimates of equation 19 centre on the exact value of equation *22* (left), and move "
-    "towards their own only as samples are added (right).",
+    "With one sample of $h$, the estimates of equation 19 centre on the exact value of equation *22* (left). They "
+    "approach the exact value of equation 19 only as samples are added (right).",
     "A histogram centred on the line of equation 22, and a curve that falls from that line towards the "
     "line of equation 19 as samples go from 1 to 32.",
 )
 say(
-    "The spread means that the bound need not hold for a single draw: a text's "
-    f"one-sample estimate exceeded its closed-form $\\ell'_i$ in {(estimates[1] > new).double().mean():.0%} of the draws."
+    "Because the estimates scatter, the bound need not hold for a single draw. A text's one-sample estimate "
+    f"exceeded its closed-form $\\ell'_i$ in {(estimates[1] > second).double().mean():.0%} of the draws."
 )
 
 # %% [markdown]
 # ### Does the unified loss give sharper clusters?
 #
 # The paper argues that the KL term of equation 19 spreads probability over the clusters, and that equation 22 escapes
-# this because it has no explicit KL term. We can ask which $p^b_i$ each loss likes best.
+# this because it has no explicit KL term. To test the argument, we find the $p^b_i$ that minimises each loss.
 #
-# The exact alignment is least at $p^b_i = p^t_i$, the *arithmetic* mean of $p(c \mid h)$. For the unified loss, let
-# $\bar p[c]$ be $\exp \mathbb{E}_q [\log p(c \mid h)]$, divided by its sum over $c$. Then the part of $\ell'_i$ that
-# depends on $p^b_i$ is $\mathrm{KL}(p^b_i \,\|\, \bar p)$ plus a constant, so its best choice is $\bar p$, the
-# normalised *geometric* mean. A geometric mean is harsh on a cluster that is very unlikely for some of the draws.
+# The exact alignment loss is smallest at $p^b_i = p^t_i$, which is the *arithmetic* mean of $p(c \mid h)$. For the unified
+# loss, let $\bar p[c]$ be $\exp \mathbb{E}_q [\log p(c \mid h)]$, divided by its sum over $c$. This is the normalised
+# *geometric* mean of $p(c \mid h)$. The part of $\ell'_i$ that depends on $p^b_i$ is
+# $\mathrm{KL}(p^b_i \,\|\, \bar p)$ plus a constant, so the unified loss is smallest at $p^b_i = \bar p$. A geometric
+# mean gives little weight to a cluster that is very unlikely in even a few of the draws, so it tends to be sharper.
 
 # %%
-# log p(c | h) is log p(h, c) less a term that is the same for every c, which the softmax ignores.
+# log p(c | h) is log p(h, c) minus a term that is the same for every c, which the softmax ignores.
 geometric = mean_log_joint(prior, posterior).softmax(dim=1)
 
 best = geometric.log().requires_grad_()
@@ -753,14 +672,15 @@ if is_default_run:
 say(
     "Equation 22 prefers the sharper prediction for "
     f"{int((geometric.amax(dim=1) > p_t.amax(dim=1)).sum()):,} of the {N:,} texts. The largest probability "
-    f"averages {p_t.amax(dim=1).mean():.2f} under one loss and {geometric.amax(dim=1).mean():.2f} under the other."
+    f"averages {p_t.amax(dim=1).mean():.2f} under equation 19 and {geometric.amax(dim=1).mean():.2f} under equation 22."
 )
 
 # %% [markdown]
-# So the *exact* losses can differ in the way that the paper says, though not for its reason: equation 22 holds the KL
-# term too, only out of sight. And with one sample and $\lambda_2 = 1$, the two losses have the same
-# expected gradient. Any difference in training must then come from how the expectations are estimated. One such
-# difference is the closed form, which removes the noise in the histogram above. The other is next.
+# So the *exact* losses can differ in the way that the paper says, though not for the reason that it gives: equation 22
+# contains the KL term too, implicitly. With one sample and $\lambda_2 = 1$, however, the two losses have the same
+# expected gradient. Any difference in training must then come from how the expectations are estimated. There are two
+# such differences. Equation 22 has the closed form of equation 53, which removes the noise seen in the histogram above.
+# And the paper estimates its sum over clusters with the Gumbel-Softmax trick.
 #
 # ## Gumbel-Softmax, or the exact sum
 #
@@ -806,24 +726,10 @@ if is_default_run:
     assert abs(bias[2]) > abs(bias[0.05]) and noise[0.05] > noise[2]
 
 # %% tags=["hide-input"]
-figure, (left, right) = plt.subplots(1, 2, figsize=(8.4, 3.4))
-example = torch.tensor([0.8, 0.15, 0.04, 0.01])
-left.bar(np.arange(4) - 0.3, example, 0.2, color="black", label="$p^b_i$")
-for offset, tau_g, colour in [(-0.1, 0.1, BLUE), (0.1, 0.5, ORANGE), (0.3, 2, GREEN)]:
-    mean_weights = gumbel_softmax(example.log().expand(50_000, 4), tau_g).mean(dim=0)
-    left.bar(np.arange(4) + offset, mean_weights, 0.2, color=colour, label=rf"$\tau_g = {tau_g}$")
-left.set(xlabel="cluster", ylabel=r"mean of $\tilde c_i$", xticks=range(4), title="One made-up text")
-left.legend()
-right.semilogx(temperatures, list(bias.values()), "o-", color=RED, label="bias")
-right.semilogx(temperatures, list(noise.values()), "s-", color=GREY, label="standard deviation")
-right.axhline(0, color="black", lw=1.5, label="the exact sum has neither")
-right.set(xlabel=r"$\tau_g$", ylabel="error for one text (nats)", title="Our texts")
-right.set_xticks(temperatures, temperatures)
-right.minorticks_off()
-right.legend()
+gmvae_plots.plot_gumbel(gumbel_softmax, bias, noise)
 show_figure(
-    "Gumbel-Softmax. On the left, a higher temperature moves weight from the likely cluster to the "
-    "unlikely ones. On the right, lowering it trades bias for noise.",
+    "The Gumbel-Softmax estimate. A higher temperature moves weight from the likely cluster to the "
+    "unlikely ones (left). A lower temperature reduces the bias, but increases the noise (right).",
     "Bars of the mean weights of four clusters at three temperatures, and curves of bias and standard "
     "deviation against the temperature.",
 )
@@ -833,7 +739,7 @@ say(
 )
 
 # %% [markdown]
-# The trick earns its keep where each cluster would need its own pass through a decoder. Here it saves nothing: every
+# The trick saves work in models where each cluster needs its own pass through a decoder. Here it saves nothing: every
 # entry of $\tilde c_i$ is positive, so all $K$ costs $A_{ic}$ are computed anyway, and the exact sum is the same line
 # of code with $p^b_i$ in place of $\tilde c_i$.
 #
@@ -842,7 +748,7 @@ say(
 #
 # ## The graph term in a batch
 #
-# One shortcut remains. With $\Delta(u, v) = \exp(\cos(u, v) / \tau)$, the graph loss is
+# One approximation remains. With $\Delta(u, v) = \exp(\cos(u, v) / \tau)$, the graph loss is
 #
 # $$
 # \begin{aligned}
@@ -851,13 +757,13 @@ say(
 # \end{aligned} \tag{49}
 # $$
 #
-# where $H$ is the representations $h_1, \dots, h_N$ of all the texts. One text's loss needs the whole corpus, at every
-# step. We make two replacements.
+# where $H$ holds the representations $h_1, \dots, h_N$ of all the texts. To compute one text's loss we would have to
+# encode the whole corpus, at every step. We therefore train on a *surrogate*, which makes two replacements.
 #
-# 1. In place of the sum over $L$ neighbours, take $L$ times the term of one neighbour drawn at random. This is
-#    unbiased.
-# 2. In place of the other $N - 1$ texts, take the rest of a batch of $B$ texts and their $B$ drawn neighbours:
-#    $2B - 1$ candidates. This is not.
+# 1. In place of the sum over $L$ neighbours, it takes $L$ times the term of one neighbour drawn at random. This
+#    replacement is unbiased.
+# 2. In place of the other $N - 1$ texts, it takes $2B - 1$ candidates: the rest of a batch of $B$ texts, and their $B$
+#    drawn neighbours. This replacement is biased.
 
 
 # %%
@@ -879,9 +785,9 @@ assert_close(surrogate(H[:64], H[graph[:64, 0]]), gmvae.batch_graph_loss(H[:64],
 # L \log \frac{2B - 1}{N - 1},
 # $$
 #
-# a constant, which has no gradient. They are not quite a fair sample, since the positive is always among them and
-# popular neighbours are drawn more often. To see how much that matters, we average the surrogate and its gradient with
-# respect to $H$ over many batches, at one sample of $H$ from the 16-dimensional model.
+# which is a constant and has no gradient. But the candidates are not quite a fair sample, since the text's own neighbour
+# is always among them and popular neighbours are drawn more often. To see how much that matters, we fix one sample of $H$
+# from the 16-dimensional model, and average the surrogate and its gradient with respect to $H$ over many batches.
 
 
 # %%
@@ -906,28 +812,11 @@ values, gradients = zip(*map(averaged_surrogate, batch_sizes.tolist()), strict=T
 agreement = [F.cosine_similarity(gradient, exact_gradient, dim=0).item() for gradient in gradients]
 
 # %% tags=["hide-input"]
-figure, (left, right) = plt.subplots(1, 2, figsize=(8.4, 3.3))
-left.axhline(exact_value, color="black", label="equation 49")
-left.plot(
-    batch_sizes,
-    exact_value + L * np.log((2 * batch_sizes - 1) / (N - 1)),
-    "--",
-    color=GREY,
-    label="plus the constant",
-)
-left.plot(batch_sizes, values, "o", color=BLUE, label="surrogate")
-left.set(ylabel="graph loss for one text (nats)", title="The value")
-left.legend(loc="lower right")
-right.plot(batch_sizes, agreement, "o-", color=BLUE)
-right.axhline(1, color="black")
-right.set(ylabel="cosine with the exact gradient", ylim=(0, 1.05), title="The mean gradient")
-for axis in (left, right):
-    axis.set(xscale="log", xlabel="batch size $B$")
-    axis.set_xticks(batch_sizes, batch_sizes)
-    axis.minorticks_off()
+predicted = exact_value + L * np.log((2 * batch_sizes - 1) / (N - 1))
+gmvae_plots.plot_surrogate(batch_sizes.tolist(), values, exact_value, predicted, agreement)
 show_figure(
-    "The batch surrogate against the true graph loss. Its value is off by about the constant (left), "
-    "while its mean gradient points nearly the same way (right).",
+    "The batch surrogate against the true graph loss. Its value differs from the true one by about the predicted "
+    "constant (left), while its mean gradient points in nearly the same direction (right).",
     "Two plots against the batch size: the surrogate's value below the true loss, and the cosine of its "
     "gradient with the true one.",
 )
@@ -941,323 +830,36 @@ say(
 
 # %% [markdown]
 # Training uses only the gradient, so the right panel is the one that justifies the surrogate. The left one matters when
-# you read a training curve. An "ELBO" computed with the surrogate is **no longer a bound** on the evidence, and its
-# values cannot be compared across batch sizes. The relation between the two ELBOs is untouched, since both hold the
-# same $R_i$.
+# you read a training curve. An "ELBO" computed with the surrogate is **not a bound** on the evidence, and its values
+# cannot be compared across batch sizes. The relation between the two ELBOs still holds, since both contain the same
+# $R_i$.
 #
-# ## COTC on one page
-#
-# We now hold every piece: the losses of [chapter 2](02_derivation.ipynb), the pseudo-labels of
-# [chapter 3](03_optimal_transport.ipynb), and this chapter's GMVAE. Here they are together, in the form that the
-# package runs by default. It departs from the paper in two large ways, which [chapter 5](05_cotc.ipynb) weighs. The
-# encoder stays frozen. And the **initial partition**, for which the paper clusters the pre-trained GMVAE's means, is
-# made from both views.
-
-# %% tags=["hide-input"]
-stages = {
-    "b": (0, 4, "embeddings $b_i$", BLUE),
-    "t": (2, 4, "TF-IDF vectors $t_i$", ORANGE),
-    "smooth": (1, 3, "1. link neighbours by both views, and smooth", GREY),
-    "start": (1, 2, "2. initial partition: the consensus of three", GREY),
-    "heads": (0, 1, "3. pre-train\nthe heads", BLUE),
-    "vae": (2, 1, "3. pre-train the GMVAE,\nplace its mixture", ORANGE),
-    "refresh": (0, -0.3, "4. refresh pseudo-labels\nand both graphs", GREEN),
-    "descend": (2, -0.3, "4. gradient steps\non equation 22", GREEN),
-    "clusters": (1, -1.5, r"5. clusters: the largest entry of $p^b_i$", BLUE),
-}
-links = (
-    "b smooth, t smooth, smooth start, start heads, start vae, heads refresh, vae refresh, descend clusters"
-)
-figure, axis = plt.subplots(figsize=(5.2, 4.6))
-frames = {}
-for name, (x, y, label, colour) in stages.items():
-    frame = {"boxstyle": "round,pad=0.45", "facecolor": (colour, 0.2), "edgecolor": colour}
-    frames[name] = axis.text(x, y, label, ha="center", va="center", bbox=frame).get_bbox_patch()
-for link in [*links.split(", "), "refresh descend"]:
-    tail, head = link.split()
-    line = {"arrowstyle": "<->" if tail == "refresh" else "->", "color": "black"}
-    axis.annotate(
-        "",
-        stages[head][:2],
-        stages[tail][:2],
-        arrowprops=line | {"patchA": frames[tail], "patchB": frames[head]},
-    )
-axis.set(xlim=(-0.9, 2.9), ylim=(-1.9, 4.4))
-axis.axis("off")
-show_figure(
-    "The stages of a fit. Nothing is trained before step 3, and step 4 is the co-training.",
-    "A flow chart from embeddings and TF-IDF vectors, through smoothing and an initial partition, to pre-training, "
-    "a loop of refreshes and gradient steps, and the clusters.",
-)
-
-# %% [markdown]
-# > **Algorithm: COTC with a frozen encoder**
-# >
-# > *Given* embeddings $b_i$, TF-IDF vectors $t_i$, and the number of clusters $K$.
-# >
-# > 1. **Smooth.** Link each text to its nearest neighbours by both views. Twice, replace each text's vectors by a
-# >    weighted mean of its own and its neighbours', which cancels what is peculiar to it.
-# > 2. **Partition** three versions of the smoothed vectors, each by K-Means from Ward's tree. Describe each text by the
-# >    three clusters that it fell in, and partition those votes: their *consensus* is the initial partition.
-# > 3. **Pre-train** the GMVAE on the words and the graph, and fit a component to each cluster. Pre-train the heads,
-# >    with the partition as their pseudo-labels.
-# > 4. **Co-train.** In each epoch:
-# >    - refresh the pseudo-labels by optimal transport, and each module's graph from its representations;
-# >    - on each batch, step on $\mathcal{L}_\text{Contr} + \mathcal{L}_\text{Cluster} + \lambda_1 \mathcal{L}'_\text{ELBO}$,
-# >      where each module draws its neighbours from the *other's* graph.
-# > 5. **Return** the largest entry of each $p^b_i$.
-#
-# The next two cells use nothing from the package, and no function from above. First come steps 1 and 2.
-
-# %%
-from sklearn.cluster import AgglomerativeClustering
-from torch import nn
-
-
-def nearest(similarity, n=10):
-    return similarity.fill_diagonal_(-torch.inf).topk(n).indices
-
-
-def principal(x, size, power=1.0):
-    """The leading principal components, at unit length. A power below 1 evens out their spreads."""
-    left, spreads, _ = torch.pca_lowrank(x, min(size, *x.shape), niter=6)
-    return F.normalize(left * spreads**power)
-
-
-def ward_k_means(x, K):
-    labels = torch.tensor(AgglomerativeClustering(K, linkage="ward").fit_predict(x.numpy()))
-    for _ in range(30):
-        labels = (x @ F.normalize(F.one_hot(labels, K).T.float() @ x).T).argmax(dim=1)
-    return labels
-
-
-def initial_partition(b, t, K):
-    b = F.normalize(b - b.mean(dim=0))
-    graph = nearest(b @ b.T + 0.5 * t @ t.T, 15)
-    links = torch.zeros(len(b), len(b)).scatter(1, graph, 1 / torch.arange(1, 16).expand_as(graph))  # by rank
-    links = links + links.T + torch.eye(len(b))
-    words = principal(t, 128)
-    context = principal(t @ F.normalize(t.T @ b), 128)  # a word stands for the texts that use it
-    details, themes = (
-        F.normalize(links @ F.normalize(links @ torch.cat(parts, dim=1)))
-        for parts in ([b, words], [b, words, context])
-    )
-    versions = (
-        principal(details, 2 * K, power=0.5),
-        principal(details, max(2 * K, 32)),
-        principal(themes, max(2 * K, 32)),
-    )
-    votes = F.normalize(torch.cat([F.one_hot(ward_k_means(x, K), K) for x in versions], dim=1).float())
-    return ward_k_means(F.normalize(torch.cat([votes, 0.5 * versions[0]], dim=1)), K), graph[:, :10]
-
-
-# %% [markdown]
-# Then the two modules and their training, steps 3 to 5. The comments give the paper's equations.
-
-
-# %%
-def info_nce(anchors, positives):
-    logits = F.normalize(anchors) @ F.normalize(torch.cat([positives, anchors])).T / 0.5
-    is_self = torch.eye(len(anchors), 2 * len(anchors)).roll(len(anchors), dims=1).bool()
-    return -logits.masked_fill(is_self, -torch.inf).log_softmax(dim=1).diag()
-
-
-def transport_labels(log_p, epsilon1=0.1, epsilon2=0.01):
-    """Equation 23, by climbing chapter 3's dual."""
-    log_p, g = log_p.double(), torch.zeros(log_p.shape[1], dtype=torch.float64, requires_grad=True)
-    optimiser = torch.optim.LBFGS([g], max_iter=100, line_search_fn="strong_wolfe")
-
-    def minus_dual():
-        optimiser.zero_grad()
-        share = torch.sigmoid(-torch.asinh(g / (2 * epsilon2)))
-        loss = epsilon1 * ((log_p + g) / epsilon1).logsumexp(dim=1).mean() - g @ share
-        (loss := loss + epsilon2 * (share * (1 - share)).log().sum()).backward()
-        return loss
-
-    optimiser.step(minus_dual)
-    return (log_p + g).argmax(dim=1)
-
-
-class Modules(nn.Module):
-    def __init__(self, size, V, K):
-        super().__init__()
-        self.shared = nn.Sequential(nn.Linear(size, 256), nn.ReLU())
-        self.f, self.g = nn.Linear(256, 128), nn.Linear(256, K)
-        self.inference = nn.Sequential(nn.Linear(V, 256), nn.ReLU(), nn.Linear(256, 2 * 128))
-        self.decoder = nn.Linear(128, V)
-        self.log_pi, self.mu_c, self.log_var_c = (
-            nn.Parameter(torch.zeros(shape)) for shape in [K, (K, 128), (K, 128)]
-        )
-
-    def heads(self, b):
-        hidden = self.shared(b)
-        return self.f(hidden), self.g(hidden).log_softmax(dim=1)  # 5, 6
-
-    def infer(self, t):
-        mean, log_var = self.inference(t).chunk(2, dim=1)
-        mean = 3 * torch.tanh(mean / 3)
-        return mean, log_var, mean + torch.randn_like(mean) * (log_var / 2).exp()
-
-    def encoder_loss(self, b, neighbour_b, labels):
-        _, log_p = self.heads(b)
-        h, log_ps = zip(*(self.heads(F.dropout(x, 0.2)) for x in (b, b, neighbour_b)), strict=True)
-        contrast = info_nce(h[0], h[1]) + info_nce(h[0], h[2])  # 4
-        cross_entropy = sum(F.nll_loss(each, labels, reduction="none") for each in log_ps)  # 7
-        consistency = sum((log_p.exp() * (log_p - each)).sum(dim=1) for each in log_ps)  # 8
-        return contrast + cross_entropy + consistency, log_p
-
-    def tfidf_loss(self, t, neighbour_t, log_p=None):
-        mean, log_var, h = self.infer(t)
-        R = -((t > 0) * self.decoder(h).log_softmax(dim=1)).sum(dim=1)  # 48
-        R = R + 10 * info_nce(h, self.infer(neighbour_t)[2])  # 49, in a batch
-        if log_p is None:  # pre-training: a weak pull towards one standard Gaussian
-            return R + 0.1 * (mean**2 + log_var.exp() - 1 - log_var).sum(dim=1) / 2
-        squares = ((mean[:, None] - self.mu_c) ** 2 + log_var.exp()[:, None]) / self.log_var_c.exp()
-        to_component = (self.log_var_c - log_var[:, None] - 1 + squares).sum(dim=2) / 2  # 50 and 53
-        return R + (log_p.exp() * (log_p - self.log_pi.log_softmax(dim=0) + to_component)).sum(dim=1)  # 47
-
-
-def fit_cotc(b, t, K, epochs=8):
-    labels, graph = initial_partition(b, t, K)
-    b, has_words = (b - b.mean(dim=0)) / b.var(dim=0).mean().sqrt(), t.any(dim=1)
-    model, start = Modules(b.shape[1], t.shape[1], K), labels
-
-    def descend(loss, n_steps, optimiser):
-        for _ in range(n_steps):
-            rows = torch.randperm(len(b))[:256]
-            optimiser.zero_grad()
-            loss(
-                rows, torch.randint(10, rows.shape)
-            ).mean().backward()  # each text draws one of its neighbours
-            optimiser.step()
-
-    def unified(rows, drawn):
-        loss, log_p = model.encoder_loss(b[rows], b[graph_t[rows, drawn]], labels[rows])
-        return loss + 0.1 * has_words[rows] * model.tfidf_loss(t[rows], t[graph_b[rows, drawn]], log_p)  # 22
-
-    # 3. Pre-train.
-    optimiser = torch.optim.Adam(model.parameters(), lr=2e-3)
-    descend(
-        lambda rows, drawn: has_words[rows] * model.tfidf_loss(t[rows], t[graph[rows, drawn]]), 100, optimiser
-    )
-    descend(
-        lambda rows, drawn: model.encoder_loss(b[rows], b[graph[rows, drawn]], labels[rows])[0], 60, optimiser
-    )
-    with torch.no_grad():
-        mean, log_var, _ = model.infer(t)
-        members = F.one_hot(labels, K).T + 1 / len(b)  # each cluster also gets one average text
-        weights = F.normalize(members, p=1)
-        model.log_pi[:], model.mu_c[:] = members.sum(dim=1).log(), weights @ mean
-        model.log_var_c[:] = (weights @ (mean**2 + log_var.exp()) - model.mu_c**2).log()
-
-    # 4. Co-train.
-    for _ in range(epochs):
-        with torch.no_grad():
-            (h_b, log_p), h_t = model.heads(b), model.infer(t)[0]
-        graph_b, graph_t = (nearest(F.normalize(h) @ F.normalize(h).T) for h in (h_b, h_t))  # 11 and 3
-        graph_t[~has_words] = graph[~has_words]
-        labels = transport_labels(log_p)
-        descend(unified, 20, optimiser)
-
-    return model, start, model.heads(b)[1].argmax(dim=1)  # 5.
-
-
-# %% [markdown]
-# We train it from nothing on a sample of *all* the classes, and give the package the same texts and embeddings.
-
-# %%
-from shorttext_core import COTC
-
-rows = np.random.default_rng(seed).permutation(len(corpus.texts))[:2000]
-texts, classes = [corpus.texts[row] for row in rows], corpus.labels[rows]
-b, t, K = (
-    torch.tensor(embed(texts)),
-    torch.tensor(Vocabulary.from_texts(texts).tfidf(texts).toarray()),
-    len(set(classes)),
-)
-
-torch.manual_seed(seed)
-page, start, clusters = fit_cotc(b, t, K)
-package = COTC(K, random_state=seed, verbose=False).fit(texts, embeddings=b.numpy())
-
-partitions = {
-    "K-Means on the embeddings": KMeans(K, n_init=3, random_state=seed).fit_predict(b.numpy()),
-    "The page's initial partition": start.numpy(),
-    "The page, after co-training": clusters.numpy(),
-    "The package": package.labels_,
-}
-k_means, initial, trained, packaged = found = [
-    clustering_accuracy(classes, each) for each in partitions.values()
-]
-if is_default_run:
-    assert abs(trained - packaged) < 0.1 and initial - k_means > abs(trained - initial)
-pd.DataFrame({"accuracy": found}, list(partitions)).map("{:.1%}".format)
-
-# %% [markdown]
-# On StackOverflow, most of the gain over K-Means is there before any training. The page and the package need not end
-# at the same partition. They draw other random numbers, and the package does more: it smooths a third time, it has a second initial partition
-# for classes of very uneven size, it weighs the words less where TF-IDF keeps few of them, it chooses $\epsilon_2$,
-# and it trusts the TF-IDF module's graph only as far as that proves reliable. But on one batch, with the same weights
-# and noise, the page's objective must be exactly that of the package's losses.
-
-# %%
-from shorttext_core.cotc import losses
-from shorttext_core.transport import adaptive_transport
-
-own, other, x = slice(0, 64), slice(64, 128), (b - b.mean(dim=0)) / b.var(dim=0).mean().sqrt()
-torch.manual_seed(seed)
-encoder_side, log_p = page.encoder_loss(x[own], x[other], start[own])
-ours = encoder_side.mean() + 0.1 * page.tfidf_loss(t[own], t[other], log_p).mean()
-
-vae = gmvae.GMVAE(t.shape[1], K)
-vae.decoder, vae.prior.weight_logits, vae.prior.means, vae.prior.log_variances = (
-    page.decoder,
-    page.log_pi,
-    page.mu_c,
-    page.log_var_c,
-)
-torch.manual_seed(seed)
-hs, logits = zip(*(page.heads(F.dropout(x[part], 0.2)) for part in (own, own, other)), strict=True)
-(mean, log_var, h), (_, _, neighbour_h) = page.infer(t[own]), page.infer(t[other])
-R = vae.word_loss(h, t[own]) + gmvae.batch_graph_loss(h, neighbour_h, TAU, L)
-theirs = (
-    losses.contrastive_loss(hs, TAU)
-    + losses.cross_entropy_loss(logits, start[own])
-    + losses.consistency_loss(log_p, logits)
-)
-theirs += 0.1 * gmvae.unified_negative_elbo(R, gmvae.Posterior(mean, log_var), log_p, vae.prior).mean()
-assert_close(ours, theirs, rtol=1e-4, atol=1e-4)
-
-log_p = page.heads(x)[1].detach()
-plan = adaptive_transport(log_p.double().softmax(dim=1), epsilon1=0.1, epsilon2=0.01).plan
-assert (transport_labels(log_p) == plan.argmax(dim=1)).float().mean() > 0.97
-
-# %% [markdown]
 # ## Summary
 #
 # - The GMVAE maps each text to a Gaussian, reconstructs the set of its words and its neighbours from a sample, and
 #   fits one component to each cluster. The largest entries of $E \mu_c$ are the cluster's keywords.
 # - The negative ELBO exceeds $-\log p(t_i)$ by the inference gap, the KL divergence of the variational posterior from
 #   the true one.
-# - The second ELBO is the first, plus the alignment, plus a Jensen gap that grows with the width of $q(h \mid t_i)$.
-# - With one sample of $h$, equation 19 at $\lambda_2 = 1$ estimates equation 22.
-# - The Gumbel-Softmax estimate is biased and noisy, and the exact sum costs the same.
-# - The batch surrogate for the graph term is a training signal, not a bound.
-# - A whole fit is an initial partition, pre-training, and co-training. With a frozen encoder, the first does most of
-#   the work.
+# - The second negative ELBO is the first, plus the alignment loss, plus a Jensen gap that grows with the width of
+#   $q(h \mid t_i)$.
+# - With one sample of $h$ and $\lambda_2 = 1$, the joint loss of equation 19 is an unbiased estimate of the unified loss
+#   of equation 22.
+# - The Gumbel-Softmax estimate is biased and noisy, and the exact sum over clusters costs no more to compute.
+# - The batch surrogate has nearly the gradient of the graph loss, but a loss that uses it is not a bound.
 #
-# [Chapter 5](05_cotc.ipynb) runs the package's `COTC` on whole corpora, and weighs each of its choices.
+# We have now built every part of the method. Chapter 5 assembles them, beginning with
+# [COTC on one page](05_cotc.ipynb#cotc-on-one-page).
 #
 # ## History and further reading
 #
-# The variational autoencoder was found twice, by Kingma and Welling (2013) and by Rezende et al. (2014); Kingma and
-# Welling (2019) is the tutorial. Miao et al. (2016) gave it a bag-of-words decoder like ours. A mixture prior makes it
-# a clustering method. COTC's first ELBO, in which the mixture supplies the cluster's posterior, follows VaDE (Jiang et
-# al., 2017); the name GMVAE is from Dilokthanakul et al. (2016).
+# The variational autoencoder was proposed independently by Kingma and Welling (2013) and by Rezende et al. (2014), and
+# Kingma and Welling (2019) wrote a tutorial on it. Miao et al. (2016) gave it a bag-of-words decoder like ours. A mixture
+# prior makes it a clustering method. COTC's first ELBO, in which the mixture supplies the cluster's posterior, follows
+# VaDE (Jiang et al., 2017), while the name GMVAE comes from Dilokthanakul et al. (2016).
 #
-# Cremer et al. (2018) split the inference gap into what the Gaussian family costs and what amortisation costs.
-# Gumbel-Softmax was also found twice, by Jang et al. (2017) and, as the Concrete distribution, by Maddison et al.
-# (2017).
+# Cremer et al. (2018) split the inference gap into two parts: the cost of restricting $q$ to Gaussians, and the cost of
+# using one network for all inputs. Gumbel-Softmax was proposed by Jang et al. (2017) and, under the name of the Concrete
+# distribution, by Maddison et al. (2017).
 #
 # ## Exercises
 #
@@ -1286,7 +888,7 @@ assert (transport_labels(log_p) == plan.argmax(dim=1)).float().mean() > 0.97
 #
 # <details><summary>Solution</summary>
 #
-# Let $n_c = \sum_i p^b_i[c]$. The weights enter through $-\sum_c n_c \log \pi_c$, which is least at $\pi_c = n_c / N$.
+# Let $n_c = \sum_i p^b_i[c]$. The weights enter through $-\sum_c n_c \log \pi_c$, which is smallest at $\pi_c = n_c / N$.
 # Setting the derivatives of equation 53 to zero gives, coordinate by coordinate,
 #
 # $$
@@ -1324,14 +926,14 @@ assert (transport_labels(log_p) == plan.argmax(dim=1)).float().mean() > 0.97
 #
 # </details>
 #
-# **5.** The graph term depends on $h$ only through cosines. What would it do to the *length* of $\mu(t_i)$ if nothing
+# **5.** The graph loss depends on $h$ only through cosines. What would it do to the *length* of $\mu(t_i)$ if nothing
 # held it back? What does hold it back?
 #
 # <details><summary>Solution</summary>
 #
-# The loss is taken at a sample, and noise of a fixed size turns a long vector less than a short one. So the term gains
-# from longer means and smaller variances, however far they go. The $\tanh$ bounds the means, and the term
-# $\mathbb{E}_q [\log q]$ grows as the variances shrink. The learned prior is little help, since its components can
-# follow the means outwards.
+# The loss is evaluated at a sample, and noise of a fixed size changes the direction of a long vector less than that of
+# a short one. So the graph loss always gains from longer means and smaller variances. The $\tanh$ bounds the means, and
+# the term $\mathbb{E}_q [\log q]$ grows as the variances shrink. The learned prior is of little help, since its
+# components can follow the means outwards.
 #
 # </details>

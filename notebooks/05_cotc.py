@@ -17,14 +17,14 @@
 #
 # *Run time: about 2 minutes on one CPU core.*
 #
-# We have the objective ([chapter 2](02_derivation.ipynb)), the pseudo-labels
+# We have derived the objective ([chapter 2](02_derivation.ipynb)), the pseudo-labels
 # ([chapter 3](03_optimal_transport.ipynb)) and the TF-IDF module ([chapter 4](04_gmvae_bound.ipynb)). This chapter
-# trains them together and watches what happens.
+# first assembles them into the algorithm of Li et al. (2024), and trains it from scratch.
 #
-# It also closes a gap between the paper and practice. Li et al. (2024) fine-tune a transformer on a GPU, are told the
-# number of clusters, and pick the initial clustering for each corpus. You have a laptop and a file. We will see how
-# the package's default, the `fast` preset, makes those choices from the texts alone, and measure what each of its
-# departures from the paper is worth.
+# That algorithm improves a partition that it is given at the outset, and the paper chooses how to make that partition
+# separately for each corpus. We therefore go on to build an initialisation of our own, which needs no such choice and
+# no training. We follow one text through both, and finish with the package's default, which combines our initialisation
+# with the paper's objective. Equation numbers are the paper's.
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -70,202 +70,620 @@ check_parameters(
     seed=integer(),
 )
 
-# %%
+# %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-import seaborn as sns
 
+from shorttext_book.chapters import cotc_plots
+from shorttext_book.chapters.cotc_sample import embed_as_the_default, sample_of
 from shorttext_book.chapters.figures import show_figure
 from shorttext_book.chapters.notices import conclude, load_corpus, say
-from shorttext_book.chapters.style import BLUE, GREEN, GREY, ORANGE, use_style
+from shorttext_book.chapters.style import use_style
 from shorttext_core.metrics import clustering_accuracy, nmi
 
 use_style()
 pd.set_option("display.max_colwidth", None, "display.html.use_mathjax", False)
 corpus = load_corpus(corpus_name)
+texts, classes = sample_of(corpus, n_texts, seed)  # distinct texts, none of them blank
+embeddings = embed_as_the_default(texts, encoder)
+N, K = len(texts), len(set(classes))
+# The prose describes this run, and some cells check what it says.
+is_default_run = (corpus.name, n_texts, encoder, seed) == ("stackoverflow", 6000, "auto", 0)
 
 # %% [markdown]
-# ## One fit
+# ## COTC on one page
 #
-# COTC counts copies of a text once and sets blanks aside. We do the same to a random sample, so that our rows line up
-# with the model's. The true classes give us $K$; after that they serve only to score.
+# COTC has two modules. The *encoder module* reads a text's embedding $b_i$, and the *TF-IDF module* reads its TF-IDF
+# vector $t_i$. Each computes a representation of the text, $h^b_i$ or $h^t_i$, and each is trained to bring a text close
+# to the neighbours that the *other* module finds for it.
+
+# %% tags=["hide-input"]
+cotc_plots.plot_method()
+show_figure(
+    "The paper's method, with its equation numbers. The green arrows show what the two modules give each other.",
+    "A flow chart from a text to its embedding and its TF-IDF vector, through the two modules and their losses, to "
+    "one objective. Three arrows between the modules carry neighbours and cluster probabilities.",
+)
+
+# %% [markdown]
+# > **Algorithm: COTC, as published**
+# >
+# > *Given* texts $x_1, \dots, x_N$, a pre-trained encoder, and the number of clusters $K$.
+# >
+# > 1. **Pre-train** the VAE for 50 epochs, on the words and on the neighbours by the raw TF-IDF vectors.
+# > 2. **Initialise.** Cluster the VAE's means $\mu(t_i)$. Fit a component of the mixture to each cluster, and train the
+# >    cluster head $g$ for 100 steps to predict this *initial partition*.
+# > 3. **Co-train.** For each batch of texts:
+# >    - if a refresh is due, recompute the neighbours in both modules (equations 3 and 11), and recompute the
+# >      pseudo-labels by optimal transport (equations 23 and 38);
+# >    - take a gradient step on the objective of equation 22, in all the weights, the encoder's included.
+# > 4. **Stop** when an epoch changes the cluster of fewer than 1% of the texts, or after 25 epochs. Assign each text
+# >    to the cluster with the largest probability in $p^b_i$.
+#
+# The code that follows is the whole algorithm, except that it calls chapter 3's solver for the transport problem.
+#
+# ### The networks
+#
+# A projection head $f$ and a cluster head $g$ read the embedding $b_i = \mathcal{B}(x_i)$:
+#
+# $$
+# h^b_i = f(b_i), \qquad p^b_i = \operatorname{softmax} g(b_i). \tag{5, 6}
+# $$
+#
+# In the TF-IDF module, two networks give the mean $\mu(t_i)$ and the variances $\sigma^2(t_i)$ of a Gaussian, and the
+# representation is $h^t_i = \mu(t_i)$. A decoder predicts words, and the prior is a mixture with weights $\pi_c$, means
+# $\mu_c$ and variances $\sigma_c^2$. The layers are those of the paper's Tables 10 and 11.
 
 # %%
-from shorttext_core import COTC
-from shorttext_core._inputs import distinct_texts
+import math
 
-distinct = distinct_texts(corpus.texts, warn=False)
-sample = np.random.default_rng(seed).permutation(len(distinct.texts))[:n_texts]
-texts, classes = [distinct.texts[i] for i in sample], corpus.labels[distinct.first_rows[sample]]
-N, K = len(texts), len(set(classes))
+import torch
+from torch import nn
+from torch.nn import functional as F
 
-model = COTC(
-    K, preset=preset, encoder=encoder, settings={"objective": objective}, verbose=False, random_state=seed
+L, TAU, LAMBDA1, BATCH_SIZE = 10, 0.5, 0.1, 128
+
+
+def mlp(inputs, hidden, outputs):
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))
+
+
+class Networks(nn.Module):
+    def __init__(self, encoder, V, K, hidden=2048):
+        super().__init__()
+        self.encoder, size = encoder, encoder.size
+        self.f = mlp(size, size, 128)
+        first_layer = nn.Dropout(0.1), nn.Linear(size, size), nn.ReLU()
+        self.g = nn.Sequential(*first_layer, nn.Dropout(0.1), mlp(size, size, K))
+        self.mu = mlp(V, hidden, 128).append(nn.Tanh())
+        self.log_var = mlp(V, hidden, 128)
+        self.decoder = nn.Linear(128, V)
+        self.log_pi = nn.Parameter(torch.zeros(K))
+        self.mu_c = nn.Parameter(torch.zeros(K, 128))
+        self.log_var_c = nn.Parameter(torch.zeros(K, 128))
+
+
+# %% [markdown]
+# The encoder can embed three versions of a text. Version 0 is the text itself. Versions 1 and 2 are its *contextual
+# augmentations*, in which a masked language model has replaced a tenth of the words. The paper fine-tunes the encoder,
+# and reports about 30 minutes of GPU time for a run. So we also define a frozen encoder, which looks up embeddings that were
+# computed once and augments them with dropout. Both scale the unit-length embedding so that its entries are near 1.
+
+
+# %%
+class FineTunedEncoder(nn.Module):
+    def __init__(self, transformer, versions, size):
+        super().__init__()
+        self.transformer, self.size = transformer, size
+        self.tokens = [transformer.tokenize(version) for version in versions]
+
+    def forward(self, rows, version=0):
+        return math.sqrt(self.size) * self.transformer([self.tokens[version][row] for row in rows])
+
+
+class FrozenEncoder(nn.Module):
+    def __init__(self, embeddings):
+        super().__init__()
+        self.table, self.size = torch.tensor(embeddings), embeddings.shape[1]
+
+    def forward(self, rows, version=0):
+        return math.sqrt(self.size) * F.dropout(self.table[rows], 0.2, training=version > 0)
+
+
+# %% [markdown]
+# ### The encoder module's losses
+#
+# A text has three augmentations, $m = 1, 2, 3$. The third is one of its neighbours in the TF-IDF module. The contrastive
+# loss asks the first augmentation to pick out each of the other two from the rest of the batch. With the similarity
+# $\Delta(u, v) = \exp(\cos(u, v) / \tau)$, the loss of text $i$ is
+#
+# $$
+# \ell_i^\text{Contr} = -\sum_{m=2}^{3} \log \frac{\Delta(h_i^{b(1)}, h_i^{b(m)})}{\sum_{h} \Delta(h_i^{b(1)}, h)}, \tag{4}
+# $$
+#
+# where $h$ runs over augmentations 1 and $m$ of all the texts in the batch, except $h_i^{b(1)}$ itself.
+
+
+# %%
+def info_nce(anchors, positives):
+    B = len(anchors)
+    logits = F.normalize(anchors) @ F.normalize(torch.cat([positives, anchors])).T / TAU
+    is_itself = torch.arange(2 * B) == B + torch.arange(B)[:, None]
+    return -logits.masked_fill(is_itself, -torch.inf).log_softmax(dim=1).diag()
+
+
+def contrastive_loss(nets, augmented):
+    h1, h2, h3 = (nets.f(b) for b in augmented)
+    return info_nce(h1, h2) + info_nce(h1, h3)
+
+
+# %% [markdown]
+# The cluster loss asks every augmentation to predict the text's one-hot pseudo-label $q_i$, and to agree with the
+# prediction for the text itself:
+#
+# $$
+# \ell_i^\text{Cluster} = \sum_{m=1}^{3} \Big[ -q_i^\top \log p_i^{b(m)} + \mathrm{KL} \big( p^b_i \,\|\, p_i^{b(m)} \big) \Big]. \tag{7, 8}
+# $$
+
+
+# %%
+def cluster_loss(nets, augmented, log_p, pseudo_labels):
+    loss = 0
+    for b in augmented:
+        log_p_m = nets.g(b).log_softmax(dim=1)
+        loss += F.nll_loss(log_p_m, pseudo_labels, reduction="none")
+        loss += (log_p.exp() * (log_p - log_p_m)).sum(dim=1)
+    return loss
+
+
+# %% [markdown]
+# ### The TF-IDF module's loss
+#
+# From a sample $\tilde h_i$ of the text's Gaussian, the module reconstructs the text's words and its $L$ neighbours in
+# the encoder module, $\mathcal{N}^b_i$:
+#
+# $$
+# \begin{aligned}
+# R_i = {} & -\sum_{w \in t_i} \log p(w \mid \tilde h_i) \\
+# & - \sum_{j \in \mathcal{N}^b_i} \log \frac{\Delta(\tilde h_i, \tilde h_j)}{\sum_{k \ne i} \Delta(\tilde h_i, \tilde h_k)}.
+# \end{aligned} \tag{48, 49}
+# $$
+#
+# As in chapter 4, we estimate the second line from the batch and one neighbour of each text.
+
+
+# %%
+def sample(mean, log_var):
+    return mean + torch.randn_like(mean) * (log_var / 2).exp()
+
+
+def reconstruct(nets, t, neighbour_t):
+    mean, log_var = nets.mu(t), nets.log_var(t)
+    h = sample(mean, log_var)
+    neighbour_h = sample(nets.mu(neighbour_t), nets.log_var(neighbour_t))
+    word_loss = -((t > 0) * nets.decoder(h).log_softmax(dim=1)).sum(dim=1)
+    return word_loss + L * info_nce(h, neighbour_h), mean, log_var
+
+
+# %% [markdown]
+# The negative ELBO adds a cost for the cluster. Here $\tilde c_i$ is a Gumbel-Softmax sample from the *encoder* module's
+# prediction $p^b_i$, and the KL divergence between two Gaussians combines the paper's equations 50 and 53:
+#
+# $$
+# \begin{aligned}
+# \ell'_i = R_i + \sum_c \tilde c_i[c] \Big[ & \log \frac{p^b_i[c]}{\pi_c} \\
+# & + \mathrm{KL} \big( q(h \mid t_i) \,\|\, p(h \mid c) \big) \Big].
+# \end{aligned} \tag{47}
+# $$
+
+
+# %%
+def gaussian_kl(mean, log_var, prior_mean, prior_log_var):
+    squares = ((mean - prior_mean) ** 2 + log_var.exp()) / prior_log_var.exp()
+    return (prior_log_var - log_var - 1 + squares).sum(dim=-1) / 2
+
+
+def negative_elbo(nets, t, neighbour_t, log_p):
+    R, mean, log_var = reconstruct(nets, t, neighbour_t)
+    kl = gaussian_kl(mean[:, None], log_var[:, None], nets.mu_c, nets.log_var_c)
+    c = F.gumbel_softmax(log_p, tau=TAU)
+    return R + (c * (log_p - nets.log_pi.log_softmax(dim=0) + kl)).sum(dim=1)
+
+
+# %% [markdown]
+# ### The objective
+#
+# The objective is the mean of these losses over a batch of $B$ texts:
+#
+# $$
+# \mathcal{L}'_\text{Joint} = \frac{1}{B} \sum_i \big( \ell_i^\text{Contr} + \ell_i^\text{Cluster} + \lambda_1 \ell'_i \big). \tag{22}
+# $$
+#
+# In the code, `near_t` holds one neighbour of each text from the TF-IDF module's graph, and `near_b` holds one from the
+# encoder module's. Notice that each goes to the opposite module.
+
+
+# %%
+def augment(nets, rows, near_t):
+    return nets.encoder(rows, 1), nets.encoder(rows, 2), nets.encoder(near_t)
+
+
+def objective_of(nets, t, pseudo_labels, rows, near_t, near_b):
+    augmented = augment(nets, rows, near_t)
+    log_p = nets.g(nets.encoder(rows)).log_softmax(dim=1)
+    loss = contrastive_loss(nets, augmented)
+    loss += cluster_loss(nets, augmented, log_p, pseudo_labels[rows])
+    loss += LAMBDA1 * negative_elbo(nets, t[rows], t[near_b], log_p)
+    return loss.mean()
+
+
+# %% [markdown]
+# ### Pre-training and initialisation
+#
+# A text's neighbours are the $L$ other texts whose representations have the largest cosines with its own (equations 3
+# and 11). The paper does not state the loss of step 1. We use $R_i$ plus 0.1 times the KL divergence from a standard
+# Gaussian. The learning rates are the paper's.
+
+
+# %%
+def neighbours(h):
+    cosines = F.normalize(h) @ F.normalize(h).T
+    return cosines.fill_diagonal_(-torch.inf).topk(L).indices
+
+
+def draw(graph, rows):
+    return graph[rows, torch.randint(L, rows.shape)]
+
+
+def batches(n):
+    return torch.randperm(n).tensor_split(math.ceil(n / BATCH_SIZE))
+
+
+def adam(nets):
+    rates = {"encoder": 5e-6, "f": 5e-4, "g": 5e-4, "mu": 1e-3, "log_var": 1e-3, "decoder": 1e-3}
+    groups = [{"params": getattr(nets, part).parameters(), "lr": rate} for part, rate in rates.items()]
+    groups.append({"params": [nets.log_pi, nets.mu_c, nets.log_var_c], "lr": 1e-5})
+    return torch.optim.Adam(groups, fused=True)
+
+
+def descend(optimiser, loss):
+    optimiser.zero_grad()
+    loss.backward()
+    optimiser.step()
+
+
+def pretrain(nets, t):
+    graph, optimiser, zero = neighbours(t), adam(nets), torch.zeros(1)
+    for _ in range(50):
+        for rows in batches(len(t)):
+            R, mean, log_var = reconstruct(nets, t[rows], t[draw(graph, rows)])
+            descend(optimiser, (R + 0.1 * gaussian_kl(mean, log_var, zero, zero)).mean())
+
+
+# %% [markdown]
+# Step 2 hands the initial partition to both modules, so that cluster $c$ means the same in each. A component of the
+# mixture takes the mean and the variance of its cluster's Gaussians (exercise 2 of chapter 4).
+
+
+# %%
+@torch.no_grad()
+def place_mixture(nets, t, labels):
+    mean, variance = nets.mu(t), nets.log_var(t).exp()
+    members = F.one_hot(labels, len(nets.log_pi)).T + 1 / len(t)  # plus one average text
+    weights = F.normalize(members, p=1)
+    nets.log_pi[:] = members.sum(dim=1).log()
+    nets.mu_c[:] = weights @ mean
+    nets.log_var_c[:] = (weights @ (mean**2 + variance) - nets.mu_c**2).log()
+
+
+def initialise(nets, t, labels):
+    place_mixture(nets, t, labels)
+    graph, optimiser = neighbours(t), adam(nets)
+    for _ in range(100):
+        rows = torch.randperm(len(t))[:BATCH_SIZE]
+        with torch.no_grad():  # only the head learns
+            augmented = augment(nets, rows, draw(graph, rows))
+        descend(optimiser, sum(F.cross_entropy(nets.g(b), labels[rows]) for b in augmented))
+
+
+# %% [markdown]
+# ### Co-training
+#
+# The pseudo-label of a text is the largest entry in its row of the transport plan (equation 38). The plan and the
+# neighbours depend on the whole corpus, so they are refreshed only from time to time. The paper spaces the refreshes
+# logarithmically, which puts most of them early, but gives no formula. With $M$ refreshes in $T$ steps, we put refresh
+# $j = 0, \dots, M - 1$ at step $T (10^{j/M} - 1) / 9$.
+
+# %%
+from shorttext_core.transport import adaptive_transport
+
+
+@torch.no_grad()
+def read(nets, t):
+    """The representations of all texts in both modules, and their cluster probabilities."""
+    nets.eval()
+    b = torch.cat([nets.encoder(rows) for rows in torch.arange(len(t)).split(1024)])
+    outputs = nets.f(b), nets.mu(t), nets.g(b).softmax(dim=1)
+    nets.train()
+    return outputs
+
+
+def co_train(nets, t, epsilon2, epochs=25, M=25):
+    T = epochs * len(batches(len(t)))
+    refreshes = {int(T * (10 ** (j / M) - 1) / 9) for j in range(M)}
+    optimiser, step, clusters = adam(nets), 0, read(nets, t)[2].argmax(dim=1)
+    for _ in range(epochs):
+        for rows in batches(len(t)):
+            if step in refreshes:
+                h_b, h_t, p_b = read(nets, t)
+                graph_b, graph_t = neighbours(h_b), neighbours(h_t)
+                pseudo_labels = adaptive_transport(p_b, 0.1, epsilon2).plan.argmax(dim=1)
+            near_t, near_b = draw(graph_t, rows), draw(graph_b, rows)
+            descend(optimiser, objective_of(nets, t, pseudo_labels, rows, near_t, near_b))
+            step += 1
+        previous, clusters = clusters, read(nets, t)[2].argmax(dim=1)
+        if (clusters != previous).float().mean() < 0.01:
+            break
+    return clusters.numpy()
+
+
+# %% [markdown]
+# ### A run
+#
+# To finish in seconds on a CPU, we scale the method down in three ways. We take at most 1,500 texts, we freeze the encoder (by default
+# all-MiniLM-L6-v2, which is smaller than the paper's), and we give the VAE 256 hidden units in place of 2,048. We also
+# leave out the few texts with no word in the vocabulary, which the package treats as a special case. The true classes
+# give us $K$, and otherwise serve only to score.
+#
+# Two choices depend on the corpus. The paper initialises with K-Means on StackOverflow and three other corpora, and with
+# agglomerative clustering on the four whose classes are very uneven in size. It gives no $\epsilon_2$, so we take the
+# value that Zheng et al. (2023) use on StackOverflow.
+
+# %%
+from copy import deepcopy
+from dataclasses import replace
+
+from sklearn.cluster import KMeans
+
+from shorttext_core.text.words import Vocabulary
+
+vocabulary = replace(Vocabulary.from_texts(texts[:1500], max_words=2048), sublinear=False)
+few = np.flatnonzero(vocabulary.tfidf(texts[:1500]).getnnz(axis=1))
+few_texts, few_classes, few_K = [texts[row] for row in few], classes[few], len(set(classes[few]))
+t = torch.tensor(vocabulary.tfidf(few_texts).toarray())
+
+torch.manual_seed(seed)
+nets = Networks(FrozenEncoder(embeddings[few]), t.shape[1], few_K, hidden=256)
+pretrain(nets, t)
+pretrained, vae_means = deepcopy(nets), nets.mu(t).detach().numpy()
+paper_initial = KMeans(few_K, n_init=10, random_state=seed).fit_predict(vae_means)
+initialise(nets, t, torch.tensor(paper_initial).long())
+paper_final = co_train(nets, t, epsilon2=0.1)
+
+# %% tags=["hide-input"]
+by_k_means = KMeans(few_K, n_init=3, random_state=seed).fit_predict(embeddings[few])
+plain, before, after = (
+    clustering_accuracy(few_classes, one) for one in (by_k_means, paper_initial, paper_final)
 )
-model.fit(texts)
-say(
-    f"On $N$ = {N:,} texts of `{corpus.name}` with $K$ = {K}, ACC is "
-    f"{clustering_accuracy(classes, model.labels_):.1%} and NMI is {nmi(classes, model.labels_):.1%}."
+conclude(
+    corpus,
+    f"On {len(few):,} texts of `{corpus.name}` with $K$ = {few_K}, the initial partition has a clustering accuracy (ACC) of "
+    f"{before:.1%}, and co-training takes it to **{after:.1%}**. K-Means on the embeddings scores {plain:.1%}.",
 )
 
 # %% [markdown]
-# That call went through four stages. (With `preset="full"`, a fifth repeats the fourth with the encoder unfrozen.)
+# ### Is this what the package computes?
 #
-# | Stage | What is learned | From what |
-# |---|---|---|
-# | 1. Initial partition | Nothing: it is computed | A graph of neighbours |
-# | 2. Pre-train the VAE | Its encoder and decoder | The words and a fixed graph, with no clusters yet |
-# | 3. Learn the partition | The two heads and the mixture prior | The initial partition |
-# | 4. Co-train | Everything | The full objective, with fresh graphs and pseudo-labels |
+# The package's version of the published method is `COTC(preset="paper")`. To compare the two, we use the paper's
+# networks: the VAE has its full width, and the encoder is a transformer that receives gradients. We give both
+# versions the same weights, the same batch and the same random numbers. They must then agree on the mixture, on the
+# objective, and on its gradient in every weight. Any altered texts will do as augmentations here, so we drop a word.
+
+# %%
+from scipy import sparse
+from torch.testing import assert_close
+
+from shorttext_book.chapters.cotc_twin import gradients, switch_off_dropout, twin_of
+from shorttext_core.cotc.features import FineTunedFeatures
+from shorttext_core.cotc.loop import CoTraining
+from shorttext_core.cotc.settings import PRESETS
+from shorttext_core.text.encoders import DEFAULT_ENCODER, load_encoder
+
+transformer, originals = load_encoder(DEFAULT_ENCODER, max_tokens=32), few_texts[:24]
+altered = [[" ".join(text.split()[kept]) for text in originals] for kept in (slice(1, None), slice(-1))]
+page = Networks(FineTunedEncoder(transformer, [originals, *altered], 384), t.shape[1], few_K)
+twin, labels = twin_of(page), torch.tensor(paper_initial).long()
+switch_off_dropout(page, twin)
+
+place_mixture(page, t, labels)
+twin.vae.prior.start_from(twin.vae.encode(t), labels)
+assert_close([page.log_pi, page.mu_c, page.log_var_c], list(twin.vae.prior.parameters()), atol=1e-4, rtol=0)
+
+rows, near_t, near_b = torch.arange(24).split(8)
+package = CoTraining(twin, sparse.csr_matrix(t), PRESETS["paper"], seed)
+package.pseudo_labels = labels.numpy()
+package.tfidf_graph, package.encoder_graph = near_t[:, None].numpy(), near_b[:, None].numpy()
+torch.manual_seed(seed)
+terms = package.loss_terms(FineTunedFeatures(transformer, originals, altered), rows.numpy())
+theirs = package.total_loss(terms)
+
+torch.manual_seed(seed)
+torch.rand(4, 8, 384)  # the package first draws a dropout mask, which this preset does not use
+ours = objective_of(page, t, labels, rows, near_t, near_b)
+
+our_gradient, their_gradient = gradients(page, twin, ours, theirs)
+difference = (our_gradient - their_gradient).norm() / their_gradient.norm()
+assert_close(ours, theirs)
+assert difference < 1e-4
+say(
+    f"The objective is {ours:.4f} by the code above and {theirs:.4f} by the package. Over "
+    f"{len(our_gradient):,} weights, the two gradients differ by {difference:.0e} of their length."
+)
+
+# %% [markdown]
+# [Chapter 6](06_cotc_benchmarks.ipynb#fine-tuning) reports a whole run of that preset, fine-tuning included, and the
+# [appendix](15_cotc_settings.ipynb#the-paper-preset) lists what we had to choose where the paper is silent.
 #
-# Stage 4 is *self-training*: the model takes its own predictions for the truth. That improves a partition text by text,
-# but cannot split a cluster that holds two classes. So the initial partition decides most of the score, and
-# we look at it first.
+# ## Our initialisation
 #
-# ## The initial partition
+# Co-training is a form of *self-training*: the model learns from its own predictions. That can move single texts to a
+# better cluster, but it rarely splits a cluster that holds two classes (exercise 3). So the final score depends
+# heavily on the initial partition. The paper's needs 50 epochs of pre-training, ignores the embeddings, and is chosen with
+# knowledge of the class sizes, which a user does not have. The rest of this section is our replacement, and is not in
+# the paper.
+#
+# > **Algorithm: our initialisation**
+# >
+# > 1. **Smooth.** Describe each text by its embedding and its words together. Three times over, replace each
+# >    description by a weighted mean of its own and its neighbours'.
+# > 2. **Partition** the smoothed vectors by Ward's merging, followed by K-Means.
+# > 3. **Measure** how uneven the sizes of those clusters are.
+# > 4. If they are uneven, **return** a partition by gap linkage. Otherwise, return the consensus of three partitions.
 #
 # ### Smoothing
 #
-# First *centre* the embeddings: subtract their mean, which all texts share, and scale each to unit length. Think of what
-# is left as the text's topic plus noise, the noise being all that is peculiar to the text. If $n$ texts share a topic
-# and their noise is independent, their mean is the same topic plus noise of $1 / n$ the variance. We do not know which
-# texts share a topic, but a text's nearest neighbours mostly
-# do ([chapter 1](01_short_texts.ipynb)).
+# We first *centre* the embeddings: we subtract their mean, which all texts share, and scale each to unit length. Think of
+# what is left as the text's topic plus noise, where the noise is everything peculiar to that text. If $n$ texts share a
+# topic and their noise is independent, their mean is the same topic plus noise with $1 / n$ of the variance. We do not
+# know which texts share a topic, but a text's nearest neighbours mostly share its own ([chapter 1](01_short_texts.ipynb)).
 #
-# We find 15 neighbours with both views: the cosine of the embeddings plus half the cosine of the TF-IDF vectors. A near
-# neighbour is likelier to share the topic than a far one, so let $R_{ij} = 1 / r$ if text $j$ is the $r$-th neighbour of
-# text $i$, and 0 if it is none. With $A = R + R^\top + I$, one round of smoothing is
+# We find 15 neighbours of each text, by the cosine of the embeddings plus half the cosine of the TF-IDF vectors. A near
+# neighbour is likelier to share the topic than a far one. So let $R_{ij} = 1 / r$ if text $j$ is the $r$-th neighbour of
+# text $i$, and 0 if it is not a neighbour. With $A = R + R^\top + I$, one round of smoothing is
 #
 # $$
 # v_i \leftarrow \frac{\sum_j A_{ij} v_j}{\left\lVert \sum_j A_{ij} v_j \right\rVert}.
 # $$
 #
-# What we smooth is three descriptions side by side, each centred and of unit length:
+# Before the first round, $v_i$ is the concatenation of three descriptions of the text, each centred and of unit length.
 #
-# | Description | What it is |
+# | Description | How it is computed |
 # |---|---|
-# | Meaning | The embedding |
-# | Context | Each word stands for the mean embedding of the texts that use it, and a text for the sum of its words |
-# | Words | TF-IDF, reduced to its 128 main directions |
+# | Embedding | By the frozen encoder |
+# | Words | The TF-IDF vector is reduced to 128 dimensions by a singular value decomposition |
+# | Context | Each word is given the mean embedding of the texts that use it, and a text gets the TF-IDF-weighted sum over its words |
 
 # %%
-from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from shorttext_core.cotc.settings import PRESETS
 from shorttext_core.cotc.views import Views
 from shorttext_core.graphs.smoothing import principal
-from shorttext_core.text.encoders import embed
+
+
+def smoothed(views, n_rounds):
+    graph, n = views.joint_graph, views.n_texts  # row i lists the neighbours of text i, nearest first
+    rows, places = np.nonzero(graph >= 0)
+    R = sparse.csr_matrix((1 / (places + 1), (rows, graph[rows, places])), (n, n))
+    A = R + R.T + sparse.identity(n)
+    v = normalize(np.hstack([views.embeddings, views.context, views.words]))
+    v = principal(v, 160)  # keep the leading principal components, to save time
+    for _ in range(n_rounds):
+        v = np.float32(normalize(A @ v))
+    return v
+
 
 settings = PRESETS["fast"]
-embeddings = embed(texts, model.encoder_, precision=model.encoder_precision_)
 views = Views(texts, embeddings, settings, seed)
+np.testing.assert_allclose(smoothed(views, 3), views.themes, atol=1e-4)
 
-graph = views.joint_graph  # row i lists the neighbours of text i, nearest first
-rows, places = np.nonzero(graph >= 0)
-R = sparse.csr_matrix((1 / (places + 1), (rows, graph[rows, places])), (N, N))
-A = R + R.T + sparse.identity(N)
-
-together = normalize(np.hstack([views.embeddings, views.context, views.words]))
-rounds = [principal(together, 160)]  # its main directions, to save time
-for _ in range(8):
-    rounds.append(np.float32(normalize(A @ rounds[-1])))
-
-np.testing.assert_allclose(rounds[3], views.themes, atol=1e-4)
+# %% [markdown]
+# K-Means depends on the random centres from which it starts. We start it from *Ward's partition* instead, which needs no
+# random numbers. Ward's method puts each text in a cluster of its own, and then repeatedly merges the two clusters
+# whose merger adds least to the K-Means objective. For clusters of $n_k$ and $n_l$ texts with means $\bar v_k$ and
+# $\bar v_l$, that addition is (exercise 1)
+#
+# $$
+# \frac{n_k n_l}{n_k + n_l} \left\lVert \bar v_k - \bar v_l \right\rVert^2 .
+# $$
+#
+# To save memory on more than 3,500 texts, the merging begins from small groups of similar texts (`views.groups`). The
+# function `settle` runs K-Means by cosine from a given partition. We try this on our sample, and on a second corpus of
+# requests to an online shop's chatbot, which has a few large classes and many small ones.
 
 # %%
-from sklearn.cluster import KMeans
-
 from shorttext_core.graphs.partitions import MergeTree, gap_linkage, settle
 
-shown, from_random, from_ward = [0, 1, 3, 8], [], []
-for r in shown:
-    fits = [KMeans(K, n_init=1, random_state=s).fit_predict(rounds[r]) for s in range(4)]
-    from_random.append([100 * clustering_accuracy(classes, labels) for labels in fits])
-    ward = MergeTree(rounds[r], views.groups, "ward").cut(K)  # explained below
-    from_ward.append(100 * clustering_accuracy(classes, settle(rounds[r], ward)))
 
-plt.scatter(np.repeat(shown, 4), from_random, color=GREY, label="from random centres")
-plt.plot(shown, from_ward, marker="o", color=BLUE, label="from Ward's partition")
-plt.gca().set(xlabel="Rounds of smoothing", ylabel="ACC of K-Means (%)", xticks=shown)
-plt.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+def ward_k_means(vectors, views, k):
+    return settle(vectors, MergeTree(vectors, views.groups, "ward").cut(k))
+
+
+def accuracies(views, classes, n_rounds):
+    v, k = smoothed(views, n_rounds), len(set(classes))
+    found = {start: KMeans(k, n_init=1, random_state=start).fit_predict(v) for start in range(3)}
+    found["ward"] = ward_k_means(v, views, k)
+    return {start: 100 * clustering_accuracy(classes, labels) for start, labels in found.items()}
+
+
+requests = load_corpus("hint3_curekart")
+request_views = Views(requests.texts, embed_as_the_default(requests.texts), settings, seed)
+cases = [(corpus.name, views, classes), (requests.name, request_views, requests.labels)]
+by_rounds = {
+    name: pd.DataFrame({n_rounds: accuracies(own, true, n_rounds) for n_rounds in (0, 1, 3, 8)}).T
+    for name, own, true in cases
+}
+
+# %% tags=["hide-input"]
+cotc_plots.plot_smoothing(by_rounds)
 show_figure(
-    "K-Means on the smoothed vectors. The blue line rises where smoothing helps, and the grey dots "
-    "show how much the random centres matter.",
-    "Accuracy against rounds of smoothing: a line for K-Means from Ward's partition, and four dots a "
-    "round for random centres.",
+    "The accuracy of K-Means after each number of rounds of smoothing. Each grey dot is a run from random centres.",
+    "For each corpus, accuracy against rounds of smoothing: a line for K-Means from Ward's partition, and three dots "
+    "at each round for random centres.",
+)
+gains = {name: table["ward"][3] - table["ward"][0] for name, table in by_rounds.items()}
+if is_default_run:
+    assert by_rounds["stackoverflow"]["ward"].idxmax() <= 1
+conclude(
+    corpus,
+    "From Ward's partition, three rounds of smoothing change the ACC by "
+    + " and by ".join(f"{gain:+.1f} points on `{name}`" for name, gain in gains.items())
+    + ".",
 )
 
 # %% [markdown]
-# What smoothing is worth depends on the corpus. Expect little on StackOverflow, where many of a title's neighbours have
-# another tag; [chapter 6](06_cotc_benchmarks.ipynb) leaves out this and each other part in turn, on eighteen corpora. Each further
-# round reaches more texts of other topics, so the package stops at three.
-#
-# Now look at the height of each column of grey dots: K-Means depends a good deal on its random centres. The package
-# therefore begins it from *Ward's partition*, which needs no seed: begin with each text alone, and
-# keep merging the two clusters that add least to the K-Means objective. For clusters of $n_k$ and $n_l$ texts with
-# means $\bar v_k$ and $\bar v_l$, the addition is
-#
-# $$
-# \frac{n_k n_l}{n_k + n_l} \left\lVert \bar v_k - \bar v_l \right\rVert^2
-# $$
-#
-# (exercise 1). To save memory on more than 3,500 texts, the merging begins from tight groups of a few texts
-# (`views.groups`). `settle` then runs K-Means by cosine from that partition.
+# **On StackOverflow, three rounds of smoothing lower the accuracy.** A title's class is usually given away by one word, such as
+# *oracle*, while many of its neighbours ask a similar question about another product. Averaging dilutes that word. We keep
+# smoothing because it helps on average over the eighteen corpora of
+# [chapter 6](06_cotc_benchmarks.ipynb#taking-the-initial-partition-apart), which removes each part of the initialisation
+# in turn. The best number of rounds differs between corpora, and the package's three is a compromise.
 #
 # ### Clusters of uneven size
 #
-# The factor $n_k n_l / (n_k + n_l)$ makes large clusters expensive, so Ward and K-Means cut a large class in pieces
-# sooner than leave a small one alone. Most benchmarks do not mind, since their classes were sampled to be equal. Real
-# files do: one complaint fills a third of the inbox, and twenty others share the rest.
+# The factor $n_k n_l / (n_k + n_l)$ makes it expensive to merge large clusters. So Ward's method, like K-Means, would
+# rather cut a large class into pieces than give a small class a cluster of its own. That does no harm on a benchmark whose
+# classes were sampled to be equal. In a real inbox, though, one complaint may fill a third of the messages while
+# twenty others share the rest.
 #
-# Dropping the factor gives *average linkage*, which has the opposite fault: it spends its clusters on outliers. We
-# want something in between. Let $d$ be the cosine distance between two clusters' means. Under about 0.2, they are
-# shades of one theme. Over about 0.5, they are plainly two. In both ranges distance has little more to say, and the
-# merge that misplaces fewest texts is the best. It is in between that distance should decide. So the cost of a merge is
+# Dropping the factor gives a rule much like *average linkage*, which has the opposite fault: it spends its clusters on
+# outliers. We want something in between. Let $d$ be the cosine distance between two clusters' means. We found that
+# clusters closer than about 0.2 are usually parts of one class, and clusters further apart than about 0.5 are usually
+# different classes. Outside that range, the exact distance tells us little more, and we let the sizes decide, as Ward
+# does. Inside it, the distance should decide. So we define the cost of a merge as
 #
 # $$
 # \frac{n_k n_l}{n_k + n_l} \; d \; \exp\big(30 \operatorname{clip}(d,\, 0.2,\, 0.5)\big).
 # $$
 #
-# Inside the range, 0.1 more distance weighs as much as twenty times the size. We call this *gap linkage*. It joins the
-# pieces of a fine cut of Ward's tree, and a last K-Means adds $0.02 \log n_k$ to each cosine, as a mixture with unequal
-# weights would. We try it on a corpus with few large classes and many small ones, as well as on ours.
+# Inside the range, adding 0.1 to the distance multiplies the exponential by about twenty. We call this rule *gap linkage*,
+# and apply it to the 200 small clusters of a fine cut of Ward's tree. A final K-Means then adds $0.02 \log n_k$ to a text's
+# cosine with cluster $k$, which favours large clusters as a mixture with unequal weights would.
 
 # %%
-from shorttext_core.cotc.start import unevenness
-
 linkage = gap_linkage(0.2, 0.5, 30)
-d, sizes = np.array([0.1, 0.3, 0.4, 0.9]), np.ones(4)
+d, ones = np.array([0.1, 0.3, 0.4, 0.9]), np.ones(4)
 by_formula = d * np.exp(30 * np.clip(d, 0.2, 0.5))
-np.testing.assert_allclose(linkage(1 - d, 1.0, sizes, sizes), by_formula / np.exp(30 * 0.2), rtol=1e-6)
+np.testing.assert_allclose(linkage(1 - d, 1.0, ones, ones), by_formula / np.exp(30 * 0.2), rtol=1e-6)
 
-requests = load_corpus("hint3_curekart")
-request_views = Views(requests.texts, embed(requests.texts), settings, seed)
-
-fig, axes = plt.subplots(1, 2, figsize=(8, 3.4), sharey=True)
-cases = [(corpus.name, views, classes), (requests.name, request_views, requests.labels)]
-for ax, (name, own, true) in zip(axes, cases, strict=True):
-    k = len(set(true))
-    tree = MergeTree(own.themes, own.groups, "ward")
+axes = plt.subplots(1, 2, figsize=(8, 3.4), sharey=True)[1]
+for axis, (name, own, true) in zip(axes, cases, strict=True):
+    k, tree = len(set(true)), MergeTree(own.themes, own.groups, "ward")
     by_ward = settle(own.themes, tree.cut(k))
     by_gap = settle(own.themes, MergeTree(own.themes, tree.cut(200), linkage).cut(k), size_pull=0.02)
-    for method, labels, colour in [
-        ("Ward", by_ward, BLUE),
-        ("Gap linkage", by_gap, ORANGE),
-        ("", true, GREY),
-    ]:
-        sizes = np.sort(np.unique(labels, return_counts=True)[1])[::-1]
-        label = f"{method}: ACC {clustering_accuracy(true, labels):.0%}" if method else "True classes"
-        ax.plot(np.arange(1, len(sizes) + 1), sizes, marker=".", color=colour, label=label)
-    ax.set(title=name, xlabel="Cluster, from the largest", yscale="log")
-    ax.xaxis.get_major_locator().set_params(integer=True)
-    ax.legend()
-axes[0].set_ylabel("Texts")
+    cotc_plots.plot_sizes(axis, name, true, by_ward, by_gap)
 show_figure(
-    "The sizes of the clusters, beside those of the true classes. Ward's stay level even where the "
-    "classes do not; gap linkage lets a large class stay whole.",
+    "The sizes of the clusters and of the true classes, on a logarithmic scale. Where the classes are uneven (right), "
+    "Ward's largest cluster is far smaller than the largest class, and that of gap linkage comes closer.",
     "Two panels of cluster sizes in falling order on a log scale, each with a curve for Ward, gap "
     "linkage and the true classes.",
 )
@@ -273,115 +691,144 @@ show_figure(
 # %% [markdown]
 # ### Even or uneven?
 #
-# Neither suits every corpus, and we have no labels to choose by. But K-Means *wants* even sizes. If even its clusters come out
-# uneven, the classes very likely are. We take the standard deviation of their sizes over their mean, and divide by $\log K$,
-# since equal classes too are cut less evenly when there are many:
+# Neither rule suits every corpus, and we have no labels with which to choose. But K-Means favours even sizes, so if its
+# clusters come out uneven, the classes very likely are uneven too. We divide the standard deviation of the clusters' sizes
+# by their mean. We also divide by $\log K$, because equal classes are cut less evenly when there are many of them:
 #
 # $$
 # \text{unevenness} = \frac{\operatorname{sd}(n_1, \dots, n_K)}{(N / K) \log K}.
 # $$
 #
-# Above 0.125 the package takes gap linkage. The records show where each corpus of chapter 6 falls.
+# The package uses gap linkage if this exceeds 0.125. The figure shows where the corpora of chapter 6 fall.
 
 # %%
+from shorttext_core.cotc.start import choose_start, unevenness
+
 sizes = np.bincount(by_ward)
 assert np.isclose(unevenness(by_ward), sizes.std() / sizes.mean() / np.log(len(sizes)))
 
 # %% tags=["hide-input"]
 from shorttext_book.chapters.records import Records
 
-recorded = pd.concat([Records().load(name) for name in ("benchmark", "field")]).query("method == 'cotc'")
-found = recorded["choices"].str["evidence"].str["unevenness"]
-order = list(found.groupby(recorded["corpus"].to_numpy()).mean().sort_values().index)
-
-ax = plt.subplots(figsize=(7, 4.4))[1]
-is_uneven = found > settings.uneven_above
-ax.scatter(found, recorded["corpus"].map(order.index), c=np.where(is_uneven, ORANGE, BLUE), alpha=0.7)
-ax.axvline(settings.uneven_above, color=GREY, linestyle="--")
-for words, side in (("← even  ", "right"), ("  uneven →", "left")):
-    ax.text(settings.uneven_above, 1.02, words, ha=side, transform=ax.get_xaxis_transform())
-ax.set(xlabel="Unevenness", yticks=range(len(order)), yticklabels=order)
-ax.grid(axis="y", alpha=0.3)
+recorded = pd.concat([Records().load(name) for name in ("benchmark", "field")], ignore_index=True)
+cotc_plots.plot_unevenness(recorded.query("method == 'cotc'"), settings.uneven_above)
 show_figure(
-    "The unevenness of each corpus, with a dot for each seed. Those to the right of the line get gap "
-    "linkage.",
+    "The unevenness of each corpus, with a dot for each recorded run. The runs to the right of the line use gap linkage.",
     "A dot plot of unevenness for eighteen corpora, with a dashed threshold at 0.125.",
 )
 
 # %% [markdown]
-# The threshold and the three numbers of gap linkage were set with these corpora in view, and several lie near the line.
-# `choices_` tells you where yours fell. If you know that your classes are of like size, or that they are not, say so with
-# `settings={"cluster_sizes": "even"}` or `"uneven"`. [Chapter 6](06_cotc_benchmarks.ipynb) measures what a wrong choice costs.
+# **This threshold is the main weakness of our initialisation.** A single number chooses between two quite different
+# partitions, and several corpora lie close to the line. On such a corpus, another seed, another CPU or a slight change in
+# the embeddings can tip the choice, and the accuracy then moves by many points. Banking77 is an example, and
+# [chapter 6](06_cotc_benchmarks.ipynb#even-or-uneven) has the measurements. We also set the threshold and the three
+# constants of gap linkage with these corpora in view, so they may suit yours less well.
 #
-# For even clusters, the danger is a poor optimum of K-Means, and like classes that their shared words run together. So
-# two more partitions are made without the context, one of them after shrinking the strongest directions. The package writes
-# down each text's cluster in all three, and clusters those votes. This *consensus* keeps what they agree on;
-# [chapter 4](04_gmvae_bound.ipynb) builds it in code.
+# A fitted model reports the unevenness in `choices_`. If you know whether your classes are similar in size, bypass the
+# threshold with `settings={"cluster_sizes": "even"}` or `"uneven"`.
 #
-# In those two, and in the *starting graph* that training begins with, the words count only as far as they can be trusted.
-# TF-IDF drops small words and word order. A title loses little by that. A request loses
-# a lot: "my card has not arrived" and "when will my card arrive?" ask different things in nearly the same keywords. So
-# we measure *word coverage* $q$, the share of all tokens that TF-IDF keeps, and weigh the words by $\min(1, q / 0.55)^2$.
+# ### The consensus, for even sizes
 #
-# ### Two more choices
-#
-# The transport's $\epsilon_2$ should guard against collapse without undoing the sizes that we found. It is 0.001
-# for uneven clusters or where 0.01 would move more than 2% of the texts, and otherwise 0.01.
-#
-# The last choice is how much the encoder listens to the TF-IDF module. In the contrastive loss, each text's third
-# augmentation is a neighbour from that module's graph. Where words are a poor guide, such neighbours pull the clusters
-# apart. A link between two random texts joins two clusters with probability $1 - \sum_k (n_k / N)^2$, so we judge a graph by
-#
-# $$
-# \text{cut} = \frac{\text{share of links that join two clusters}}{1 - \sum_k (n_k / N)^2}.
-# $$
-#
-# Whenever training refreshes the TF-IDF graph, it draws from that graph with probability
-#
-# $$
-# \omega = \min\left(1, \frac{\text{cut on the starting graph}}{\text{cut on the TF-IDF graph}}\right)^2,
-# $$
-#
-# and otherwise from the starting graph. At $\omega = 1$ the two modules are equal partners, as in the paper, so the model
-# reports $\omega / 2$ as the weight of the TF-IDF view. Here is all that our fit chose:
+# When the sizes are even, the remaining risks are that K-Means stops at a poor optimum, and that the context merges
+# similar classes because they share words. So we make two more partitions, from smoothed vectors that leave out the
+# context (`views.details`). For one of them we first shrink the strongest principal components, so that the weaker ones
+# count for more. Each text then has three *votes*, which are its clusters in the three partitions. Clustering the votes
+# gives a *consensus* that keeps what the partitions agree on. Here it is for the texts on which we ran the paper's
+# algorithm.
 
 # %%
+few_views = Views(few_texts, embeddings[few], replace(settings, cluster_sizes="even"), seed)
+size = int(np.clip(2 * few_K, 32, 128))
+flat = principal(few_views.details, 2 * few_K, flatten=True)
+versions = principal(few_views.themes, size), flat, principal(few_views.details, size)
+votes = normalize(np.hstack([np.eye(few_K, dtype="f")[ward_k_means(v, few_views, few_K)] for v in versions]))
+with_ties_broken = normalize(np.hstack([votes, 0.5 * flat]))
+our_initial = settle(flat, ward_k_means(with_ties_broken, few_views, few_K))
+
+assert clustering_accuracy(choose_start(few_views, few_K).labels, our_initial) > 0.99
+
+# %% [markdown]
+# ## One text through both
+#
+# The function `initialise` accepts any partition. So we can co-train the same pre-trained networks again, with the same
+# code, and change nothing but the initialisation.
+
+# %%
+torch.manual_seed(seed)
+initialise(pretrained, t, torch.tensor(our_initial).long())
+our_final = co_train(pretrained, t, epsilon2=0.1)
+
+# %% [markdown]
+# To see what each stage does, we follow the first text that only the paper's initial partition misplaces. The table sums
+# up its ten nearest neighbours in each stage's vectors, and names its cluster after the class that ACC matches it with.
+
+# %% tags=["hide-input"]
+from shorttext_book.chapters.one_text import Stage, follow, matched_classes
+
+stages = {
+    "TF-IDF vector": Stage(sparse.csr_matrix(t)),
+    "Embedding": Stage(embeddings[few]),
+    "Paper's initialisation": Stage(vae_means, paper_initial),
+    "Paper's, co-trained": Stage(read(nets, t)[0].numpy(), paper_final),
+    "Our initialisation": Stage(few_views.themes, our_initial),
+    "Ours, co-trained": Stage(read(pretrained, t)[0].numpy(), our_final),
+}
+partitions = paper_initial, paper_final, our_initial, our_final
+is_right = [matched_classes(one, few_classes) == few_classes for one in partitions]
+text = int(np.argmax(~is_right[0] & np.all(is_right[1:], axis=0)))
+known_words = ", ".join(f"`{vocabulary.words[word]}`" for word in t[text].nonzero().flatten())
+say(
+    f"The text is `{few_texts[text].replace('`', '')}`, of the class `{corpus.label_names[few_classes[text]]}`. "
+    f"The paper's initialisation sees only its words in the vocabulary: {known_words}."
+)
+follow(text, stages, few_texts, few_classes, corpus.label_names)
+
+# %% [markdown]
+# The first two rows are the two views before any learning. In the next two, the paper's initialisation judges the text by
+# its words alone and misplaces it, and co-training, which also uses its embedding and its neighbours, moves it. Our
+# initialisation draws on those from the beginning. But we picked this text to show that, so here are all the texts.
+
+# %% tags=["hide-input"]
+lead = 100 * (is_right[3].mean() - is_right[1].mean())
+conclude(
+    corpus,
+    f"Co-training takes the ACC from {is_right[0].mean():.1%} to {is_right[1].mean():.1%} with the paper's initialisation, "
+    f"and from {is_right[2].mean():.1%} to {is_right[3].mean():.1%} with ours. **In this run ours ends {abs(lead):.1f} points "
+    f"{'ahead' if lead > 0 else 'behind'}.** That is one seed on one small sample. The "
+    "[appendix](15_cotc_settings.ipynb#how-the-default-departs-from-the-paper) compares the two on three other corpora.",
+)
+
+# %% [markdown]
+# ## The package's default
+#
+# The default `COTC`, whose preset is called `fast`, is our variant of the method for a laptop. It starts from our
+# initialisation and minimises the paper's objective, with a frozen encoder, smaller networks and a few epochs. It also
+# chooses $\epsilon_2$ from the texts, and relies on the TF-IDF module's neighbours only as far as they agree with the
+# clusters. The preset `full` does the same and then fine-tunes the encoder. The appendix describes
+# [these choices](15_cotc_settings.ipynb#what-the-default-chooses-from-the-texts),
+# measures [each departure from the paper](15_cotc_settings.ipynb#how-the-default-departs-from-the-paper), and explains
+# how the package [chooses the number of clusters](15_cotc_settings.ipynb#choosing-the-number-of-clusters) when it is not
+# given one. Here we fit it to our whole sample.
+
+# %%
+from shorttext_core import COTC
+
+model = COTC(
+    K, preset=preset, encoder=encoder, settings={"objective": objective}, verbose=False, random_state=seed
+)
+model.fit(texts)
+say(
+    f"On {N:,} texts of `{corpus.name}` with $K$ = {K}, ACC is "
+    f"{clustering_accuracy(classes, model.labels_):.1%} and NMI is {nmi(classes, model.labels_):.1%}. "
+    "The model made these choices:"
+)
 choices = pd.json_normalize(model.choices_).iloc[0]
 choices.map(lambda value: f"{value:.3g}" if isinstance(value, float) else value).to_frame("value")
 
 # %% [markdown]
-# ## Co-training
+# ### Watching it train
 #
-# Each step draws a batch and descends the objective of chapter 2. In its unified form that is
-#
-# $$
-# \mathcal L = \mathcal L_{\text{Contr}} + \mathcal L_{\text{CE}} + \mathcal L_{\text{Consist}}
-# + \lambda_1 \mathcal L'_{\text{ELBO}}.
-# $$
-#
-# The pseudo-labels and both graphs need the whole corpus, so they are refreshed only now and then. The model changes
-# fastest at the beginning, and the paper spreads the refreshes logarithmically. It gives no formula. With $M$ refreshes
-# in $T$ steps, ours puts refresh $j = 0, \dots, M - 1$ at step $T (10^{j/M} - 1) / 9$.
-
-# %%
-from shorttext_core.cotc.loop import refresh_steps
-
-T, schedules = 1000, []
-for M in (settings.label_refreshes, settings.graph_refreshes):
-    schedules.append([int(T * (10 ** (j / M) - 1) / 9) for j in range(M)])
-    assert set(schedules[-1]) == refresh_steps(T, M)
-
-fig, ax = plt.subplots(figsize=(7, 1.6))
-ax.eventplot(schedules, colors=[BLUE, ORANGE], linelengths=0.7)
-ax.set(yticks=[0, 1], yticklabels=["Pseudo-labels", "Both graphs"], xlabel="Step, of 1,000", xlim=(-10, T))
-show_figure(
-    "Refreshes crowd at the beginning, when the model changes fastest.",
-    "Two rows of ticks along 1,000 steps: eight refreshes of the pseudo-labels and two of the graphs.",
-)
-
-# %% [markdown]
-# Between two ticks the targets stand still, and the networks catch up with them. The model keeps the mean of each loss
-# over each epoch. They add up as the equation says, with $\lambda_1 = 0.1$:
+# The model records the mean of each loss over each epoch. The losses add up as in equation 22, with $\lambda_1 = 0.1$.
 
 # %%
 history = model.history_.set_index("epoch")
@@ -391,60 +838,41 @@ tfidf_side = losses["elbo"] + losses.get("alignment", 0)  # the unified objectiv
 total = losses["contrastive"] + losses["cross_entropy"] + losses["consistency"] + 0.1 * tfidf_side
 np.testing.assert_allclose(total, history["loss"].iloc[1:], rtol=1e-4)
 
-fig, axes = plt.subplots(1, losses.shape[1], figsize=(8, 2.4))
-for ax, name in zip(axes, losses, strict=True):
-    ax.plot(losses[name], marker=".")
-    ax.set(title="negative ELBO" if name == "elbo" else name.replace("_", " "), xlabel="Epoch")
-    ax.xaxis.get_major_locator().set_params(integer=True)
-axes[0].set_ylabel("Loss")
+cotc_plots.plot_losses(losses)
 show_figure(
-    "The mean of each loss over each epoch, each on its own scale.",
+    "The mean of each loss over each epoch. Each panel has its own scale.",
     "One small line chart for each term of the objective, against the epoch.",
 )
 
 # %% [markdown]
-# Mind the scales. The contrastive loss (Chen et al., 2020) cannot come near zero: a batch holds many texts of each topic, and they count as
-# negatives. A loss may also jump at a refresh, since its targets have moved. Falling losses show that the modules are
-# coming to agree, but two modules can agree on a mistake. For that we need the true classes.
+# The contrastive loss (Chen et al., 2020) cannot come near zero, because a batch holds many texts of each topic and they
+# count as negatives. A loss may also rise after a refresh, since its targets have moved. Falling losses show that the
+# modules are coming to agree, but two modules can agree on a mistake. To detect that, we need the true classes.
 
-# %%
-scores = pd.DataFrame(
-    {
-        "ACC": [100 * clustering_accuracy(classes, labels) for labels in history["labels"]],
-        "NMI": [100 * nmi(classes, labels) for labels in history["labels"]],
-    }
-)
-fig, (left, right) = plt.subplots(1, 2, figsize=(8, 3))
-scores.plot(
-    ax=left, marker=".", color=[BLUE, GREEN], xlabel="Epoch (0 is the initial partition)", ylabel="Score (%)"
-)
-right.plot(100 * history["changed"], marker=".", color=ORANGE)
-right.axhline(100 * PRESETS[preset].tolerance, color=GREY, linestyle="--", label="stopping rule")
-right.set(xlabel="Epoch", ylabel="Texts that changed cluster (%)", ylim=(0, None))
-right.legend()
+# %% tags=["hide-input"]
+changed = history["changed"].iloc[1:].tolist()
+scores = cotc_plots.plot_progress(history["labels"].tolist(), changed, classes, PRESETS[preset].tolerance)
 show_figure(
-    "The scores by the true classes (left), and the share of texts that change cluster (right), which "
-    "is all that the model can see.",
+    "The scores against the true classes (left), and the share of texts that changed cluster in each epoch (right).",
     "Left, ACC and NMI by epoch. Right, the share of texts that changed cluster, with a dashed line "
     "at the stopping rule.",
 )
-
 gain = scores.iloc[-1] - scores.iloc[0]
 conclude(
     corpus,
     f"From the initial partition to epoch {len(scores) - 1}, ACC moved by {gain['ACC']:+.1f} points and NMI by {gain['NMI']:+.1f}. "
-    "That is one seed on one sample; [chapter 6](06_cotc_benchmarks.ipynb) has eighteen corpora.",
+    "That is one seed on one sample, and [chapter 6](06_cotc_benchmarks.ipynb) repeats the measurement on many corpora.",
 )
 
 # %% [markdown]
-# The model never sees the left panel. It stops on the right one, when few texts still change cluster, or at its limit
-# on epochs. To keep the epoch with the best ACC would be to use the labels.
+# The model never sees the left panel, and keeping the epoch with the best ACC would be a use of the labels. Training
+# stops when the curve on the right falls below the dashed line, or when it reaches its limit on epochs.
 #
-# ## Keywords
+# ### Keywords
 #
 # The VAE's decoder gives the words the probabilities $\operatorname{softmax}(E h + a)$, where $E$ has a row for each
-# word and the bias $a$ holds how common the word is. Put the centre $\mu_k$ of a mixture component in place of $h$.
-# Then $E \mu_k$ says how much cluster $k$ raises the logit of each word, and its largest entries are the paper's
+# word and the offset $a$ accounts for how common the word is. If we put the mean $\mu_c$ of a mixture component in place
+# of $h$, then $E \mu_c$ says how much cluster $c$ raises the logit of each word. Its largest entries are the paper's
 # keywords.
 
 # %%
@@ -455,318 +883,67 @@ np.testing.assert_allclose(relevance, vae.word_relevance().detach().cpu(), atol=
 
 raw = dict(zip(model._clusters.id_of_component, words[np.argsort(-relevance)[:, :5]], strict=True))
 summary = model.summary().set_index("cluster").head(10)
+commonest = [np.bincount(classes[model.labels_ == k]).argmax() for k in summary.index]
 pd.DataFrame(
     {
         "texts": summary["size"],
-        "commonest class": [
-            corpus.label_names[np.bincount(classes[model.labels_ == k]).argmax()] for k in summary.index
-        ],
+        "commonest class": [corpus.label_names[each] for each in commonest],
         "largest entries of E·μ": [", ".join(raw[k]) for k in summary.index],
         "model.keywords(5)": [", ".join(found[:5]) for found in summary["keywords"]],
     }
 )
 
 # %% [markdown]
-# These are the ten largest clusters. The raw ranking can list a word that no text of the cluster holds, or one word in
-# two forms. `keywords` multiplies how often the cluster uses a word by how strongly it prefers it, taking the mean of
-# the decoder's log ratio and the observed one. It then drops repeats, and shows a word as a phrase where that is how it
-# is mostly used.
+# These are the ten largest clusters. The paper's ranking can list a word that no text of the cluster contains, or two
+# forms of one word. The method `keywords` therefore multiplies how often the cluster uses a word by how strongly it
+# prefers that word. The preference is the log ratio of the word's probability in the cluster to that in the corpus,
+# averaged between the decoder's estimate and the observed counts. The method then drops repeated forms, and shows a phrase
+# in place of a word that mostly occurs in that phrase.
 #
-# ## The map, before and after
+# ### The map, before and after
 #
-# t-SNE lays out a sample so that neighbours stay together. On the left it gets the encoder's embeddings $b_i$, and on
-# the right the learned representations $h^b_i$. The colours are the true classes in both.
+# The t-SNE algorithm lays out points in a plane so that neighbours stay together. We give it the encoder's embeddings
+# $b_i$ on the left, and the learned representations $h^b_i$ on the right.
 
-# %%
-from shorttext_book.chapters.plots import plot_map
-from shorttext_core.graphs.neighbours import nearest_neighbours
-from shorttext_core.report.maps import project
-
-spaces = {"Before": embeddings, "After": model.transform(texts)}
-fig, axes = plt.subplots(1, 2, figsize=(8, 4))
-for ax, (title, vectors) in zip(axes, spaces.items(), strict=True):
-    precision = (classes[nearest_neighbours(vectors, 10)[0]] == classes[:, None]).mean()
-    plot_map(
-        project(vectors[:2000], seed),
-        classes[:2000],
-        ax,
-        f"{title}: {precision:.0%} of neighbours share a class",
-    )
+# %% tags=["hide-input"]
+cotc_plots.plot_maps({"Before": embeddings, "After": model.transform(texts)}, classes, 2000, seed)
 show_figure(
-    "The same texts before and after training, coloured by true class.",
+    f"The same {min(N, 2000):,} texts before and after training, coloured by true class.",
     "Two t-SNE maps side by side: the encoder's embeddings, and the learned representations.",
 )
 
 # %% [markdown]
-# Training draws each cluster together, whether it is right or wrong, so tidy islands prove nothing. Look for stray
-# colours *inside* the islands, and at the figure in each title, which does not depend on t-SNE.
+# Training draws each cluster together whether it is right or wrong, so tidy islands prove nothing. Look instead for
+# stray colours *inside* the islands, and at the percentage in each title, which does not depend on t-SNE.
 #
-# ## How sure is it?
+# ### How sure is it?
 #
-# A softmax only compares clusters, so it can be sure of a text that fits none. The package mixes the probabilities with
-# the uniform distribution for a text that lies unusually far from its cluster's centroid. The order of the clusters
-# stays the same, and the largest probability, the *confidence*, falls.
+# A softmax only compares the clusters with each other, so it can be sure about a text that fits none of them. When a text
+# lies unusually far from its cluster's centroid, the package therefore mixes its probabilities with the uniform
+# distribution. That leaves the ranking of the clusters unchanged, but lowers the largest probability, which we call the
+# *confidence*.
 
-# %%
-from scipy.optimize import linear_sum_assignment
-
-table = pd.crosstab(model.labels_, classes)
-matched_rows, matched_columns = linear_sum_assignment(table, maximize=True)
-class_of = dict(zip(table.index[matched_rows], table.columns[matched_columns], strict=True))
-is_right = np.array([class_of.get(k) for k in model.labels_]) == classes
-
-surest_first, kept = np.argsort(-model.confidence_), np.arange(1, N + 1)
-plt.plot(100 * kept[N // 20 :] / N, (100 * is_right[surest_first].cumsum() / kept)[N // 20 :])
-plt.gca().set(xlabel="Texts kept, most confident first (%)", ylabel="ACC among them (%)")
+# %% tags=["hide-input"]
+cotc_plots.plot_confidence(model.confidence_, matched_classes(model.labels_, classes) == classes)
 show_figure(
-    "Accuracy among the most confident texts.",
+    "The accuracy among the most confident texts, against the share of texts that is kept.",
     "A curve of accuracy against the share of texts kept, most confident first.",
 )
 
 # %% [markdown]
-# The right end is the overall ACC. The more the curve rises to the left, the more you gain by leaving the least
-# confident texts to a person.
+# The right end of the curve is the overall ACC. The more the curve rises towards the left, the more you gain by leaving
+# the least confident texts for a person to read.
 #
-# ## Choosing the number of clusters
-#
-# With `n_clusters="auto"` the package stops Ward's merging at many values of $K$ and takes the silhouette $S(K)$ of each
-# partition, on the raw embeddings. A text's silhouette is $(d' - d) / \max(d, d')$, where $d$ is its mean cosine distance to
-# its own cluster and $d'$ to the nearest other one. The mean over texts is near 1 for clusters that stand far apart, and near 0
-# for clusters that overlap. We work with the *separation* $G = S / (1 - S)$, which has no ceiling.
-#
-# The largest $G$ is a poor guide. News holds many knots of near-copies, so there it keeps rising
-# long after the topics are found. We look for a $K$ that stands out from the scales around it, in units of the mean separation
-# $\bar G$:
-#
-# $$
-# \text{evidence}(K) = \frac{G(K) - \tfrac12 \left[ G(K / 3) + G(3K) \right]}{\bar G}.
-# $$
-#
-# A trend that is straight in $\log K$ cancels, and a peak or a shoulder remains. But in a thousand real texts the curve is often
-# flat, and its highest point is then an accident that moves when you drop a few rows. Two things steady it. A prior says that
-# $K$ is usually near $0.45 \sqrt N$, and gives way as the corpus grows and its chance peaks flatten:
-#
-# $$
-# \text{score}(K) = 3.3 \max\Big(1, \frac{N}{2000}\Big)^2 \text{evidence}(K) - \frac12 \Big( \frac{1}{1.3} \log \frac{K}{0.45 \sqrt N} \Big)^2 .
-# $$
-#
-# And we take not the best $K$ but the mean of $\log K$, with weights in proportion to $\exp(\text{score})$. One sharp peak
-# still gets all the weight. $K$ goes up to $2 \sqrt N$, and is at least 4 from about 800 texts on. The constants were set on the corpora of
-# chapter 6.
-
-# %%
-from shorttext_core.cotc.choose_k import choose_n_clusters
-
-chosen, curve = choose_n_clusters(views, verbose=False)
-ks, S = curve["n_clusters"].to_numpy(), curve["silhouette"].to_numpy()
-logs, G = np.log(ks), S / (1 - S)
-coarser, finer = (np.interp(logs + step, logs, G) for step in (-np.log(3), np.log(3)))
-evidence = (G - (coarser + finer) / 2) / max(np.average(G, weights=np.gradient(logs)), 0.03)
-score = 3.3 * max(1, N / 2000) ** 2 * evidence - 0.5 * (np.log(ks / (0.45 * N**0.5)) / 1.3) ** 2
-
-inside = (3 * ks.min() <= ks) & (3 * ks <= ks.max())  # outside, the package uses cuts that it does not report
-np.testing.assert_allclose(score[inside], curve["score"][inside], rtol=0.02, atol=0.05)
-assert chosen == round(np.exp(curve["weight"] @ logs))
-
-fig, axes = plt.subplots(1, 2, figsize=(8, 3), sharex=True)
-for ax, column, colour in zip(axes, ("silhouette", "score"), (GREEN, BLUE), strict=True):
-    ax.plot(ks, curve[column], marker=".", color=colour)
-    ax.axvline(chosen, color=ORANGE, linestyle="--", label=f"chosen: {chosen}")
-    ax.axvline(K, color=GREY, linestyle=":", label=f"true: {K}")
-    ax.set(xscale="log", xlabel="Number of clusters, K", ylabel=column.capitalize())
-    ax.xaxis.set_major_formatter("{x:g}")
-axes[1].legend()
-show_figure(
-    "The silhouette at each $K$ (left), and the score made of it and the prior (right).",
-    "Two curves against the number of clusters on a log scale, with vertical lines at the chosen and "
-    "the true number.",
-)
-
-# %% [markdown]
-# Any other peak of the blue curve is another level of detail that the texts support. A fitted model keeps the curve as
-# `k_criterion_`, and `hierarchy()` groups its clusters into a few broad themes.
-#
-# ## How `fast` departs from the paper
-#
-# | The paper | `fast` | Why |
-# |---|---|---|
-# | distilbert-base-nli-stsb-mean-tokens | all-MiniLM-L6-v2 | Smaller, and more accurate ([chapter 6](06_cotc_benchmarks.ipynb)) |
-# | Fine-tunes the encoder | Freezes it and trains a small adapter, one layer that feeds both heads | Texts are encoded once, not four times an epoch |
-# | Two augmentations by word substitution | Dropout on the embedding | New words would need new encodings |
-# | K-Means or linkage on the VAE's means, picked for each corpus | The initial partition above | The pick needs the true class sizes |
-# | Gives no $\epsilon_2$; Zheng et al. (2023) pick one for each corpus | Chosen from the initial partition | That pick needs the class sizes too |
-# | The third augmentation always comes from the TF-IDF graph | With probability $\omega$ | Words are not always a good guide |
-# | Pre-trains the VAE on the raw TF-IDF graph | On the starting graph | Its neighbours are better |
-# | Gumbel-Softmax | The exact sum over clusters | No bias, at the same cost |
-# | Two hidden layers of 2,048 units in the VAE, deep heads | One shared layer of 256 on each side | Speed |
-# | 50 epochs of pre-training, up to 25 of training | 2 and up to 4, higher rates, fewer refreshes | Speed |
-# | 32-bit arithmetic | The encoder in 8 bits, for 2,000 texts or more on an x86 CPU | Speed |
-# | 32 tokens (the paper does not say; this is our `paper` preset) | 128 | Tickets are longer than tweets |
-# | The heads read raw embeddings, and only the cluster head is pre-trained | Standardised embeddings, and both heads | So short a training leaves no time to learn a scale or a projection |
-# | Word counts in TF-IDF | One plus their logarithm | A repeated word is weak evidence |
-#
-# To see what each is worth, we undo them one at a time, on small corpora. Where the publications choose for each corpus, as they do
-# the initial partition and $\epsilon_2$, the figure shows the *best* of their choices on that corpus, which a user could not know.
-# The paper's initial partitions come with its long pre-training, which they need. Without dropout, a frozen encoder's two
-# augmentations are the same. Each cell is one seed, minus the default with the same seed.
-
-# %% tags=["hide-input"]
-departures = Records().load("departures")
-default = departures.query("label == 'COTC'").set_index("corpus")
-departures = departures.query("label != 'COTC'").copy()
-departures["change"] = 100 * (departures["acc"] - departures["corpus"].map(default["acc"]))
-departures["label"] = departures["label"].replace(
-    {
-        ".* on the VAE means": "The better of the paper's two partitions",
-        "ε2 = .*": "The best of three fixed ε2",
-    },
-    regex=True,
-)
-change = departures.pivot_table("change", "label", "corpus", "max", sort=False, dropna=False)
-
-ax = plt.subplots(figsize=(7, 4.2))[1]
-sns.heatmap(change, annot=True, fmt="+z.1f", cmap="RdBu", vmin=-10, vmax=10, linewidths=1, ax=ax)
-ax.collections[0].colorbar.set_label("Change in ACC (points)")
-ax.set(xlabel="Corpus", ylabel="")
-show_figure(
-    "What each departure is worth. Red means that undoing it costs accuracy.",
-    "A heat map of the change in accuracy, with a row for each departure undone and a column for each "
-    "corpus.",
-)
-
-worst = change.mean(axis=1).nsmallest(3)[lambda mean: mean < -0.05]
-say(
-    "With one seed, a change of under a point or two may be noise. The largest mean losses come from "
-    + "; ".join(f"*{name}* ({value:+.1f})" for name, value in worst.items())
-    + f". The largest mean gain comes from *{change.mean(axis=1).idxmax()}* ({change.mean(axis=1).max():+.1f})."
-)
-
-# Gumbel-Softmax changes only the training, so any gap between the initial partitions is no departure's doing.
-same_start = departures.query("label == 'Gumbel-Softmax'").set_index("corpus")
-offset = (100 * (same_start["start_acc"] - default["start_acc"])).dropna()
-if offset.any():
-    say(
-        "**Read each column against its offset, not against zero.** The runs were not all made on one kind of CPU, "
-        "and a run that changes only the training already starts from another ACC than the default: "
-        + ", ".join(f"{value:+z.1f} on `{name}`" for name, value in offset.items())
-        + ". A cell near its column's offset shows no effect."
-    )
-
-# %% [markdown]
-# A large change need not be the departure's own. The initial partition decides once whether the clusters are even in size,
-# and on a corpus near that threshold, as Banking77 is, a slight change to the embeddings can tip the decision. That is why
-# 32-bit arithmetic can cost points there, though 8 bits know nothing that 32 do not.
-#
-# The worth of fine-tuning, and with it of the contextual augmentations, is measured on Tweet alone, in
-# [chapter 6](06_cotc_benchmarks.ipynb).
-#
-# ### The `paper` preset
-#
-# `preset="full"` runs `fast` and then fine-tunes. `preset="paper"` restores the left column of the table, but for what
-# COTC's own arguments choose. The published method on Tweet is
-#
-# ```python
-# COTC(89, preset="paper", init="agglomerative", epsilon2=0.001, clean=False,
-#      encoder="sentence-transformers/distilbert-base-nli-stsb-mean-tokens")
-# ```
-#
-# Where the paper is silent, the preset has to choose:
-#
-# | The paper does not give | `paper` takes | Why |
-# |---|---|---|
-# | Which words TF-IDF leaves out | Stop words, and words of one text alone | Its own keywords (Tables 3 and 8) hold no stop word |
-# | The loss of the VAE's pre-training | Words and graph, plus 0.1 of the KL to a standard Gaussian | At full weight, the KL can outweigh a short text's few words and erase the means that are then clustered |
-# | The length of an embedding | $\sqrt{768}$, so that its entries are about 1 | The package keeps only an embedding's direction; this is the scale of a layer norm |
-# | How equation 13 is computed in a batch | One sampled neighbour against the batch | The whole corpus does not fit in a step |
-# | The limit on tokens, the dropout rate, the number of refreshes and the limit on epochs | 32, 0.1, 100 and 25 | Usual values for short texts |
-# | What becomes of exact copies | They count once | Else a text's neighbours are its own copies |
-#
-# ### Every setting
-#
-# Any value below can be replaced, as in `COTC(settings={"n_neighbours": 5})`.
-
-# %% tags=["hide-input"]
-from dataclasses import asdict
-
-meanings = {
-    "max_tokens": "Tokens of a text that the encoder reads",
-    "encoder_precision": "auto, float32 or int8",
-    "max_words": "Size of the VAE's vocabulary",
-    "sublinear_tf": "Whether TF-IDF takes one plus the logarithm of a count",
-    "n_neighbours": "L; fewer in a corpus of under 400 texts",
-    "tfidf_weight_in_graph": "Weight of the TF-IDF cosine in finding neighbours",
-    "trusted_word_coverage": "Under this word coverage, words count for less",
-    "augmenter": "Masked language model for the contextual augmentations",
-    "start_neighbours": "Neighbours in smoothing; fewer under 900 texts",
-    "smoothing_rounds": "Rounds of smoothing",
-    "cluster_sizes": "auto, even or uneven",
-    "uneven_above": "The unevenness from which auto means uneven",
-    "near_distance": "Gap linkage: where distance begins to decide",
-    "far_distance": "Where it stops",
-    "gap_steepness": "How steeply the cost rises in between",
-    "size_pull": "Weight of a cluster's log size in the last K-Means",
-    "k_prior_factor": "The prior's K, over √N",
-    "k_prior_width": "Its standard deviation in log K",
-    "k_evidence_weight": "Weight of the evidence against the prior",
-    "k_believed_from": "Number of texts from which that weight grows",
-    "k_scale_ratio": "Ratio of K to the scales that it is compared with",
-    "architecture": "small, or paper (its Tables 10 and 11)",
-    "embedding_dropout": "Dropout that makes an augmentation of an embedding",
-    "standardised": "Whether the heads read embeddings less their mean, over their spread",
-    "objective": "unified, joint or alternating",
-    "elbo_weight": "λ1",
-    "alignment_weight": "λ2, in the joint and alternating objectives",
-    "temperature": "τ, in the contrastive and graph losses",
-    "gumbel_temperature": "None takes the exact sum",
-    "epsilon1": "Weight of the transport's entropy",
-    "usual_epsilon2": "ε2 for even clusters",
-    "weak_epsilon2": "ε2 otherwise",
-    "moved_by_transport": "Largest share of texts that the usual ε2 may move",
-    "vae_epochs": "Epochs of VAE pre-training",
-    "vae_graph": "Its graph: both (the starting graph) or tfidf",
-    "vae_kl_weight": "Weight of its KL term",
-    "head_steps": "Steps in which the heads learn the initial partition",
-    "head_epochs": "A limit on those, in epochs",
-    "start_rate": "Their learning rate meanwhile",
-    "pretrain_projection": "Whether the projection head learns meanwhile too",
-    "frozen_epochs": "Most epochs with the encoder frozen",
-    "fine_tune_epochs": "Most epochs of fine-tuning, after those",
-    "min_steps_per_epoch": "A small corpus is repeated to fill them",
-    "tolerance": "Stop when a smaller share changes cluster",
-    "label_refreshes": "Refreshes of the pseudo-labels in a stage",
-    "graph_refreshes": "Refreshes of both graphs in a stage",
-    "exact_search_size": "On a CPU, more texts than this get approximate neighbours in training",
-    "batch_size": "Texts in a step",
-    "encoder_rate": "Adam's rate for the encoder",
-    "head_rate": "For the heads",
-    "vae_rate": "For the VAE's networks",
-    "mixture_rate": "For the mixture prior",
-    "falling_rates": "Whether the heads' rate falls to zero over each stage",
-    "exchange_graphs": "Whether each module learns from the other's neighbours",
-    "anchored": "Whether ω may be under 1",
-    "sample_size": "A larger corpus is first fitted on a sample of this size",
-    "sampled_per_cluster": "Or of this many texts for each cluster, if that is more",
-    "whole_corpus_epochs": "Epochs on the whole corpus after that",
-    "whole_corpus_size": "Most texts that those epochs see",
-    "whole_label_refreshes": "Their refreshes of the pseudo-labels",
-    "whole_graph_refreshes": "Their refreshes of the graphs",
-    "anchor_size": "Dimensions in which their starting graph is found",
-}
-values = {
-    name: {k: str(v).rpartition("/")[2] for k, v in asdict(one).items()} for name, one in PRESETS.items()
-}
-assert meanings.keys() == values["fast"].keys()
-pd.DataFrame({**values, "meaning": meanings}).style  # a plain frame would hide its middle rows
-
-# %% [markdown]
 # ## Summary
 #
-# - Self-training mends texts, not clusters, so the initial partition decides most of the score.
-# - Smoothing over neighbours and merging from the bottom up give a strong one with no training.
-# - K-Means cuts large classes in pieces. Where the sizes are uneven, let the gaps between clusters decide.
-# - Whether they are uneven can usually be read from the texts. So can $K$, roughly, with a prior to steady it.
-# - Co-training then moves the texts near the borders. It also yields a model that assigns new texts, a confidence for
-#   each, and keywords.
+# - The paper's algorithm pre-trains a VAE, clusters its means, and then trains both modules on one objective, while it
+#   refreshes their neighbours and the pseudo-labels.
+# - Self-training corrects single texts but rarely whole clusters, so much depends on the initial partition.
+# - Our initialisation needs no training. It smooths the embeddings and words over neighbours, and merges texts from the
+#   bottom up. Smoothing helps on average, but it hurts on StackOverflow.
+# - K-Means cuts large classes into pieces, so for uneven sizes we merge by gap linkage. One threshold decides whether the
+#   sizes are uneven, and the accuracy on a corpus near that threshold can move by many points.
+# - Training also yields a model that assigns new texts, a confidence for each text, and keywords for each cluster.
 #
 # ## Exercises
 #
@@ -814,7 +991,7 @@ pd.DataFrame({**values, "meaning": meanings}).style  # a plain frame would hide 
 #
 # ## History and further reading
 #
-# Co-training is from Blum and Mitchell (1998), who let two classifiers of web pages label examples for each other. That
-# self-training needs a good start is a lesson of SCAN (Van Gansbeke et al., 2020), which first clusters each image with its nearest
-# neighbours. Ward's (1963) merging is far older, and the silhouette is from Rousseeuw (1987). Clustering the votes of several
-# partitions is a *cluster ensemble* (Strehl and Ghosh, 2002). Gap linkage and the score for $K$ are our own.
+# Co-training comes from Blum and Mitchell (1998), who let two classifiers of web pages label examples for each other.
+# SCAN (Van Gansbeke et al., 2020) showed how much self-training gains from a good initialisation, which it finds by
+# clustering each image together with its nearest neighbours. Ward's (1963) method of merging is far older. Clustering the
+# votes of several partitions is known as a *cluster ensemble* (Strehl and Ghosh, 2002). Gap linkage is our own.
