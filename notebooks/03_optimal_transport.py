@@ -836,7 +836,7 @@ conclude(
 # - The barrier keeps every *share* above zero, but a share can be smaller than one text. At a small $\epsilon_2$, a
 #   cluster may therefore still receive no pseudo-label.
 # - The best $\epsilon_2$ depends on how unequal the true classes are, which a user does not know.
-#   [Chapter 5](05_cotc.ipynb) discusses how to choose it.
+#   [An appendix](15_cotc_settings.ipynb#how-hard-to-push-towards-equal-sizes) discusses how to choose it.
 #
 # ## Summary
 #
