@@ -784,9 +784,11 @@ say(
 follow(text, stages, few_texts, few_classes, corpus.label_names)
 
 # %% [markdown]
-# The first two rows are the two views before any learning. In the next two, the paper's initialisation judges the text by
-# its words alone and misplaces it, and co-training, which also uses its embedding and its neighbours, moves it. Our
-# initialisation draws on those from the beginning. But we picked this text to show that, so here are all the texts.
+# The first two rows are the two views before any learning. Then K-Means on the VAE's means puts the text in the wrong
+# cluster. That can happen even when its neighbours are right, because K-Means compares a text only with the clusters'
+# centres. Co-training asks a text to agree with its neighbours, and so moves it. Our initialisation averages the text
+# with its neighbours before it clusters. We picked this text to show a correction, so we also score all the texts.
+# Co-training makes up most of the difference between the two, and which one ends ahead can change with the sample.
 
 # %% tags=["hide-input"]
 lead = 100 * (is_right[3].mean() - is_right[1].mean())
