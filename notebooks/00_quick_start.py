@@ -56,7 +56,7 @@ if "google.colab" in sys.modules and not importlib.util.find_spec("shorttext_cor
 # This one installation runs every chapter of the book. On Colab you need neither command, because the first cell
 # installs the package.
 #
-# Run the cells in order, or paste them into a notebook of your own. The first one holds the choices that you can change.
+# Run the cells in order, or paste them into a notebook of your own. The next cell holds the choices that you can change.
 
 # %% tags=["parameters"]
 corpus_name = "stackoverflow"
