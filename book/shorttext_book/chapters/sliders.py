@@ -32,6 +32,11 @@ for (const input of this.querySelectorAll('input')) {
 this.querySelectorAll('img').forEach((image, panel) => image.src = images[frames[place].panels[panel]]);
 this.querySelector('[role=status]').textContent = frames[place].reading;
 """
+# JupyterLab must not see these events. It would take the focus at a click, and fold the section at an arrow key.
+_OWN_EVENTS = (
+    'onmousedown="event.stopPropagation()" '
+    'onkeydown="if (/^(Arrow|Page|Home|End)/.test(event.key)) event.stopPropagation()"'
+)
 
 
 def _image_address(figure: Figure) -> str:
@@ -50,7 +55,7 @@ def _slider(name: str, values: Sequence[float], place: int) -> str:
 <span>{escape(name)}</span>
 <input type="range" min="0" max="{len(values) - 1}" value="{place}" autocomplete="off"
  aria-label="{escape(name)}" aria-valuetext="{labels[place]}" data-labels="{escape(json.dumps(labels))}"
- style="flex: 1; min-width: 0; height: 2em; cursor: pointer">
+ {_OWN_EVENTS} style="flex: 1; min-width: 0; height: 2em; cursor: pointer">
 <span aria-hidden="true" style="min-width: 3.2em">{labels[place]}</span></label>"""
 
 
@@ -89,8 +94,7 @@ def slider_html(
         f'<img src="{images[panel]}" alt="{escape(alt)}" style="{_PANEL_STYLE}">'
         for panel, alt in zip(shown["panels"], alts, strict=True)
     )
-    # JupyterLab would take the arrow keys for itself, but for data-lm-suppress-shortcuts.
-    return f"""<div class="slider-figure tex2jax_ignore mathjax_ignore" data-lm-suppress-shortcuts="true"
+    return f"""<div class="slider-figure tex2jax_ignore mathjax_ignore"
  oninput="{escape(_ON_INPUT)}" data-frames="{escape(json.dumps({"frames": frames, "images": images}))}"
  style="max-width: 45rem; margin: 0 auto; padding: 0.25rem">{controls}
 <div style="display: flex; flex-wrap: wrap; gap: 0.25rem; justify-content: center">{pictures}</div>
