@@ -4,6 +4,8 @@ import ast
 import re
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
@@ -11,11 +13,14 @@ import jupytext
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from execution import code_cells, read_notebook, stated_seconds
 from rendering import all_pages
 
-FOLDER = Path(__file__).parent.parent / "notebooks"
+ROOT = Path(__file__).parent.parent
+FOLDER = ROOT / "notebooks"
 FIRST = FOLDER / "01_short_texts.ipynb"
 NAMES = sorted({path.stem for path in FOLDER.iterdir() if path.suffix in (".py", ".ipynb")})
 LISTED = [Path(page).name for page in all_pages() if page.startswith("notebooks/")]
@@ -61,6 +66,23 @@ def papermill(source, folder, *arguments):
     return process, read_notebook(folder / "out.ipynb")
 
 
+def imported_libraries(code):
+    nodes = list(ast.walk(ast.parse(code)))
+    modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
+    return {module.partition(".")[0] for module in modules} - sys.stdlib_module_names
+
+
+def installed_with(extra):
+    """The distributions that the package and this extra name, through the extras that it includes."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    names = set()
+    for requirement in map(Requirement, project["dependencies"] + project["optional-dependencies"][extra]):
+        included = requirement.extras if requirement.name == project["name"] else []
+        names.update([canonicalize_name(requirement.name)], *map(installed_with, included))
+    return names
+
+
 def test_the_pair_agrees_and_holds_no_outputs(name, notebook):
     def content(each):
         return [(cell.cell_type, cell.source, cell.metadata.get("tags")) for cell in each.cells]
@@ -80,9 +102,29 @@ def test_a_chapter_opens_with_its_title_and_run_time(notebook):
     assert stated_seconds(notebook) > 0
 
 
+def test_no_chapter_is_longer_than_a_thousand_lines(name):
+    assert len((FOLDER / f"{name}.py").read_text("utf-8").splitlines()) <= 1000
+
+
 def test_every_chapter_has_the_same_install_cell(notebook):
     assert code_cells(notebook)[0].source == code_cells(read_notebook(FIRST))[0].source
     assert "google.colab" in code_cells(notebook)[0].source
+
+
+def test_jupyterlab_folds_the_install_cell_and_the_checks(notebook):
+    for cell in (code_cells(notebook)[0], parameters_and_checks(notebook)[1]):
+        assert cell.metadata.get("jupyter") == {"source_hidden": True}
+
+
+def test_the_notebooks_extra_gives_jupyterlab_and_all_that_the_chapters_import():
+    sources = [*FOLDER.glob("*.py"), *(ROOT / "book" / "shorttext_book" / "chapters").glob("*.py")]
+    libraries = set().union(*(imported_libraries(source.read_text("utf-8")) for source in sources))
+    libraries -= {"shorttext_core", "shorttext_book", "google"}  # the last is imported on Colab only
+    owners, installed = packages_distributions(), installed_with("notebooks")
+    missing = [
+        name for name in libraries if installed.isdisjoint(map(canonicalize_name, owners.get(name, [])))
+    ]
+    assert "jupyterlab" in installed and "ot" in libraries and missing == []
 
 
 def test_the_prose_reads_as_well_outside_the_book(notebook):
