@@ -214,7 +214,10 @@ np.testing.assert_allclose(f[A], y, atol=0.2)
 # $$p_k(x) = \frac{1}{1 + e^{-\beta\,(f_k(x) - \tau)}}. \tag{4}$$
 #
 # All themes share the slope $\beta$ and the midpoint $\tau$, since a rare theme has too few labels to fit its own. The prior
-# score also includes the share of the labels that have the theme. A text is given every theme with $p_k > 0.35$. That is
+# score also includes the share of the labels that have the theme. Until there are labels, we know nothing of those shares, so we
+# give the names twice their weight and shift the scores until a text has about two themes. This guess fades over the first labels.
+#
+# A text is given every theme with $p_k > 0.35$. That is
 # below a half because the F1 score punishes a missed theme as well as a wrong one, and the best threshold is half
 # of the best F1 that can be reached (Lipton et al., 2014), which is about 0.7 here.
 #

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import brentq
 from scipy.special import expit, softmax
 from sklearn.preprocessing import normalize
 
@@ -18,7 +19,7 @@ from .settings import Settings
 
 _BLOCK = 2048
 # Before any label, a text is taken to have this many themes, and that guess is worth this many labels.
-_THEMES_A_TEXT, _LABELS_A_GUESS_IS_WORTH = 1.3, 5
+_THEMES_A_TEXT, _LABELS_A_GUESS_IS_WORTH = 2, 5
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,13 @@ class Classifier:
             places = self._join[codebook.components].argmax(axis=1)
             for place in np.unique(places):
                 scores[:, place] = named[:, places == place].max(axis=1)
-        return scores
+        # A name's weight suits a prior that labels correct. Alone, it would leave every theme nearly as likely.
+        return scores * (1 + self._guess_weight)
+
+    @property
+    def _guess_weight(self) -> float:
+        """With several themes a text, how far the names must still stand in for labels: 1 at first, and then less."""
+        return self.lesson.multi_label / (1 + len(self._targets) / _LABELS_A_GUESS_IS_WORTH)
 
     @cached_property
     def _rates(self) -> np.ndarray:
@@ -123,8 +130,9 @@ class Classifier:
         is_named = self._join[codebook.components].any(axis=0)
         if codebook.words and self.lesson.multi_label:
             named = self._by_names(self.likeness.features)[:, is_named]
-            guess = self.settings.midpoint - np.quantile(named, 1 - min(_THEMES_A_TEXT / len(offsets), 0.3))
-            offsets[is_named] = guess / (1 + len(self._targets) / _LABELS_A_GUESS_IS_WORTH)
+            slope, share = self.settings.slope, min(_THEMES_A_TEXT / len(offsets), 0.3)
+            shift = brentq(lambda shift: expit(slope * (named + shift)).mean() - share, -10, 10, xtol=1e-5)
+            offsets[is_named] = (self.settings.midpoint + shift) * self._guess_weight
         if codebook.words and (fits := codebook.fits_some_text(self.likeness)).any():
             is_backed = self._join[codebook.components[fits]].any(axis=0) | self._targets.any(axis=0)
             offsets -= is_named & ~is_backed & ~self._is_drafted

@@ -129,6 +129,12 @@ def test_rows_labelled_with_no_theme_teach_what_lies_outside_the_codebook(severa
     assert not model.predict(TEXTS, embeddings=EMBEDDINGS)[CODES[:, 3]].any() and len(model.themes_) == 3
 
 
+def test_names_alone_give_a_text_about_two_themes(support):
+    texts = support.texts[::5]
+    model = ThemeModel(support.label_names, multi_label=True, verbose=False).fit(texts)
+    assert model.shares(texts)["share"].sum() == pytest.approx(2, abs=0.2)
+
+
 @both_modes
 def test_names_alone_sort_real_texts_and_a_theme_with_no_label_keeps_its_rows(support, several):
     rows = np.concatenate([np.flatnonzero(support.labels == k)[:40] for k in LARGE])
