@@ -162,7 +162,10 @@ def _distinct(texts: list[str], tally: Counter[str], cleaning: Cleaner | None) -
             changed.update(steps)
             if not text or (not cleaning and is_non_answer(text)):
                 is_emptied = not text and steps and steps[-1] != "non_answers"
-                outcomes[given] = -1, "emptied" if is_emptied else "non-answer" if text or steps else "blank"
+                outcomes[given] = (
+                    -1,
+                    "emptied" if is_emptied else "non-response" if text or steps else "blank",
+                )
             else:
                 if (read := _tidy(text)) not in place_of:
                     place_of[read] = len(place_of)
@@ -178,7 +181,7 @@ def _distinct(texts: list[str], tally: Counter[str], cleaning: Cleaner | None) -
 def _warn_of(tally: Counter[str]) -> None:
     kinds = {
         "blank": tally["blank"],
-        "non-answers such as 'n/a'": tally["non-answer"],
+        "with a non-response such as 'n/a'": tally["non-response"],
         "with nothing but markup, repeated passages or ignored words": tally["emptied"],
     }
     if n_aside := sum(kinds.values()):
@@ -191,7 +194,7 @@ def _warn_of(tally: Counter[str]) -> None:
 def distinct_texts(
     values: Any, name: str = "X", *, warn: bool = True, cleaning: Cleaner | None = None
 ) -> DistinctTexts:
-    """Set aside blanks and non-answers, shorten very long texts, and merge copies, with one warning a kind.
+    """Set aside blanks and non-responses, shorten very long texts, and merge copies, with one warning a kind.
 
     With a model's ``cleaning``, these are the texts as that model reads them.
     """

@@ -154,7 +154,7 @@ class CoTraining:
             # A corpus smaller than a batch has cheaper steps, so it gets more of them.
             cheaper = max(1, self.settings.batch_size // self.n_texts)
             n_steps = min(n_steps, self.settings.head_epochs * self.steps_per_epoch * cheaper)
-        for step in progress(range(n_steps), "Learning the start", self.verbose):
+        for step in progress(range(n_steps), "Learning the initial partition", self.verbose):
             self._set_head_rate(descent, self.settings.start_rate, step / n_steps)
             terms = self._encoder_terms(features, self._next_batch())[0]
             loss = self.total_loss(terms) if self.settings.pretrain_projection else terms["cross_entropy"]

@@ -1,5 +1,6 @@
 """One file in, one folder out: the job that the ``shorttext`` command and chapter 11 both run."""
 
+import io
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -250,7 +251,8 @@ class Job:
         """Fit a model, or update the saved one."""
         options, known = self.options, self._known if self.labels else None
         doing = "Updating the themes" if options.model_path else "Finding the themes"
-        with self._step(doing), redirect_stdout(None):  # the caller shows `last_round_` in its own place
+        # The caller shows `last_round_` in its own place.
+        with self._step(doing), redirect_stdout(io.StringIO()):
             for name, count in self._opened.items():
                 warn(f"New theme: {name!r}, from {counted(count, 'label')}.")
             if self._examples:

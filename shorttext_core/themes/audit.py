@@ -92,7 +92,7 @@ def _verdict(table: pd.DataFrame, given: np.ndarray, truth: np.ndarray) -> str:
     elif agreement < _AS_GOOD_AS_PEOPLE:
         advice = (
             f"but on single responses the model agrees with it only {agreement:.0%} of the time (F1), so more "
-            "labels would help to sort them, and a larger audit would narrow the intervals"
+            "labels would help"
         )
     else:
         advice = (

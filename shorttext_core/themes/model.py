@@ -224,7 +224,7 @@ class ThemeModel(BaseEstimator):
 
     def _whole(self, rows: DistinctTexts, embeddings: Any, reader: Reader | None = None) -> Sample:
         if not rows.texts:
-            raise ValueError("X holds no text that is not blank or a non-answer.")
+            raise ValueError("X holds no text that is not blank or a non-response.")
         reader = reader or self._reader
         given = None if embeddings is None else rows.select_embeddings(embeddings, reader.size)
         return reader.read(rows, given, self.device, self.verbose)

@@ -1,6 +1,5 @@
 import sys
 import zipfile
-from contextlib import redirect_stdout
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -32,12 +31,6 @@ def test_a_step_shows_progress_and_leaves_only_its_notes(shown, capsys):
     assert "Embedding: 50%" in shown[-2]
     assert shown[-1].count("<p") == 1 and "Note: &lt;b&gt;a row&lt;/b&gt; was left out" in shown[-1]
     assert not capsys.readouterr().err
-
-
-def test_progress_is_shown_while_the_job_silences_standard_output(shown):
-    with chapter.step("Fitting", []), redirect_stdout(None):
-        print("\rEmbedding: 50%", file=sys.stderr, end="")
-    assert "Embedding: 50%" in shown[-2]
 
 
 def test_a_table_shows_markup_and_dollars_as_text(shown):

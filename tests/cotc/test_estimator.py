@@ -90,7 +90,7 @@ def test_every_container_and_a_second_run_give_the_same_labels(texts):
 
 def test_copies_blanks_and_non_answers_change_nothing_for_the_other_texts(texts):
     aside = ["", None, float("nan"), "  ", *["n/a", "None", "No comment.", "-"] * 15]
-    with pytest.warns(TextWarning, match="4 blank, 60 non-answers") as caught:
+    with pytest.warns(TextWarning, match="4 blank, 60 with a non-response") as caught:
         model = brief().fit([*texts, *aside, *[texts[5]] * 50])
     assert len(caught) == 1
     real, set_aside, copies = np.split(model.labels_, [len(texts), len(texts) + len(aside)])

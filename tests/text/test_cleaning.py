@@ -143,7 +143,9 @@ def test_one_note_lists_the_passages_and_no_text_vanishes_unsaid(bare):
     with pytest.warns(TextWarning) as caught:
         cleaning, rows = clean_texts(texts)
     aside, note = (str(warning.message) for warning in caught)
-    assert "1 blank, 1 non-answers such as 'n/a', 1 with nothing but markup, repeated passages" in aside
+    assert (
+        "1 blank, 1 with a non-response such as 'n/a', 1 with nothing but markup, repeated passages" in aside
+    )
     assert "HTML was removed from 100" in note
     for shown in (note, repr(cleaning)):
         assert '"Sent from my iPhone" (34%)' in shown and NOTICE[:50] in shown

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, redirect_stderr, redirect_stdout, suppress
+from contextlib import AbstractContextManager, contextmanager, redirect_stderr, suppress
 from dataclasses import fields
 from importlib import resources
 from pathlib import Path
@@ -65,15 +65,13 @@ class _StatusLine(io.TextIOBase):
 
     def __init__(self, doing: str) -> None:
         self._doing, self._output = doing, display(_as_html(f"{doing}…", "pre"), display_id=True)
-        self._terminal, self._stdout = _terminal(), sys.stdout
+        self._terminal = _terminal()
 
     def write(self, text: str) -> int:
         if self._terminal is not None:
             os.write(self._terminal, text.encode(errors="replace"))
         if self._output and (lines := text.strip().splitlines()):
-            # Jupyter flushes standard output before it displays, and the step may have set that to None.
-            with redirect_stdout(self._stdout):
-                self._output.update(_as_html(f"{self._doing}…\n{lines[-1]}", "pre"))
+            self._output.update(_as_html(f"{self._doing}…\n{lines[-1]}", "pre"))
         return len(text)
 
     def finish(self, notes: Sequence[str]) -> None:

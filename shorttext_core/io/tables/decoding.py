@@ -15,7 +15,7 @@ def read_text(path: Path, encoding: str | None) -> str:
     content, name = path.read_bytes(), encoding or "utf-8"
     way_out = f"Save it as UTF-8, or pass its encoding, such as {option('encoding', 'cp1252')}."
     # Until it is restarted, a Colab notebook holds the older chardet that pip replaced.
-    if not encoding and hasattr(chardet, "EncodingEra"):
+    if content and not encoding and hasattr(chardet, "EncodingEra"):
         era = chardet.EncodingEra.MODERN_WEB
         found = chardet.detect(content, encoding_era=era, max_bytes=len(content), prefer_superset=True)
         name = found["encoding"] or ""
