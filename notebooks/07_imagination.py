@@ -845,7 +845,7 @@ conclude(
 # | Recomputing the attention keys and values of earlier tokens | Cache them |
 # | Normalising and sampling over the whole vocabulary | Find the top $k$ tokens first, and work only with those |
 #
-# What remains is the matrix products themselves, and a CPU multiplies 8-bit integers about twice as fast as 32-bit
+# What remains is the matrix products themselves, and most CPUs multiply 8-bit integers faster than they do 32-bit
 # floats. `Imaginer(precision="int8")` therefore *quantises* the products: it divides each vector of inputs or weights
 # by its own scale, rounds the result to integers, and rescales the integer product. A few inputs of a transformer
 # layer are so large that the others would be rounded to zero, so it first moves part of each input's scale onto the
