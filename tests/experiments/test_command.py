@@ -69,7 +69,8 @@ def test_every_packaged_record_opens_and_belongs_to_a_study():
     assert paths and paths <= expected
     for path in paths:
         scores = read_record(path)["scores"]
-        shares = [scores[name] for name in ("acc", "irbo", "held", "found") if name in scores]
+        names = ("acc", "irbo", "held", "found", "f1_200", "f1_400", "shows_change")
+        shares = [scores[name] for name in names if name in scores]
         assert shares and all(0 <= share <= 1 for share in shares), path.name
 
 

@@ -47,7 +47,8 @@ def test_a_prepared_folder_needs_only_four_libraries_and_no_network(tmp_path, ti
     (site := tmp_path / "site").mkdir()
     for name in ("torch", "transformers", "scikit-learn", "pandas"):
         link_with_requirements(name, site)
-    paths = [tmp_path / "prepared" / "packages", site, Path(shorttext_core.__file__).parents[1]]
+    clone = Path(shorttext_core.__file__).parents[1]
+    paths = [tmp_path / "prepared" / "packages", site, clone, clone / "book"]
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, paths)), "HF_HUB_OFFLINE": "1"}
     subprocess.run([sys.executable, "-S", "-c", RUN], cwd=tmp_path, env=environment, check=True)
     assert len(list(tmp_path.glob("cotc-*.json"))) == 1

@@ -104,7 +104,8 @@ def test_each_published_model_has_its_own_papers_network():
 def test_the_records_of_lcsntm_were_made_with_the_networks_that_their_labels_name():
     runs = results(run for study in STUDIES.values() for run in study).query("ran and method == 'lcsntm'")
     separate = runs["settings"].map(lambda settings: settings.get("separate_networks", False))
-    assert separate.tolist() == runs["label"].isin(["LCSNTM", "LCSNTM, 100 epochs"]).tolist()
+    # The ablation's labels name the change that a run undoes, so its "One network" has the paper's two.
+    assert separate.tolist() == runs["label"].isin(["LCSNTM", "LCSNTM, 100 epochs", "One network"]).tolist()
 
 
 def test_every_former_label_leads_to_runs():
