@@ -54,8 +54,8 @@ def download_links(source: Path, wheel_name: str) -> str:
     return (
         f'<p class="set-up downloads">Download <a href="../downloads/{source.name}" download>this notebook</a> '
         f'or <a href="../downloads/{ARCHIVE}" download>all of them</a>. To run them on your computer, '
-        f'<a href="../running.html#install">install</a> '
-        f'<a href="../downloads/{wheel_name}" download>the package\'s wheel</a> once.</p>'
+        f'<a href="../running.html#install">install</a> the package once from '
+        f'<a href="../downloads/{wheel_name}" download>its wheel</a>.</p>'
     )
 
 
