@@ -38,6 +38,15 @@ def tab(site):
 
 
 @pytest.fixture
+def resize(tab):
+    def resize(width):
+        tab.set_viewport_size({"width": width, "height": 740})
+        tab.evaluate(SETTLED)
+
+    return resize
+
+
+@pytest.fixture
 def visit(tab, site):
     """Opens a page once its formulas are set. A script's error on any page fails the test."""
     errors = []

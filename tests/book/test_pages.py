@@ -13,6 +13,11 @@ from playwright.sync_api import expect
 from rendering import all_pages, source_of
 
 CHAPTERS = [name for name in all_pages() if name.startswith("notebooks/")]
+SCROLLING_CODE = """() => {
+    for (const fold of document.querySelectorAll(".bd-article details")) fold.open = true;
+    const blocks = [...document.querySelectorAll(".bd-article .highlight pre")];
+    return blocks.filter((block) => block.scrollWidth > block.clientWidth + 1).map((block) => block.textContent);
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +42,7 @@ def test_every_link_within_the_book_leads_to_a_file(site, articles):
 def test_the_front_page_offers_the_wheel_and_its_snippet_runs_on_it_as_pasted(site, articles, tmp_path):
     front = articles["index"]
     wheel = site / front.select_one("a[href$='.whl']")["href"]
-    assert f"pip install {wheel.name}" in front.get_text()
+    assert re.search(rf'pip install "?{re.escape(wheel.name)}', front.get_text())
     zipfile.ZipFile(wheel).extractall(tmp_path)
     snippet = front.select_one(".highlight-python pre").get_text()
     check = "import shorttext_core; print(shorttext_core.__file__)"
@@ -63,6 +68,30 @@ def test_a_slider_moves_its_figure_with_no_network_and_no_kernel(visit):
     before = figure.evaluate(pictures)
     slider.press("End")
     assert figure.evaluate(pictures) != before
+
+
+@pytest.mark.parametrize("name", CHAPTERS)
+def test_no_code_scrolls_on_a_laptop(visit, name):
+    assert visit(f"{name}.html", 1280).evaluate(SCROLLING_CODE) == []
+
+
+def test_movable_figures_are_numbered_among_the_others(articles):
+    movable = [each for name in CHAPTERS for each in articles[name].select(".slider-figure")]
+    assert movable and all(each.find_parent("figure").select_one(".caption-number") for each in movable)
+    numbers = [
+        each.get_text().strip()
+        for page in articles.values()
+        for each in page.select("figure .caption-number")
+    ]
+    assert numbers == [f"Fig. {number}" for number in range(1, len(numbers) + 1)]
+
+
+@pytest.mark.parametrize("name", CHAPTERS)
+def test_a_chapter_offers_its_notebook_outside_the_drop_down_for_colab(site, articles, name):
+    links = [a["href"] for a in articles[name].select("a[download]") if not a.find_parent("details")]
+    notebook = source_of(name).name
+    assert {f"../downloads/{notebook}", "../downloads/notebooks.zip"} <= set(links)
+    assert notebook in zipfile.ZipFile(site / "downloads" / "notebooks.zip").namelist()
 
 
 @pytest.mark.parametrize("name", CHAPTERS)

@@ -1,6 +1,7 @@
 """The book on a screen 360 pixels wide."""
 
 from pathlib import Path
+from statistics import median
 
 import pytest
 from playwright.sync_api import expect
@@ -13,6 +14,7 @@ CUT_VERDICTS = """() => [...document.querySelectorAll(".bd-article table")].flat
     const edge = table.parentElement.getBoundingClientRect().right;
     return cells.filter((cell) => cell.getBoundingClientRect().right > edge + 1).map((cell) => cell.textContent);
 })"""
+FONT_SIZES = "(formulas) => formulas.map((formula) => parseFloat(getComputedStyle(formula).fontSize))"
 
 
 @pytest.mark.parametrize("name", all_pages(), ids=lambda name: Path(name).name)
@@ -38,3 +40,13 @@ def test_the_menu_opens_and_leads_to_another_page(visit):
     page.locator(".primary-toggle:visible").tap()
     page.locator("dialog[open] a[href='api.html']").tap()
     expect(page.locator(".bd-article h1")).to_contain_text("API")
+
+
+def test_formulas_in_cards_keep_their_size_when_the_phone_is_turned_and_turned_back(visit, resize):
+    page = visit("notation.html", 360)
+    formulas = page.locator("table.cards tbody .math")
+    before = formulas.evaluate_all(FONT_SIZES)
+    for width in (361, 740, 360):
+        resize(width)
+    assert before and formulas.evaluate_all(FONT_SIZES) == before
+    assert median(before) > 12

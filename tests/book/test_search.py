@@ -25,6 +25,13 @@ def test_the_search_field_of_a_page_leads_to_results(visit):
     expect(page.locator("#search-results li").first).to_contain_text("Sinkhorn")
 
 
+@pytest.mark.parametrize("query", ["ELBO", "elbo", "evidence lower bound", "Sinkhorn", "What is NPMI?"])
+def test_the_definition_of_a_term_comes_first(visit, query):
+    link = results(visit, query).first.locator("a")
+    assert link.get_attribute("href").startswith("glossary.html")
+    assert query.removeprefix("What is ").rstrip("?").lower() in link.inner_text().lower()
+
+
 @pytest.mark.parametrize(("word", "width"), [("Sinkhorn", 1280), ("ELBO", 360)])
 def test_a_result_opens_at_its_passage_with_the_word_marked(visit, word, width):
     found = results(visit, word, width)
