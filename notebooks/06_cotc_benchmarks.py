@@ -17,22 +17,23 @@
 #
 # *Run time: about 30 seconds on one CPU core.*
 #
-# **Its scores can be reached, and on a CPU, but not for the reason that its paper gives.** Li et al. (2024) credit two modules
-# that teach each other. We run COTC and its baselines on the same corpora with the same frozen encoder, and find:
+# **COTC's published scores can be reached, even on a CPU, but not for the reason that its paper gives.** Li et al. (2024) credit
+# two modules that teach each other. We run COTC and its baselines on the same corpora with the same frozen encoder, and find the following.
 #
-# - Our default is level with the published mean, and well ahead of BERTopic. On tickets and survey responses, however, a baseline that
-#   trains nothing, average linkage on smoothed embeddings, does about as well as our default.
-# - It owes the tie to a newer encoder. On the paper's own, frozen, it is about three points behind the published mean.
-# - Nearly all of its lead over the baselines is there before any training, in the initial partition of
-#   [chapter 5](05_cotc.ipynb). Given that partition, the baseline RSTC comes within about a point.
-# - Three parts of that partition clearly pay: fusing words with embeddings, smoothing, and gap linkage. Three others do not.
+# - On four corpora that played no part in its development, our default is about level with BERTopic and with a baseline that
+#   trains nothing. If it must also choose the number of clusters, it is behind EVoC. This is the result to expect on new data.
+# - On the paper's eight corpora, our default is level with the published mean and well ahead of BERTopic. It owes the tie to a
+#   newer encoder: with the paper's own encoder, frozen, it is about three points behind.
+# - Nearly all of its lead over the baselines is there before any training, in the initialisation of
+#   [chapter 5](05_cotc.ipynb). Given the same initialisation, the baseline RSTC comes within about a point.
+# - Three parts of the initialisation clearly pay: fusing words with embeddings, smoothing, and gap linkage. Three others do not.
 # - With the encoder frozen, the paper's three ways of sharing between the modules add about a quarter of what it reports.
-# - Fine-tuned as published, on Tweet alone, COTC comes within two points of its paper. There too, most of the score is its initial
-#   partition's. Our RSTC and SCCL fall far short of their papers, so its lead over them is inconclusive.
+# - Fine-tuned as published, which we could afford on Tweet alone, COTC comes within two points of its paper. Our RSTC and SCCL
+#   fall far short of their papers, so COTC's lead over them is inconclusive.
 #
-# **The default was developed on these corpora**, the field corpora too. No fit sees a label and no setting differs between corpora,
-# but we chose the rules while looking at these scores. Expect less on new data. The appendix
-# *The clustering methods of chapter 6* describes the baselines, and [chapter 14](14_further_results.ipynb) has the smaller studies.
+# **The default was developed on every corpus here except those four.** No fit sees a label and no setting differs between corpora,
+# but we chose the rules while looking at the scores. The appendix [The clustering methods of chapter 6](../book/clustering_baselines.md)
+# describes the baselines, and [Further results on COTC](14_further_results.ipynb) has the smaller studies.
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -66,16 +67,24 @@ records_dir = "output/records"  # where the new records go
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
 from shorttext_book.chapters.parameters import check_parameters, flag, integer, one_of, string
-from shorttext_book.experiments.studies import CORPORA, FIELD_CORPORA, baselines, field, paper_encoder, parts
+from shorttext_book.experiments.studies import (
+    CORPORA,
+    FIELD_CORPORA,
+    HELD_OUT_CORPORA,
+    baselines,
+    field,
+    paper_encoder,
+    parts,
+)
 from shorttext_book.experiments.studies import cotc as cotc_studies
 
 OWN_STUDIES = cotc_studies.STUDIES | field.STUDIES | parts.STUDIES | baselines.STUDIES | paper_encoder.STUDIES
-del OWN_STUDIES["departures"]  # chapter 5's
+del OWN_STUDIES["departures"]  # in the appendix on COTC's settings
 check_parameters(
     globals(),
     retrain=flag,
     study=one_of(*OWN_STUDIES, "all"),
-    corpus_name=one_of(*CORPORA, *FIELD_CORPORA, "all"),
+    corpus_name=one_of(*CORPORA, *FIELD_CORPORA, *HELD_OUT_CORPORA, "all"),
     method=string,
     seed=integer(also=("all",)),
     records_dir=string,
@@ -84,7 +93,7 @@ check_parameters(
 # %% [markdown]
 # ## The verdicts
 #
-# The runs take hours, so each left a small record, and all our figures are read from those. **A figure in square brackets is
+# The runs take hours, so each of them left a small record, and the cells below read their figures from those records. **A figure in square brackets is
 # quoted from the paper.** Unless a section says otherwise, every method is given the true number of classes and a frozen
 # all-MiniLM-L6-v2.
 
@@ -119,7 +128,7 @@ use_style()
 records = Records(records_dir, retrain, study, corpus_name, method, seed)
 runs = {name: in_percent(records.load(name)) for name in OWN_STUDIES}  # one row for each recorded run
 
-EIGHT, FIELD = list(PAPER_CORPORA), list(FIELD_CORPORA)
+EIGHT, FIELD, HDBSCAN = list(PAPER_CORPORA), list(FIELD_CORPORA), "BERTopic's default"
 table_1 = pd.concat([runs[name] for name in ("benchmark", "baselines", "fairer_baselines")])
 cotc = runs["benchmark"].query("method == 'cotc'")
 
@@ -142,13 +151,13 @@ say(
 #
 # | Verdict | When we give it |
 # |---|---|
-# | Reproduced | The interval lies on the claimed side of zero. We add "but smaller" if it rules out the paper's own difference. |
-# | Not reproduced | The interval lies on the other side, or it holds zero and rules out the paper's difference. |
-# | Inconclusive | The interval allows both, or there are fewer than three seeds, or our baseline is too weak to count. |
+# | Reproduced | The whole interval lies on the claimed side of zero. We add "but smaller" if it also lies below the paper's own difference. |
+# | Not reproduced | The whole interval lies on the other side, or it contains zero but not the paper's difference. |
+# | Inconclusive | The interval contains both zero and the paper's difference, or there are fewer than three seeds, or our baseline is too weak to count. |
 #
-# We count a baseline as too weak if it scores more than 5 points below its own publication. That is true of our RSTC, its fusions and our
-# fine-tuned SCCL, so no win over them is a reproduction. In this table COTC begins as in its paper, from a pre-trained VAE,
-# because a run from *our* initial partition would credit co-training with work that is not its own.
+# We count a baseline as too weak if it scores more than 5 points below its own publication. That is true of our RSTC, of its variants that
+# add TF-IDF, and of our fine-tuned SCCL, so no win over them counts as a reproduction. In this table COTC is initialised as in its paper, from a
+# pre-trained VAE. A run from *our* initialisation would credit co-training with work that the initialisation did.
 
 # %% tags=["hide-input"]
 from_theirs, AS_PUBLISHED = runs["ablation_paper_start"], "COTC, the paper's partition"
@@ -205,9 +214,9 @@ say(
 #
 # ## The default against today's tools
 #
-# First the question that a user has: is `COTC(n_clusters=K).fit(texts)`, with nothing else set, better than what you
-# would otherwise use? The peers are K-Means, K-Means after a plain form of chapter 5's smoothing, and BERTopic's UMAP followed by
-# K-Means. The last two corpora are not the paper's.
+# A user's first question is whether `COTC(n_clusters=K).fit(texts)`, with nothing else set, is better than the usual tools.
+# We compare it with three peers: K-Means on the embeddings, K-Means after a plain form of chapter 5's smoothing, and BERTopic, which
+# here means UMAP followed by K-Means. We begin with the paper's eight corpora, and add two benchmarks that it does not use.
 
 # %%
 LOOKS = {
@@ -242,14 +251,14 @@ lines = [
     f"**{nmi.loc[MEAN, 'COTC']:.1f}** ({n_seeds['COTC']} seeds). The paper reports {acc.loc[MEAN, PAPER]:.1f} and "
     f"{nmi.loc[MEAN, PAPER]:.1f}; BERTopic gets {acc.loc[MEAN, 'BERTopic']:.1f} and {nmi.loc[MEAN, 'BERTopic']:.1f} "
     f"({n_seeds['BERTopic']} seeds).",
-    f"Corpora where its ACC is below the paper's: {listed(over_paper[over_paper < 0])}.",
+    f"Its ACC is below the paper's on these corpora: {listed(over_paper[over_paper < 0])}.",
 ]
 for peer in ("BERTopic", "Smoothed K-Means"):
     lead = (acc["COTC"] - acc[peer]).drop(MEAN)
     unclear = [name for name in lead.index[lead >= 0] if gain(table_1, "COTC", peer, name).sign == 0]
     lines.append(
-        f"Corpora where it is below {peer}: {listed(lead[lead < 0])}. "
-        f"Ahead, but within the interval: {listed(lead[unclear])}."
+        f"It is below {peer} on these: {listed(lead[lead < 0])}. "
+        f"On these it is ahead, but the interval contains zero: {listed(lead[unclear])}."
     )
 say("\n".join(f"- {line}" for line in lines))
 with_spread(acc, acc_sd, missing="–")
@@ -258,7 +267,7 @@ with_spread(acc, acc_sd, missing="–")
 # ### How much of that is the encoder's?
 #
 # The paper's encoder is distilbert-base-nli-stsb-mean-tokens, from 2019. MiniLM is newer, and its training data included
-# StackExchange and scientific titles, so a lead over the paper is not all the method's. To part the two, we run three methods on the
+# StackExchange and scientific titles, so some of our score is due to the encoder and not to the method. To separate the two, we run three methods on the
 # paper's encoder, frozen. K-Means trains nothing, so it also checks our corpora and our scoring against the paper's.
 
 # %%
@@ -280,8 +289,8 @@ owed, check = (minilm - older).loc["COTC"].dropna(), (older - published).loc["K-
 behind = (older - published).loc["COTC"].dropna()
 say(
     f"These are means over {len(owed)} corpora. K-Means differs from its published row by {check.mean():+z.1f} "
-    f"points on average, and by {check.abs().max():.1f} at most. **Of our default's score, {owed.mean():.1f} points are MiniLM's**, "
-    f"and most on `{owed.idxmax()}` ({owed.max():.1f}). On the paper's own encoder, with no fine-tuning, the default is "
+    f"points on average, and by {check.abs().max():.1f} at most. **MiniLM adds {owed.mean():.1f} points to our default's score**, "
+    f"and adds most on `{owed.idxmax()}` ({owed.max():.1f}). On the paper's own encoder, with no fine-tuning, the default is "
     f"{(older.loc['COTC'] - older.loc['K-Means']).mean():+.1f} points from K-Means and "
     f"{behind.mean():+.1f} from the published COTC: ahead on {names(behind.index[behind > 0])}, and furthest behind on "
     f"`{behind.idxmin()}` ({behind.min():+.1f}). RSTC is {(older.loc['RSTC'] - older.loc['K-Means']).mean():+.1f} from the "
@@ -293,7 +302,7 @@ show(beside_paper(runs["paper_encoder"], "acc", published, THREE).rename_axis(co
 # ## On texts as people write them
 #
 # The benchmarks are titles and snippets, often cleaned, and half of them have classes of exactly equal size. The field corpora
-# are survey responses, arguments, tickets and questions, with the classes that their collectors gave them. Three of the eight are
+# that we turn to now are survey responses, arguments, tickets and questions, with the classes that their collectors gave them. Three of the eight are
 # role-played or translated. We keep each distinct text of at most 60 words, and the classes of ten texts or more.
 #
 # | Corpus | Texts | Classes | Credit |
@@ -307,8 +316,8 @@ show(beside_paper(runs["paper_encoder"], "acc", published, THREE).rename_axis(co
 # | `de_xsid_intents` | Commands to an assistant, translated into German | Intents | van der Goot et al. (2021) |
 # | `ja_sib200` | Sentences translated into Japanese | Topics | Adelani et al. (2024) |
 #
-# Every method again has the true $K$ and the same encoder, which for the last two is the multilingual MiniLM.
-# One more peer joins them: average linkage on the smoothed embeddings, which lets the clusters differ in size.
+# Every method again has the true $K$ and the same encoder, which for the last two corpora is the multilingual MiniLM.
+# We add one more peer: average linkage on the smoothed embeddings, which lets the clusters differ in size.
 
 
 # %%
@@ -336,25 +345,66 @@ say(
     f"COTC's mean ACC is **{field_acc['COTC'].mean():.1f}**. It differs from BERTopic's by {field_lead:.1f} points, and from "
     f"that of the strongest peer, {strongest}, by **{over_strongest:.1f}**. The default was developed on these very corpora, so "
     f"both figures flatter it. Training changes the ACC of the initial partition by {(field_acc['COTC'] - field_start).mean():+.1f} "
-    f"points. The long whisker on `{field_sd['COTC'].idxmax()}` comes from [a threshold](#even-or-uneven) in that partition."
+    f"points. The long whisker on `{field_sd['COTC'].idxmax()}` comes from [a threshold](#even-or-uneven) in the initialisation."
 )
 with_spread(with_mean(field_acc), field_sd).T.assign(**{"mean NMI": field_nmi.mean().round(1)}).T
+
+# %% [markdown]
+# ## One test on held-out corpora
+#
+# A method that was developed on some corpora fits them better than it will fit others, even if it never reads their labels. We therefore
+# set four corpora aside. We fixed the default first, then ran it and its peers on them with three seeds, and changed nothing afterwards.
+#
+# | Corpus | Texts | Classes | Credit |
+# |---|---|---|---|
+# | `clinc150` | Commands to an assistant, written by crowd workers | 150 intents | Larson et al. (2019) |
+# | `dstc11_banking` | Role-played requests to a bank | Intents | Gung et al. (2023) |
+# | `hint3_sofmattress` | Messages to a shop's chatbot | Intents | Arora et al. (2020) |
+# | `anes_candidates` | Survey responses about presidential candidates | Codes | The ANES 2008 Open Ended Coding Project |
+#
+# The second and third come from the same collections as two of the field corpora, so even this test is a little kind to us.
+
+# %% tags=["hide-input"]
+new_acc, new_sd, new_nmi, new_start = (
+    grid_of(runs["held_out"], score, list(FIELD_LOOKS), HELD_OUT_CORPORA, how).T
+    for score, how in (("acc", "mean"), ("acc", "std"), ("nmi", "mean"), ("start_acc", "mean"))
+)
+new_leads = {peer: paired_difference(new_acc["COTC"], new_acc[peer]) for peer in new_acc.drop(columns="COTC")}
+new_best = new_acc.drop(columns=["COTC", "BERTopic"]).mean().idxmax()
+new_auto, new_placed = (
+    runs["held_out_auto"].groupby("label")[score].mean() for score in ("acc", "placed_acc")
+)
+say(
+    f"COTC's mean ACC is **{new_acc['COTC'].mean():.1f}**. It differs from BERTopic's by **{new_leads['BERTopic']:.1f}** points, and from "
+    f"that of the strongest other peer, {new_best}, by {new_leads[new_best]:.1f}. It has the best ACC on "
+    f"{(new_acc.idxmax(axis=1) == 'COTC').sum()} of the four corpora. Training changes the ACC of the initialisation by "
+    f"{(new_acc - new_start)['COTC'].mean():+z.1f} points.\n\nWhen each method [chooses the number of clusters itself]"
+    f"(#when-the-number-of-clusters-is-unknown), COTC scores {new_auto['COTC, K chosen']:.1f}, BERTopic "
+    f"{new_placed[HDBSCAN]:.1f} and EVoC {new_placed['EVoC']:.1f}, with the texts that those two call noise given to the nearest cluster."
+)
+with_spread(with_mean(new_acc), new_sd).T.assign(**{"mean NMI": new_nmi.mean().round(1)}).T
+
+# %% [markdown]
+# **The large leads of the two sections above do not carry over.** Given the number of clusters, COTC is within three points of the best
+# method on each corpus, so it is a safe choice, but nothing here shows that it is better than its peers. Without that number, it is behind EVoC.
 
 # %% [markdown]
 # ## Table 1, with one frozen encoder
 #
 # The paper compares COTC with figures taken from other papers, made with other code and other budgets. Here we ask which
-# *method* makes most of the same features. A method includes its initial partition: SCCL and RSTC begin from K-Means, as
-# published. Since ours is most of COTC's lead, we also hand it to RSTC, and let BERTopic have clusters of uneven size.
+# method does best when all of them are given the same embeddings. A method includes its initialisation, so SCCL and RSTC begin from K-Means, as
+# published. Since our initialisation accounts for most of COTC's lead, one row gives it to RSTC too.
 
 # %% tags=["hide-input"]
+OUR_RSTC = "RSTC from our initialisation"
+table_1 = table_1.replace({"label": {"RSTC from our start": OUR_RSTC}})
 ADDED = [
     "Smoothed K-Means",
     "Smoothed linkage",
     "BERTopic",
     "BERTopic, linkage",
     "RSTC, 50 refreshes",
-    "RSTC from our start",
+    OUR_RSTC,
 ]
 ROWS = [*quoted(1).index.drop("COTC"), *ADDED, "COTC"]
 ours, theirs = grid_of(table_1, "acc", ROWS), quoted(1).reindex(ROWS)
@@ -381,19 +431,20 @@ show_figure(
     "Horizontal bars of mean accuracy for eighteen methods in order, with diamonds for the published figures.",
 )
 
-runner_up = mean_acc.drop(["COTC", "RSTC from our start"]).idxmax()
+runner_up = mean_acc.drop(["COTC", OUR_RSTC]).idxmax()
 ahead = (ours - ours.loc["COTC"]).stack()[lambda gap: gap > 1]
 short = (ours - theirs).drop("COTC").stack()[lambda gap: gap < -5]
 say(
     f"COTC's mean is {mean_acc['COTC']:.1f}. The strongest baseline that borrows nothing from it is **{runner_up}, with "
     f"{mean_acc[runner_up]:.1f}**, which is told whether a corpus's classes are even in size. "
-    "Cells where another method is more than a point ahead: "
+    "Another method is more than a point ahead of COTC in these cases: "
     + (", ".join(f"{name} on `{corpus}` ({gap:+.1f})" for (name, corpus), gap in ahead.items()) or "none")
     + f". Smoothed linkage, which trains nothing, is above the *published* COTC on "
     f"{names(ours.columns[ours.loc['Smoothed linkage'] > theirs.loc['COTC', EIGHT]])}.\n\n"
     f"A weak baseline flatters the method that it is compared with. {len(short)} of our cells are more than 5 points under "
-    f"their published figure, in the rows {', '.join(short.index.unique(0))}. The appendix gives the reasons that we know. "
-    "The table gives our mean ± standard deviation, for the corpora in the order above. Its last row is the COTC of the verdicts."
+    f"their published figure, in the rows {', '.join(short.index.unique(0))}. The [appendix]({BASELINES}) gives the reasons that we know. "
+    "The table gives our mean ± standard deviation. Its columns abbreviate the paper's eight corpora, in the order of the first table. "
+    "Its last row is COTC with the paper's initialisation, on which the verdicts rest."
 )
 all_rows = pd.concat([table_1, joint.assign(label=AS_PUBLISHED)])
 show(beside_paper(all_rows, "acc", quoted(1), [*ROWS, AS_PUBLISHED]).rename_axis(columns="ACC"))
@@ -402,33 +453,33 @@ show(beside_paper(all_rows, "acc", quoted(1), [*ROWS, AS_PUBLISHED]).rename_axis
 show(beside_paper(all_rows, "nmi", quoted(1, "nmi"), [*ROWS, AS_PUBLISHED]).rename_axis(columns="NMI"))
 
 # %% [markdown]
-# ### With a fairer start
+# ### Giving the baselines COTC's advantages
 #
-# Three of those rows give a baseline something that COTC has: many refreshes of its pseudo-labels, our initial partition, or clusters of free size.
+# Three of those rows give a baseline something that COTC has: frequent refreshes of its pseudo-labels, our initialisation, or clusters of uneven size.
 
 # %% tags=["hide-input"]
-FAIRER = {"RSTC, 50 refreshes": "RSTC", "RSTC from our start": "RSTC", "BERTopic, linkage": "BERTopic"}
+FAIRER = {"RSTC, 50 refreshes": "RSTC", OUR_RSTC: "RSTC", "BERTopic, linkage": "BERTopic"}
 helped = pd.DataFrame({label: ours.loc[label] - ours.loc[usual] for label, usual in FAIRER.items()})
 more_labels, our_start, free_sizes = (helped[label] for label in FAIRER)
-over_rstc = pd.Series({name: gain(table_1, "COTC", "RSTC from our start", name).sign for name in EIGHT})
+over_rstc = pd.Series({name: gain(table_1, "COTC", OUR_RSTC, name).sign for name in EIGHT})
 say(
     f"- **More refreshes** change RSTC's mean ACC by {more_labels.mean():+.1f} points.\n"
-    f"- **Our initial partition** changes it by {our_start.mean():+.1f}. COTC is then only "
-    f"{mean_acc['COTC'] - mean_acc['RSTC from our start']:.1f} points ahead, clearly so on {(over_rstc > 0).sum()} of the eight corpora.\n"
+    f"- **Our initialisation** changes it by {our_start.mean():+.1f}. COTC is then only "
+    f"{mean_acc['COTC'] - mean_acc[OUR_RSTC]:.1f} points ahead, clearly so on {(over_rstc > 0).sum()} of the eight corpora.\n"
     f"- **Average linkage** changes BERTopic's by {free_sizes.mean():+.1f}. It gains {free_sizes[free_sizes > 0].mean():.1f} on "
     f"{names(free_sizes.index[free_sizes > 0])}, and loses {-free_sizes[free_sizes < 0].mean():.1f} on the others. Someone who knew "
     f"which of the two to take on each corpus would reach {ours.loc[['BERTopic', 'BERTopic, linkage']].max().mean():.1f}."
 )
 
 # %% [markdown]
-# So the partition counts for far more than the method that trains on it, and neither K-Means nor linkage suits every corpus.
-# Longer training does not close the gap ([chapter 14](14_further_results.ipynb)).
+# So the initialisation counts for far more than the method that trains from it, and neither K-Means nor linkage suits every corpus.
+# [Longer training](14_further_results.ipynb#with-the-same-budget) does not close the gap.
 
 # %% [markdown]
 # ## What does training add?
 #
-# COTC begins from a partition that needs no training. Each record holds the score of that partition too, so we can take
-# the difference seed by seed. It measures all of the training, and not only the exchange between the two modules.
+# COTC begins from a partition that needs no training. Each record holds the score of that partition too, so we can subtract
+# it from the final score, seed by seed. The difference measures all of the training, and not only the exchange between the two modules.
 
 # %%
 added = cotc.assign(ACC=cotc["acc"] - cotc["start_acc"], NMI=cotc["nmi"] - cotc["start_nmi"])
@@ -450,7 +501,8 @@ trained = gains.loc[EIGHT].xs("mean", axis=1, level=1).mean()
 start_lead = acc.loc[MEAN, "COTC"] - trained["ACC"] - acc.loc[MEAN, "BERTopic"]
 say(
     f"On the paper's eight, training adds **{trained['ACC']:.1f}** points of ACC and {trained['NMI']:.1f} of NMI. The "
-    f"initial partition alone is {start_lead:.1f} points ahead of BERTopic. The table shows what each fit chose."
+    f"initialisation alone is {start_lead:.1f} points ahead of BERTopic. The table shows what the fits chose for themselves: even or uneven "
+    "sizes, the transport's $\\epsilon_2$ that goes with them, and the weight of the TF-IDF view."
 )
 choices = pd.json_normalize(list(cotc["choices"])).set_index(cotc["corpus"].to_numpy()).groupby(level=0)
 pd.DataFrame(
@@ -473,9 +525,9 @@ pd.DataFrame(
 # | Align | Their probabilities are pulled together too (eq 19) | `objective="joint"` |
 # | Joint | The encoder's probabilities are the VAE's posterior (eq 22) | The default |
 #
-# Our initial partition is strong and already draws on both views, which leaves little for these steps to add. So we run them, on all
-# eight corpora with three seeds, from the paper's: a VAE pre-trained for 50 epochs on TF-IDF alone, and the paper's own choice, for each
-# corpus, of K-Means or linkage and of $\epsilon_2$. The TF-IDF graph has its full weight, and the schedule is longer than the default's.
+# Our initialisation is strong and already draws on both views, which leaves little for these steps to add. So we run them from the paper's
+# initialisation, on all eight corpora with three seeds. It is a VAE that is pre-trained for 50 epochs on TF-IDF alone. For each corpus we
+# take the paper's own choice of K-Means or linkage, and of $\epsilon_2$. The TF-IDF graph has its full weight, and the schedule is longer than the default's.
 # Within a corpus and seed, all variants begin from the very same weights and partition, so they are paired.
 
 # %% tags=["hide-input"]
@@ -500,8 +552,9 @@ climb, their_climb = (one["acc"]["Joint"] - one["acc"]["Basis"] for one in (stai
 from_ours = grid_of(runs["ablation"], "acc", STEPS).dropna(axis=1)
 say(
     f"The three steps add **{climb:.1f}** points to the encoder module, where the paper reports {their_climb:.1f}. From our own "
-    f"initial partition, which we ran on {names(from_ours)} alone, they add {(from_ours.loc['Joint'] - from_ours.loc['Basis']).mean():z.1f}. "
-    "The tables follow the paper's Tables 2 and 12 to 14. Their last two rows are explained below."
+    f"initialisation, which we ran on {names(from_ours)} alone, they add {(from_ours.loc['Joint'] - from_ours.loc['Basis']).mean():z.1f}. "
+    "The tables follow the paper's Tables 2 and 12 to 14. In their last two rows, *Alternating* trains the modules in turns, and "
+    "*Gumbel* estimates the sum over clusters; the [appendix](14_further_results.ipynb#three-objectives-and-two-ways-to-sum-over-clusters) compares them."
 )
 for score, module in MODULES.items():
     show(beside_paper(from_theirs, score, quoted(2, score), VARIANTS).rename_axis(columns=f"{module}, ACC"))
@@ -512,38 +565,20 @@ for score, module in zip(("nmi", "tfidf_nmi"), MODULES.values(), strict=True):
 
 # %% [markdown]
 # Our steps add less than the paper's mostly because our Basis is better than theirs: it keeps nearly all that its initial partition gave it.
-# The paper does not say how its Basis is initialised. If it starts from the encoder's own K-Means, as RSTC does, then
-# some of the published climb is the worth of the TF-IDF module's *partition*, and not of training with it. Our runs cannot
+# The paper does not say how its Basis is initialised. If it starts from K-Means on the embeddings, as RSTC does, then
+# some of the published gain comes from the TF-IDF module's initial *partition*, and not from training with that module. Our runs cannot
 # tell that apart from the effect of fine-tuning, which gives the steps more to change.
-#
-# ### Three objectives, and two ways to sum over clusters
-#
-# [Chapter 2](02_derivation.ipynb) derived three ways to train the two modules: in turns (eq 10 and 18), on the sum of
-# their losses (eq 19), and on the unified bound (eq 22). The paper prefers the last, and says that it gives sharper
-# probabilities. It also estimates the sum over clusters by Gumbel-Softmax, where we take it exactly.
-
-# %% tags=["hide-input"]
-OBJECTIVES = {
-    "Alternating": "Alternating (eq 10, 18)",
-    "Align": "Align: the sum of the losses (eq 19)",
-    "Joint": "Joint: unified (eq 22), exact sum",
-    "Gumbel": "Gumbel: unified (eq 22), Gumbel-Softmax",
-}
-SHOWN = {"acc": "ACC", "nmi": "NMI", "encoder_confidence": "largest probability"}
-objectives = from_theirs.groupby("label")[list(SHOWN)].mean().loc[list(OBJECTIVES)]
-say(
-    f"Over the eight corpora, the four lie within {np.ptp(objectives['acc']):.1f} points of ACC. The last column is the mean of each "
-    "text's largest probability: the sharper the assignments, the nearer it is to 1."
-)
-objectives.round({"acc": 1, "nmi": 1}).round(3).rename(index=OBJECTIVES, columns=SHOWN).rename_axis(None)
 
 # %% [markdown]
 # ### When does the exchange pay?
 #
-# A good initial partition may simply leave the modules nothing to teach each other. So we also hand them worse ones: made from one
-# view only, with the clusters of 30% of the texts shuffled (*flipped*), or with some clusters joined and others halved at random
-# (*merged and split*). From each we train in three ways: as the default does; as Basis, whose modules share nothing; and with no
-# TF-IDF at all, so that the encoder module learns from its own neighbours. The corpora are the eight field corpora, Tweet and Banking77, with one seed.
+# A good initial partition may simply leave the modules nothing to teach each other, so we also give them four worse ones. Two are made from
+# one view only. In the third (*flipped*), the clusters of 30% of the texts are shuffled. In the fourth (*merged and split*), some clusters are
+# joined and others are halved at random.
+#
+# From each partition we train in three ways: as the default does, as Basis (whose modules share nothing), and with no TF-IDF at all, so that the
+# encoder module learns from its own neighbours. The table gives the default's ACC minus that of the untrained partition and of the other two
+# ways. The corpora are the eight field corpora, Tweet and Banking77, with one seed.
 
 # %% tags=["hide-input"]
 exchanged = runs["exchange"].set_index(["label", "corpus"])
@@ -580,12 +615,12 @@ say(
 # %% [markdown]
 # **Training mends scattered mistakes, and little else.** It wins back what flipping took away, and does so better than Basis. But the
 # encoder's own neighbours mend it just as well, so what pays there is learning from neighbours, whichever view finds them. Training regains
-# less than half of what merging and splitting took, and very little of what a partition from one view lacks. From no initial partition is
-# the TF-IDF module worth as much as a point on average. On these small corpora, words help far more in the initial partition than in training.
+# less than half of what merging and splitting cost, and very little of what a partition from one view lacks. Whatever the initial partition,
+# the TF-IDF module adds less than a point on average. On these small corpora, words help far more in the initialisation than in training.
 #
 # ## Taking the initial partition apart
 #
-# If the initial partition does nearly all the work, which of its parts does? We leave out each part of
+# If the initialisation does nearly all the work, which of its parts does? We leave out each part of
 # [chapter 5](05_cotc.ipynb)'s recipe in turn, train nothing, and score the partition. Large corpora are cut to a fixed sample of
 # 6,000 texts and have one seed; the ten small ones have three. Besides ACC and NMI we give the *adjusted Rand index* (ARI),
 # which counts the pairs of texts that a partition rightly joins or parts, and is 0 for a random one.
@@ -620,9 +655,13 @@ spans = without_one.min().map("{:+z.1f} to ".format) + without_one.max().map("{:
 say(
     f"Over {len(lost)} corpora the whole recipe has a mean ACC of {start_acc['default'].mean():.1f}, NMI of "
     f"{by_variant['nmi']['default'].mean():.1f} and ARI of {by_variant['ari']['default'].mean():.1f}. Each row gives a variant minus "
-    "the whole recipe, paired by corpus. The last column shows how far the mean moves if any one corpus is left out."
+    "the whole recipe, paired by corpus. The fourth column shows how far the mean moves if any one corpus is left out, and the "
+    "last gives the mean on the four held-out corpora."
 )
 cells = worth.map("{:.1f}".format).assign(**{"ΔACC without one corpus": spans.str.replace("-", "−")})
+new_parts = variant_scores(runs["held_out_parts"], "acc", LEFT_OUT | RULES).mean()
+new_worth = new_parts - new_parts["default"]
+cells["ΔACC, held out"] = new_worth.map("{:+z.1f}".format).str.replace("-", "−")
 show(cells.rename(LEFT_OUT | RULES))
 
 # %% tags=["hide-input", "hide-output"]
@@ -635,14 +674,15 @@ start_acc.rename(columns=lambda name: name.replace("_", " ")).rename_axis(None).
 # not show that all three could go together.
 #
 # Two cautions apply. A variant that lacks one part keeps the whole recipe's choice of even or uneven sizes, so that it measures the part and
-# not the threshold. And every part was chosen with these corpora in view, which leaving one corpus out of a mean cannot undo. On new corpora,
-# expect each part to be worth less.
+# not the threshold. And every part was chosen with these corpora in view, which leaving one corpus out of a mean cannot undo. The last
+# column shows the result. **On the held-out corpora only smoothing is still worth two points**, and plain Ward with K-Means on the smoothed
+# vectors comes within a point of the whole recipe. We changed no default on seeing this, since the test would then no longer be one.
 #
 # ### Even or uneven?
 #
-# The default measures the *unevenness* of a first partition, and takes the uneven recipe if that exceeds a threshold. A threshold
-# makes a cliff: a corpus near it can fall on either side with the seed or with the encoder's arithmetic. The *ramp* has no
-# threshold and no consensus. It always uses gap linkage, whose steepness and pull rise from zero to their full values as the
+# The default measures the *unevenness* of the cluster sizes in a first partition, and takes the uneven recipe if that exceeds a threshold. A threshold
+# makes a cliff: a corpus near it can fall on either side, depending on the seed or on the precision of the encoder's arithmetic. As an
+# alternative we test a *ramp*, which has no threshold and no consensus. It always uses gap linkage, whose steepness and pull rise from zero to their full values as the
 # unevenness goes from 0.1 to 0.2.
 
 # %% tags=["hide-input"]
@@ -682,13 +722,13 @@ say(
 
 # %% [markdown]
 # The ramp removes the cliff at Banking77, but it does not make every corpus steady, and its mean is lower, though not clearly so. "Always
-# uneven" is simpler still and about as good. So the threshold stays, and if you know whether your classes are of like size, say so with `cluster_sizes`.
+# uneven" is simpler still and about as good. So the threshold stays, and if you know whether your classes are of similar size, you should say so with the setting `cluster_sizes`.
 
 # %% [markdown]
 # ## Fine-tuning
 #
-# All of the above froze the encoder. Here we fine-tune the paper's own on the smallest corpus, Tweet, with one seed: COTC's `paper`
-# preset, from the paper's initial partition, beside RSTC and SCCL. We also fine-tune MiniLM, with those two and with the `full` preset.
+# Every run so far kept the encoder frozen. Here we fine-tune it on the smallest corpus, Tweet, with one seed. The first table uses the paper's
+# encoder, and compares RSTC and SCCL with COTC as published (the `paper` preset). The second uses MiniLM, and our own `full` preset.
 # The encoder's passes ran in bfloat16, and the times show only the order of the cost.
 
 # %% tags=["hide-input"]
@@ -704,6 +744,7 @@ for title, table in {"The paper's encoder": runs["as_published"], "MiniLM": with
 # %% tags=["hide-input"]
 tweet = tuned.query("corpus == 'tweet'").groupby("label")[["acc", "start_acc"]].mean()
 full = runs["fine_tuned"].query("corpus == 'tweet' and label == 'full'")[["acc", "start_acc"]].mean()
+by_authors = runs["authors_recipes"].query("label == 'RSTC, frozen'")["acc"].mean()
 short_by = (quoted(1)["tweet"] - tweet["acc"]).dropna()
 say(
     f"On the paper's encoder, the published COTC ends {short_by['COTC']:.1f} points below its paper. **Its initial partition already "
@@ -712,19 +753,42 @@ say(
     f"**On that encoder, our RSTC and SCCL fall far short of their quoted figures**, by {short_by['RSTC']:.0f} and {short_by['SCCL']:.0f} points. "
     f"They stay near K-Means ({older.loc['K-Means', 'tweet']:.1f}), from which they start. They follow a simplified recipe and stop "
     "within 200 steps, where their authors allow 3,000. Our COTC also beats both quoted figures, but that is the paper's own "
-    "comparison over again, so the verdict stays inconclusive.\n\n"
-    f"With MiniLM, `full` goes from {full['start_acc']:.1f} to {full['acc']:.1f} on Tweet: in this one run, fine-tuning buys nothing."
+    "comparison over again, so the verdict stays inconclusive. The simplification matters: with "
+    f"[its authors' recipe]({BASELINES}#two-recipes-for-rstc-and-sccl), RSTC reaches {by_authors:.1f} on the frozen encoder, against "
+    f"{older.loc['RSTC', 'tweet']:.1f} with ours. Fine-tuning by that recipe would take a CPU ten hours or more, and was not run."
 )
+
+# %% [markdown]
+# ### When is `full` worth a GPU?
+#
+# The `full` preset runs the default and then fine-tunes the encoder. Tweet leaves it little room to gain, so we also run both
+# presets on a random sample of 3,000 StackOverflow titles, with one seed. The default's preset is called `fast`.
+
+# %% tags=["hide-input"]
+samples = runs["fine_tuned_samples"]
+presets = samples.pivot_table("acc", "corpus", "label").dropna()
+from_tuning = presets["full"] - presets["fast"]
+cost_in_minutes = samples.groupby("label")["cpu_seconds"].mean() / 60
+say(
+    f"On Tweet, `full` goes from {full['start_acc']:.1f} to {full['acc']:.1f}, so there fine-tuning buys nothing. On the sample, `full` "
+    f"minus `fast` is {from_tuning['stackoverflow']:+.1f} points. A run of `full` takes one CPU core {cost_in_minutes['full']:.0f} minutes, "
+    f"and a run of `fast` {60 * cost_in_minutes['fast']:.0f} seconds."
+)
+presets.rename_axis(index=None, columns="ACC").round(1)
+
+# %% [markdown]
+# Two runs are thin evidence. They suggest that `full` is worth a GPU if the default leaves room to gain and a point or two of ACC
+# matters to you. On a CPU, the time is better spent on [labelling some rows](12_guiding_the_clusters.ipynb).
 
 # %% [markdown]
 # ## When the number of clusters is unknown
 #
-# With `n_clusters="auto"`, COTC weighs the evidence for each $K$ against a prior (chapter 5). Its peers here also choose for
+# With `n_clusters="auto"`, COTC [weighs the evidence for each $K$ against a prior](15_cotc_settings.ipynb#choosing-the-number-of-clusters). Its peers here also choose for
 # themselves: BERTopic as it comes, with HDBSCAN, and EVoC, which clusters a graph of the embeddings by density. Both leave some
 # texts out as noise. So that this does not count against them, we also give each such text to the nearest cluster.
 
 # %% tags=["hide-input"]
-CHOOSERS = ["COTC, K chosen", "BERTopic's default", "EVoC"]
+CHOOSERS = ["COTC, K chosen", HDBSCAN, "EVoC"]
 unknown, dropped, given_k = (
     one.assign(k=one["choices"].str["n_clusters"])
     for one in (runs["field_auto"], runs["field_stability"], in_field.query("method == 'cotc'"))
@@ -738,7 +802,7 @@ say(
     f"Not knowing $K$ costs COTC **{auto_loss.mean():.1f}** points of ACC on the field corpora, and most on "
     f"`{auto_loss.idxmax()}` ({auto_loss.max():.1f}). Its $K$ is within a factor of two of the true one on "
     f"{is_near[CHOOSERS[0]].sum()} of the 8, BERTopic's on {is_near[CHOOSERS[1]].sum()} and EVoC's on "
-    f"{is_near['EVoC'].sum()}. Among {dropped['seed'].nunique()} random nine-tenths of a corpus, its largest $K$ is at "
+    f"{is_near['EVoC'].sum()}. The choice is stable: if we draw 90% of a corpus at random {dropped['seed'].nunique()} times, COTC's largest $K$ is at "
     f"most {swings.max():.2f} times its smallest. The table gives mean ACC, with the median $K$ in brackets."
 )
 cells = with_mean(auto_acc).map("{:.1f}".format).add(found_k.map(" ({:.0f})".format), fill_value="")
@@ -747,9 +811,9 @@ cells = cells.join(with_mean(placed).map("{:.1f}".format).add_suffix(", noise pl
 cells.reindex([*FIELD, "mean"]).fillna("")
 
 # %% [markdown]
-# The prior does much of this work: in a thousand texts the evidence is often flat, and the prior's $0.45 \sqrt N$ was set with
-# these corpora in view. It does harm where a few thousand texts hold very many classes, as in Tweet and Banking77: if you expect
-# that, give $K$. In the larger benchmarks the evidence counts for more. We compare runs with the same seed.
+# The prior does much of this work: with only a thousand texts the evidence often favours no $K$, and the prior's centre, $0.45 \sqrt N$, was set with
+# these corpora in view. The prior does harm where a few thousand texts hold very many classes, as in Tweet and Banking77: if you expect
+# that, give $K$. In the larger benchmarks the evidence counts for more. The next table compares runs on them that have the same seed.
 
 # %% tags=["hide-input"]
 auto = runs["auto_k"].set_index("corpus")
@@ -774,12 +838,12 @@ table.round(1)
 # some tuning. And the TF-IDF module costs time and memory that an encoder alone does not. The `fast` preset eases the first and the
 # last, and has one set of rates for every corpus.
 #
-# This chapter has its own. The baselines' schedules are short, and the side studies have one seed. The three
+# This chapter has limitations of its own. The baselines' schedules are short, and the side studies have one seed. The three
 # GoogleNews corpora share their stories, so intervals over corpora are somewhat too narrow. ACC assumes that the collectors'
-# classes are the one right grouping, which [chapter 12](12_guiding_the_clusters.ipynb) gives up.
+# classes are the one right grouping, an assumption that [chapter 12](12_guiding_the_clusters.ipynb) gives up.
 #
-# **What was not run.** One fine-tuned run takes a CPU hours, so fine-tuning on the seven corpora other than Tweet, and the paper's Table 2
-# with fine-tuning, are not tested. Neither are the claims of its Tables 4, 5, 6 and 9, which chapter 14 repeats only with our default, on one corpus
+# **What was not run.** One fine-tuned run takes hours on a CPU. We therefore did not fine-tune as published on the seven corpora other than Tweet, nor repeat the paper's Table 2
+# with fine-tuning, nor run `full` on samples of Biomedical and AgNews. Nor do we test the claims of its Tables 4, 5, 6 and 9, which [the appendix](14_further_results.ipynb#the-papers-smaller-tables) repeats only with our default, on one corpus
 # each and without XLNet. The tables leave out the rows and columns that have no run.
 
 # %% tags=["hide-input"]
@@ -821,9 +885,13 @@ pd.DataFrame(inventory, ["runs stored", "runs defined", "CPU minutes of those st
 # %% tags=["hide-cell"]
 if not retrain:
     assert abs(over_paper.mean()) < 1.5 and acc.loc[MEAN, "COTC"] > acc.loc[MEAN, "BERTopic"] + 5
+    assert all(new_leads[peer].sign == 0 < new_leads[peer].mean < 3 for peer in ("BERTopic", new_best))
+    assert "Smoothed" in new_best and (new_acc.max(axis=1) - new_acc["COTC"]).max() < 3
+    assert list(new_worth[list(LEFT_OUT)].index[new_worth[list(LEFT_OUT)] < -2]) == ["no_smoothing"]
+    assert new_worth["plain"] > -1 and new_placed["EVoC"] > new_auto["COTC, K chosen"]
     assert field_lead.sign == 1 and len(behind) == 8 and -3.5 < behind.mean() < -2.5
     assert abs((older.loc["RSTC"] - older.loc["K-Means"]).mean()) < 1
-    assert 0 < mean_acc["COTC"] - mean_acc["RSTC from our start"] < 1.5 and our_start.mean() > 10
+    assert 0 < mean_acc["COTC"] - mean_acc[OUR_RSTC] < 1.5 and our_start.mean() > 10
     assert free_sizes.min() < -2 and free_sizes.max() > 2
     assert start_lead > 5 * trained["ACC"] > 0
     assert 0 < climb < their_climb / 2 and runner_up == "GMVAE"
@@ -867,6 +935,7 @@ if not retrain:
 # %% tags=["hide-input"]
 calls = pd.Series([row[1].strip("*") for row in claims]).value_counts()
 say(
+    f"- On four held-out corpora, COTC's ACC differs from BERTopic's by {new_leads['BERTopic']:.1f} points. Judge a default on corpora that did not shape it.\n"
     f"- With one default and a frozen encoder, COTC's mean ACC differs from its paper's by "
     f"{over_paper.mean():+.1f} points, from BERTopic's by {(acc['COTC'] - acc['BERTopic'])[MEAN]:+.1f}, and from the "
     f"strongest baseline's, {runner_up}, by {mean_acc['COTC'] - mean_acc[runner_up]:+.1f}.\n"
@@ -875,7 +944,7 @@ say(
     f"- Measure a method against its own starting point and on its paper's encoder: here training adds "
     f"{trained['ACC']:.1f} points, and the newer encoder {owed.mean():.1f}.\n"
     "- Training mends scattered mistakes by learning from neighbours, and the encoder's own neighbours serve about as well as TF-IDF's.\n"
-    "- In the initial partition, fusion, smoothing and gap linkage pay, and the threshold between even and uneven sizes is a cliff.\n"
+    "- In the initialisation, fusion, smoothing and gap linkage pay, and the threshold between even and uneven sizes is a cliff.\n"
     f"- The verdicts on {len(claims)} claims are: "
     + ", ".join(f"*{call}* ({count})" for call, count in calls.items())
     + f".\n- Choosing the number of clusters from the texts costs {auto_loss.mean():.1f} points of ACC on the field corpora, "

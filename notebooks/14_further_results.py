@@ -17,8 +17,8 @@
 #
 # *Run time: about 20 seconds on one CPU core.*
 #
-# This appendix to [chapter 6](06_cotc_benchmarks.ipynb) holds its smaller studies. They show how our default behaves, and test no
-# claim of the paper. As there, every figure is read from a record, **a figure in square brackets is quoted from Li et al. (2024)**, and
+# This appendix to [chapter 6](06_cotc_benchmarks.ipynb) holds its smaller studies. They show how the method behaves, and no
+# verdict rests on them. As there, every figure is read from a record, **a figure in square brackets is quoted from Li et al. (2024)**, and
 # a method is given the true number of classes and a frozen all-MiniLM-L6-v2 unless a section says otherwise.
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
@@ -58,7 +58,7 @@ from shorttext_book.experiments.studies import CORPORA, FIELD_CORPORA
 # fmt: off
 OWN_STUDIES = [
     "benchmark", "baselines", "equal_budget", "sensitivity", "case_study", "word_features", "base_models", "rstc_encoders",
-    "noise", "zero_shot", "field", "field_sizes", "auto_k", "speed", "field_encoder", "encoders",
+    "noise", "zero_shot", "field", "field_sizes", "auto_k", "speed", "field_encoder", "encoders", "ablation_paper_start",
 ]
 # fmt: on
 check_parameters(
@@ -102,8 +102,8 @@ say(f"{machines_of(runs)} CPUs round differently, which acts like another seed."
 # %% [markdown]
 # ## With the same budget
 #
-# Would the baselines catch up with more time? They train for a few hundred steps in chapter 6. On two corpora we lengthen the schedule of every baseline that has
-# one until it takes as long as COTC, or longer. The seed is the same throughout.
+# Would the baselines catch up if they had more time? In chapter 6 they train for only a few hundred steps. On two corpora, we
+# lengthen the training of each baseline until it takes at least as long as COTC's. All runs have the same seed.
 
 # %% tags=["hide-input"]
 longer = runs["equal_budget"]
@@ -129,16 +129,41 @@ show_figure(
 moved = (long_acc - usual_acc).stack()
 say(
     f"The longer schedules change ACC by {moved.mean():+z.1f} points on average, from {moved.min():+.1f} to "
-    f"{moved.max():+.1f}. COTC minus the best of them: {listed(cotc_acc - long_acc.max())}."
+    f"{moved.max():+.1f}. COTC's ACC minus that of the best longer run is as follows: "
+    f"{listed(cotc_acc - long_acc.max())}."
 )
+
+# %% [markdown]
+# ## Three objectives, and two ways to sum over clusters
+#
+# [Chapter 2](02_derivation.ipynb) derived three ways to train the two modules: in turns (eq 10 and 18), on the sum of
+# their losses (eq 19), and on the unified bound (eq 22). The paper prefers the last, and says that it gives sharper
+# probabilities. It also estimates the sum over clusters by Gumbel-Softmax, where we take it exactly. These runs
+# belong to [chapter 6's ablation](06_cotc_benchmarks.ipynb#the-ablation-in-the-paper), and begin from the paper's initialisation.
+
+# %% tags=["hide-input"]
+OBJECTIVES = {
+    "Alternating": "Alternating (eq 10, 18)",
+    "Align": "Align: the sum of the losses (eq 19)",
+    "Joint": "Joint: unified (eq 22), exact sum",
+    "Gumbel": "Gumbel: unified (eq 22), Gumbel-Softmax",
+}
+SHOWN = {"acc": "ACC", "nmi": "NMI", "encoder_confidence": "largest probability"}
+objectives = runs["ablation_paper_start"].groupby("label")[list(SHOWN)].mean().loc[list(OBJECTIVES)]
+say(
+    f"Over the eight corpora, the four lie within {np.ptp(objectives['acc']):.1f} points of ACC. The last column is the mean of each "
+    "text's largest probability: the sharper the assignments, the nearer it is to 1."
+)
+objectives.round({"acc": 1, "nmi": 1}).round(3).rename(index=OBJECTIVES, columns=SHOWN).rename_axis(None)
 
 # %% [markdown]
 # ## Sensitivity
 #
 # The paper's Figures 3, 5 and 6 vary the number of neighbours $L$, the weight $\lambda_1$ of the ELBO and the Gumbel
-# temperature $\tau_g$. We vary each in the default, on Tweet with one seed. The initial partition has a graph of its own,
-# so none of them changes it; at $L = 0$ (the stars) the modules exchange no neighbours.
-# The *precision* of the neighbours is the share of the TF-IDF module's links that join two texts of one class.
+# temperature $\tau_g$. We vary each of them in turn, on Tweet with one seed, and keep our default for everything else. None
+# of the three affects the initialisation, which builds a graph of its own. At $L = 0$ the modules exchange no neighbours, and
+# at $\tau_g = 0$ the sum over clusters is exact; the figure marks these two runs with stars. The *precision* of the
+# neighbours is the share of the TF-IDF module's links that join two texts of the same class.
 
 # %% tags=["hide-input"]
 varied = runs["sensitivity"].copy()
@@ -177,8 +202,8 @@ show_figure(
 largest = varied.groupby("setting")["change"].agg(lambda changes: changes.abs().max())
 say(
     f"The three panels of ACC share one scale. The largest change is {largest['L']:.1f} points for $L$, "
-    f"{largest['λ1']:.1f} for $\\lambda_1$ and {largest['τg']:.1f} for $\\tau_g$, where zero is the exact sum. "
-    f"The corpora recorded are {names(default.index)}."
+    f"{largest['λ1']:.1f} for $\\lambda_1$ and {largest['τg']:.1f} for $\\tau_g$. "
+    f"The study is recorded on {names(default.index)}."
 )
 
 # %% tags=["hide-input", "hide-output"]
@@ -192,9 +217,10 @@ varied.pivot_table(["acc", "nmi", "precision"], ["setting", "value"], "corpus").
 # The paper's Figures 4 and 7 map SearchSnippets and StackOverflow, and its Tables 3 and 8 list their keywords. Below, the
 # same 2,000 texts are mapped by t-SNE from the encoder's embeddings and from COTC's representation, coloured by true class.
 #
-# The stars repeat the paper's Figure 1: a text (the large star) and its three nearest neighbours by TF-IDF, all of one
-# class, which the encoder finds unlike. So as not to pick a flattering example, we take all such quartets, keep the
-# twentieth that the encoder scatters most, and show the middle one of those.
+# The stars repeat the example of the paper's Figure 1. They mark a *quartet*: a text (the large star) and its three nearest
+# neighbours by TF-IDF, all four of the same class. The paper's point is that an encoder can place such texts far apart. To
+# avoid choosing a flattering example, we rank all quartets by how far apart the encoder places them, call the top 5% the
+# *scattered* quartets, and show the median one of these.
 
 # %% tags=["hide-input"]
 from shorttext_book.chapters.plots import plot_map
@@ -212,8 +238,8 @@ show_figure(
 )
 
 # %% [markdown]
-# COTC draws islands where the encoder has a continent. That alone proves nothing, since training on pseudo-labels
-# separates wrong clusters as cleanly as right ones: look at how pure each island's colour is. Here are StackOverflow's four
+# COTC separates groups that run into each other in the encoder's map. That alone proves nothing, since training on pseudo-labels
+# separates wrong clusters as cleanly as right ones. What counts is whether each group has one colour. Here are StackOverflow's four
 # starred texts, with the cluster that each method gives them:
 
 # %% tags=["hide-input"]
@@ -245,8 +271,8 @@ say(
 )
 
 # %% [markdown]
-# And the five best keywords of each cluster. They come from the fit alone; the last two columns say which true class is
-# commonest in the cluster, and how common.
+# The folded tables give the five best keywords of each cluster. The keywords come from the fit alone. The last two columns name
+# the true class that is commonest in the cluster, and give its share of the cluster.
 
 # %% tags=["hide-input", "hide-output"]
 for name, case in cases.iterrows():
@@ -269,9 +295,9 @@ for name, case in cases.iterrows():
 # %% [markdown]
 # ## The paper's smaller tables
 #
-# **In place of TF-IDF** (Table 4). On Tweet, we give the VAE and the initial partition raw counts, and then the mean of word vectors that
-# were trained on the corpus. Eq 46 decodes the *set* of non-zero entries, which for a dense vector is all of them, so for Word2Vec
-# our decoder is Gaussian. The paper does not say what its decoder is there.
+# **In place of TF-IDF** (Table 4). On Tweet, we replace TF-IDF, in the VAE and in the initialisation, first by raw word counts and then by
+# the mean of Word2Vec vectors that were trained on the corpus. The decoder of equation 46 predicts which entries of a vector are
+# not zero, which makes no sense for a dense vector, so for Word2Vec we use a Gaussian decoder. The paper does not say what it uses.
 
 # %%
 theirs_4 = quoted(4)
@@ -279,8 +305,8 @@ show(beside_paper(runs["word_features"], "acc", theirs_4, theirs_4.index, theirs
 
 # %% [markdown]
 # **Encoders that were not trained for sentences** (Table 5). The paper says that RSTC depends on a good encoder, while COTC can lean
-# on its words. We repeat it on Tweet, with the mean of each model's last layer, frozen. That is a harder test than the paper's,
-# in which fine-tuning can mend a poor encoder, and our RSTC follows a simplified recipe.
+# on its words. We repeat the test on Tweet, and take the mean of each frozen model's last layer as the embedding. That is a
+# harder test than the paper's, in which fine-tuning can mend a poor encoder. Our RSTC here also follows a simplified recipe.
 
 # %%
 based = pd.concat(
@@ -292,16 +318,16 @@ show(beside_paper(based, "acc", quoted(5), quoted(5).index, ["tweet"]).replace("
 # %% [markdown]
 # **Texts that do not belong** (Table 6). Titles from Biomedical are added to StackOverflow, and $K$ stays 20. We fit on all the texts
 # and score the original ones; the paper does not say whether it counts the intruders as errors. Once there are enough of them,
-# they can take a cluster of their own and leave two tags to share one, which costs a twentieth at a stroke. For your own data,
+# they can take a cluster of their own. Two of the 20 tags must then share a cluster, which costs about five points of ACC. For your own data,
 # allow a few more clusters than the topics that you expect.
 
 # %%
 show(beside_paper(runs["noise"], "acc", quoted(6), quoted(6).index, ["stackoverflow"]).T)
 
 # %% [markdown]
-# **Asking a language model** (Table 9). It is given the four class names of AgNews and picks one. That is no longer clustering,
-# since the names are most of the answer. Ours is flan-t5-base on 1,000 texts, and AG News is among the tasks that it was tuned
-# on; the paper's is Qwen2-7B-Instruct.
+# **Asking a language model** (Table 9). The model is given a text and the four class names of AgNews, and picks one. That is
+# classification and not clustering, since the names are most of the answer. The paper uses Qwen2-7B-Instruct. We use flan-t5-base
+# on 1,000 texts, which has the advantage that AG News is among the tasks that it was tuned on.
 
 # %%
 asked = pd.concat([cotc, runs["zero_shot"].assign(label="Zero-shot")])
@@ -310,7 +336,8 @@ show(beside_paper(asked, "acc", quoted(9), quoted(9).index, ["agnews"]).T)
 # %% [markdown]
 # ## Forcing even or uneven clusters
 #
-# Chapter 6 compares the two recipes before any training. Here are whole fits, with one seed and `cluster_sizes` set each way.
+# [Chapter 6](06_cotc_benchmarks.ipynb#even-or-uneven) compares the even and the uneven initialisation before any training. The
+# table gives the ACC of whole fits, with one seed and with `cluster_sizes` set each way.
 
 # %% tags=["hide-input"]
 forced = runs["field_sizes"]
@@ -319,7 +346,8 @@ with_mean(grid_of(forced, "acc", ["Even", "Uneven"], list(forced["corpus"].uniqu
 # %% [markdown]
 # ## The evidence for each number of clusters
 #
-# With `n_clusters="auto"`, COTC scores each $K$ as [chapter 5](05_cotc.ipynb) describes. These are its curves on the benchmarks.
+# With `n_clusters="auto"`, COTC gives each $K$ a score and takes the best, as the
+# [appendix on its settings](15_cotc_settings.ipynb#choosing-the-number-of-clusters) describes. These are the scores on the benchmarks.
 
 # %% tags=["hide-input"]
 auto, given = runs["auto_k"].set_index("corpus"), cotc.query("seed == 0").set_index("corpus")
@@ -344,8 +372,8 @@ show_figure(
 )
 
 # %% [markdown]
-# A sharp peak means that the texts have one natural number of groups. Where the curve has several, the labels name
-# just one of the good answers: news can be sorted by section, or by story.
+# A sharp peak means that the texts have one natural number of groups. Where the curve has several peaks, the true classes
+# are just one of several good groupings: news can be sorted by section, or by story.
 
 # %% [markdown]
 # ## Time and memory
@@ -410,6 +438,6 @@ display(with_spread(means.dropna(axis=1, how="all"), spreads))
 
 
 # %% [markdown]
-# The smallest stays the default, for small corpora too. The larger one is five times the download, multiplies the time for every
-# later `predict`, and reads only English; and a file's clusters would change in kind as it grew past some size. If your texts
+# The smallest encoder is the default, even for small corpora. The largest is five times the download, slows every later
+# `predict`, and reads only English. Choosing the encoder by the size of the corpus would also change a file's clusters abruptly as it grew. If your texts
 # differ in fine shades of meaning and you have a GPU or few texts, pass `encoder="all-mpnet-base-v2"` and compare the clusters.
