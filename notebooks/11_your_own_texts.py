@@ -90,7 +90,7 @@ label_column = None  # a column of known categories, used only to score the them
 mask = False  # hide e-mail addresses and long numbers
 verbatim = False  # True skips the guard against spreadsheet formulas in clusters.csv
 
-# Steering
+# Guiding the themes
 themes = None  # a codebook: a file, or "Parking, Food, Waiting time"
 multi_label = False  # let a text have several themes, or none
 answers_path = None  # questions.csv or clusters.csv with your labels, or a list of files
@@ -199,9 +199,9 @@ if options.input_path is None:
 # note, and if it cannot decide, it stops and lists the choices.
 #
 # `COTC` is the clustering method. It represents each text in two ways: by the words that it contains, and by an
-# *embedding*, a vector in which a pretrained network called the *encoder* summarises its meaning. It clusters both
-# representations and trains the two clusterings to agree, as [chapter 5](05_cotc.ipynb) explains. The first run
-# downloads the encoder.
+# *embedding*, a vector in which a pretrained network called the *encoder* summarises the text's meaning. COTC clusters
+# the texts in both representations and trains the two clusterings to agree, as [chapter 5](05_cotc.ipynb) explains. The
+# first run downloads the encoder.
 #
 # In the next cell, `run_job` carries out these steps with the parameters above. It checks every parameter before it
 # starts to fit.
@@ -225,7 +225,8 @@ if model_path and (job.labels or discover):
 # Real exports contain HTML, e-mail signatures and responses such as "n/a", which would form clusters of their own. The
 # model therefore removes markup and repeated passages before it reads a text. It also sets aside every
 # **non-response**, a text that says nothing, and gives it the cluster number -1. Your own table keeps every text
-# unchanged. Check below that these are the texts that you meant, and that nothing you need was left out.
+# unchanged. The next cell shows the first five texts before and after cleaning. Check that they come from the column
+# that you meant, and that nothing you need was left out.
 
 # %%
 import pandas as pd
@@ -268,9 +269,9 @@ else:
 
 # %% [markdown]
 # A higher score is better, but the highest point of the curve can be an accident of the sample. COTC therefore takes a
-# weighted average in which high scores count most, so its choice need not lie on a peak. If the curve has a plateau or
-# several peaks, all the numbers there are reasonable. Choose the one that suits your purpose, and run the chapter
-# again with that number as `n_clusters`.
+# weighted average of the numbers that it tried, in which those with high scores count most, so its choice need not lie
+# on a peak. If the curve has a plateau or several peaks, all the numbers there are reasonable. Choose the one that
+# suits your purpose, and run the chapter again with that number as `n_clusters`.
 #
 # If some of your rows already have a category, set `label_column` to score the themes against it. The fit never sees
 # that column. Clustering accuracy (ACC) pairs each theme with a different category and counts the texts that match, so
@@ -291,8 +292,8 @@ else:
 # ## Steer it from a spreadsheet
 #
 # The themes that your team wants are only one of many ways to group its texts, and no method can guess which one you
-# have in mind. You can tell the model in two spreadsheets. Each row in them has a key that identifies it, so you can
-# sort and filter them freely.
+# have in mind. You can tell the model by editing the list of themes and by labelling rows, each in a spreadsheet of its
+# own. Every row in these sheets has a key that identifies it, so you can sort and filter them freely.
 #
 # **The codebook** is the list of themes. If you already know your themes, set `themes` to their names, or to a file
 # that has one name on each line, optionally with a description. Otherwise, edit the draft in `codebook.csv`:
@@ -303,8 +304,9 @@ else:
 #
 # Then run the chapter again with the edited file as `themes` and the saved model as `model_path`.
 #
-# **A label** is the theme that you give to one row. The model picks the rows whose labels would teach it most, which
-# is called *active learning*, and writes them to `questions.csv`. These are the first five.
+# **A label** is the theme that you give to one row. The model picks the rows whose labels would teach it most, which is
+# called *active learning*. We call these rows its *questions*, and it writes them to `questions.csv`. Here are the
+# first five.
 
 # %%
 from shorttext_core.report.result_tables import question_sheet
@@ -328,10 +330,10 @@ show(question_sheet(job.findings)[["text", "your_theme", "best_guess"]].head(5))
 #
 # ## Steer it in the notebook
 #
-# With `review = True`, the next cell shows a widget that asks you to label one text at a time, and learns as you go.
-# It needs the package's `review` extra. The widget saves each label at once in `labels.csv`, which you can pass as
-# `answers_path` in a later run. If you use it for an audit, which the next section explains, those labels go into
-# `labels-audit.csv`, which you can pass as `audit_path`.
+# With `review = True`, the next cell shows a widget that asks you to label one text at a time, and the model learns as
+# you go. The widget needs the optional dependencies in the package's `review` extra. It saves each label at once in
+# `labels.csv`, which you can pass as `answers_path` in a later run. If you use the widget for an audit, which the next
+# section explains, those labels go into `labels-audit.csv`, which you can pass as `audit_path`.
 
 # %%
 from IPython.display import display
@@ -379,11 +381,11 @@ else:
 # more themes. If you name them in `breakdown_column`, the report counts the praise and the complaints within each of
 # the other themes.
 #
-# Our example is feedback from patients, which NHS England's pxtextmining project published (MIT licence) together with
-# the themes that its coders gave to each response. The coders stand in for you: the function `fill_in` types their
+# Our example is feedback from patients, published by NHS England's pxtextmining project (MIT licence). The project's
+# *coders*, people who read each response and gave it its themes, stand in for you: the function `fill_in` types their
 # labels into a sheet. They also rated each response on a five-point scale, and we count the two positive ratings as
-# Praise and the two negative ones as Complaint. We start from the codebook, label two sheets of 100 questions, and
-# finish with an audit.
+# Praise and the two negative ones as Complaint. We start from their codebook, label two sheets of 100 questions each,
+# and finish with an audit.
 
 # %%
 import tempfile
@@ -450,11 +452,14 @@ if counts is not None:
 # %% [markdown]
 # ## Topics
 #
-# A *topic model* needs no labels to show that a text mixes subjects, as "the parcel was late and no refund came" does.
-# If you set `n_topics`, the topic model LCSNTM ([chapter 8](08_lcsntm.ipynb)) estimates each text's mixture of topics,
-# and `clusters.csv` gets a column with the weight of each topic. If you also set `imagine = True`, a language model
-# first extends each text ([chapter 7](07_imagination.ipynb)). That is by far the slowest step, so try without it
-# first. The topic model then reads only the short text, and is the variant that this book calls CTM+.
+# A *topic model* describes each text as a mixture of *topics*, each of which is a distribution over words. It needs no
+# labels to show that a text mixes subjects, as "the parcel was late and no refund came" does. If you set `n_topics`,
+# the topic model LCSNTM ([chapter 8](08_lcsntm.ipynb)) estimates each text's mixture, and `clusters.csv` gets a column
+# with the weight of each topic.
+#
+# If you also set `imagine = True`, a language model first extends each text ([chapter 7](07_imagination.ipynb)). This
+# is by far the slowest step, so try without it first. Without `imagine`, the topic model reads only the short text, and
+# is the variant that this book calls CTM+.
 
 # %% tags=["hide-input"]
 if job.topics:
@@ -496,7 +501,8 @@ if chapter.on_colab():
 # %% [markdown]
 # ## Summary
 #
-# - From one file, the job makes a report, a copy of your table with its themes, three sheets to edit and a model.
+# - From one file, the job makes a report, a copy of your table with each row's theme, a model, and three sheets for you
+#   to edit: the codebook, the questions and the audit.
 # - Which themes are right is partly your choice. You express it in the codebook and in your labels, and the model
 #   keeps both.
 # - The shares are unchecked estimates until an audit has corrected them and given them intervals.
@@ -524,7 +530,7 @@ if chapter.on_colab():
 #
 # </details>
 #
-# **2.** Give one text a theme of its own. How many others follow it, and from which themes?
+# **2.** Label one text with a new theme. How many other texts move to that theme, and which themes do they leave?
 #
 # <details><summary>Solution</summary>
 #
