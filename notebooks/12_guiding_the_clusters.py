@@ -17,16 +17,19 @@
 #
 # *Run time: about a minute on one CPU core.*
 #
-# A set of texts can be grouped in many right ways. Patients' comments fall into groups by ward, by mood and by
-# complaint, and nothing in the texts says which of these the team wants. The team has to say so. It can name its
-# **themes**, and it can **label** some rows by writing their themes beside them. A comment often has several themes, as
-# in "The nurses were kind, but I waited four hours", and a clustering cannot say that at all.
+# A set of texts can be grouped in many valid ways. Patients' comments fall into groups by ward, by mood and by
+# complaint, and nothing in the texts says which grouping a team wants. An analyst on the team has to say so. She can
+# name the **themes**, whose list is called the **codebook**, and she can **label** some rows by writing their themes
+# beside them. A comment also often has several themes, as in "The nurses were kind, but I waited four hours", whereas a
+# clustering puts each text in exactly one group.
 #
-# Neither paper offers this, so the model of this chapter, `ThemeModel`, is our own. It is one function from a text to the
-# probabilities of its themes, learned from the names, from the labels and, as a first draft, from COTC's clusters. We
-# derive that function, choose which rows to label, and measure how often the result is right.
-# [Chapter 11](11_your_own_texts.ipynb) runs the same loop from a spreadsheet, and
-# [chapter 13](13_shares_and_intervals.ipynb) turns its probabilities into shares with intervals.
+# Neither of the two papers behind this book takes such guidance, so the model of this chapter, `ThemeModel`, is our
+# own. It is a function from a text to the probabilities of its themes. It learns from the themes' names and from the
+# labels, and it can start from the clusters of COTC ([chapter 5](05_cotc.ipynb)), which we then call the **draft**. We
+# derive the function, choose which rows to label, and measure how often the result is right.
+# [Chapter 11](11_your_own_texts.ipynb) shows how to guide the model from a spreadsheet, and
+# [chapter 13](13_shares_and_intervals.ipynb) uses its probabilities to estimate each theme's **share**, the fraction of
+# the texts that have it.
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -51,7 +54,7 @@ if "google.colab" in sys.modules and not importlib.util.find_spec("shorttext_cor
     subprocess.run([sys.executable, "-m", "pip", "install", "-q", wheel], check=True)
 
 # %% tags=["parameters"]
-corpus_name = "hint3_curekart"  # of the live examples; the measurements come from stored runs
+corpus_name = "hint3_curekart"  # for the examples; the measurements come from stored runs
 seed = 0
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
@@ -83,9 +86,10 @@ records = Records()
 # %% [markdown]
 # ## The loop
 #
-# We start from the names of the themes, let the model ask about some rows, label those, and repeat. The corpus's true
-# classes play the analyst. We keep a quarter of the texts from the model, and score it on those alone. The default corpus
-# holds real messages to a shop's chatbot (Arora et al., 2020), each with one theme.
+# We start from the names of the $K$ themes. The model then chooses some rows, which we call its *questions*. We label
+# those rows, update the model, and repeat. In this chapter the corpus's true classes stand in for the analyst's labels.
+# We hold out a quarter of the texts, which the model never sees, and measure its accuracy on those alone. The default
+# corpus holds real messages to a shop's chatbot (Arora et al., 2020), each with one theme.
 
 # %%
 from shorttext_core import ThemeModel
@@ -115,72 +119,91 @@ for n in (2 * K, K, K):
 pd.DataFrame({"Accuracy on unseen texts": progress}).rename_axis("Labels").round(2).T
 
 # %% [markdown]
-# With `multi_label=True` the loop is the same, and a label is a list of all the themes of its text. The rest of the
-# chapter explains what `update` and `questions` do. Here is the whole method first.
+# With `multi_label=True`, a text can have several themes. The loop is the same, but a label is a list of all the themes
+# of its text. The rest of the chapter explains what `update` and `questions` do, starting with an outline of `update`.
+#
+# The model learns from a **pool**, which is a random sample of at most 4,000 texts together with the labelled ones. The
+# time and memory that learning takes therefore depend on the size of the pool, however large the corpus is.
 #
 # > **Algorithm: the theme model**
 # >
-# > **Input:** a pool of texts, the themes' names, labels $y_a$ for some rows $a \in A$, and perhaps a draft.
+# > **Input:** a pool of texts, the themes' names, a set $A$ of rows with their labels $y_a$, and optionally a draft.
 # >
-# > 1. Describe each text by its embedding, its runs of letters and its neighbours in the pool, and so define how alike
-# >    two texts are (equation 1).
-# > 2. Give each text a prior score $m(x)$ for each theme, from the theme's name and from the draft.
-# > 3. Correct the prior by the labels of similar texts, with a Gaussian process (equation 2).
+# > 1. Represent each text by its embedding, its character n-grams and its neighbours in the pool, and use these to
+# >    define the similarity of two texts (equation 1).
+# > 2. Give each text $x$ a prior score $m(x)$ for each theme, from the theme's name and from the draft.
+# > 3. Correct the prior score with the labels of similar texts, using a Gaussian process (equation 2).
 # > 4. Score each labelled text as if its own label were missing (equation 3).
-# > 5. On those scores, fit the link that turns a score into a probability: a logistic function for several themes a text
-# >    (equation 4), or a softmax after self-training for one (equation 5).
+# > 5. On those scores, fit a *link function* that turns a score into a probability. It is a logistic function if a text
+# >    can have several themes (equation 4), and a softmax if each text has one (equation 5).
 # >
-# > **Output:** a function from any text to its probabilities. A labelled text keeps its label.
-#
-# The **pool** is a random sample of at most 4,000 texts, together with the labelled ones. Every step costs time and
-# memory in proportion to the pool, however large the corpus is.
+# > **Output:** a function from any text to the probabilities of its themes. A labelled text keeps its label.
 #
 # ## From labels to scores
 #
 # ### How alike two texts are
 #
-# Let $b(x)$ be the embedding of a text, centred and scaled to unit length. Two more descriptions make up for what the
-# encoder misses. The vector $t(x)$ has a 1 for each run of three to five letters in the text, which matches names, codes
-# and misspellings that the encoder has never met. The vector $s(x)$ is the text's embedding and spelling averaged with
-# those of its nearest neighbours in the pool, as in the initialisation of [chapter 5](05_cotc.ipynb). Our measure of
-# likeness, the **kernel**, adds three terms:
+# We represent a text $x$ by three vectors. The second and third make up for what the pretrained encoder misses.
+#
+# - $b(x)$ is the text's embedding, from which we subtract the pool's mean before scaling it to unit length.
+# - $t(x)$ has a 1 for each *character n-gram* in the text, that is, each run of three to five letters. It matches
+#   names, product codes and misspellings that the encoder has never seen.
+# - $s(x)$ is the *smoothed* vector. It joins the embedding to a compressed form of the n-grams, and averages the result
+#   with those of the text's nearest neighbours in the pool, as in the initialisation of [chapter 5](05_cotc.ipynb).
+#
+# The similarity of two texts $x$ and $x'$ is called the **kernel**. We write $b$ for $b(x)$, $b'$ for $b(x')$, and so
+# on. Our kernel is a sum of three terms:
 #
 # $$\kappa(x, x') = \underbrace{e^{\bar c - 1}}_{\text{same subject}}
 #   + \underbrace{\lambda\, t^\top t'}_{\text{same words}}
 #   + \underbrace{\nu\, c\,(1 + c) / 2}_{\text{paraphrase}}. \tag{1}$$
 #
-# Here $c = b^\top b'$ is the cosine of the embeddings, and $\bar c$ is a weighted mean of $c$ and $s^\top s'$. The third
-# term matters little until there is a draft, and we return to it then.
+# Here $c = b^\top b'$ is the cosine of the embeddings, $\bar c$ is a weighted mean of $c$ and $s^\top s'$, and
+# $\lambda$ and $\nu$ are positive weights. The third term matters little unless there is a draft, so we return to it in
+# the section on drafts.
 #
-# A text of the pool is never its own neighbour. It is therefore described exactly as a new text would be, which will
-# matter when we compare two months.
+# A text in the pool never counts as its own neighbour. It is therefore represented exactly as a new text would be,
+# which will matter when we compare this month's texts with next month's.
 #
 # ### A name is a prior
 #
-# A theme's name is a short text too, so the encoder can read it, with its description if it has one. The prior score
-# $m_k(x)$ rises with the cosine between the text and the name of theme $k$, and with the runs of letters that they share.
-# Names differ from texts in style: "Parking" is nearer to "Food" than to "I could not find a space". So we centre the names
-# on their own mean, and the texts on theirs.
+# Before any row is labelled, all that we know about a theme is its name. The name is a short text too, so the encoder
+# can embed it, together with the theme's description if there is one. The **prior score** $m_k(x)$ rises with the
+# cosine between the text $x$ and the name of theme $k$, and with the n-grams that the two share.
+#
+# Names differ from texts in style, and their embeddings show it: "Parking" is nearer to "Food" than to "I could not
+# find a space". To remove this difference, we subtract the names' mean from each name, just as we subtract the texts'
+# mean from each text.
 #
 # ### The Gaussian process
 #
-# For each theme we want a score $f(x)$ that is near 1 where the theme applies and near 0 elsewhere. We assume that similar
-# texts have similar scores, and a **Gaussian process** says just that: the scores of any set of texts are jointly Gaussian,
-# with the mean $m$ and the covariance $\kappa$. The labels $y_A$ are observations of $f$ with a little noise, of variance
-# $\sigma^2$. Conditioning a Gaussian on them gives the posterior mean
+# Take one theme, so that we can drop the index $k$. We want a score $f(x)$ that is near 1 if the theme applies to $x$
+# and near 0 if it does not. We assume that similar texts have similar scores. A **Gaussian process** makes this
+# assumption precise: the scores of any set of texts are jointly Gaussian, each score has the mean $m(x)$, and two
+# scores have the covariance $\kappa(x, x')$.
+#
+# The label $y_a$ is 1 if row $a$ has the theme and 0 otherwise. We treat it as an observation of the score $f(x_a)$,
+# with a little Gaussian noise of variance $\sigma^2$. Let the vectors $y_A$ and $m(A)$ hold the labels and the prior
+# scores of the labelled rows. Let the matrix $\kappa(A, A)$ hold the kernel between those rows, and the row vector
+# $\kappa(x, A)$ the kernel between $x$ and each of them. The labels and the score of $x$ are jointly Gaussian, so the
+# standard formula for conditioning a Gaussian gives the score's mean after seeing the labels. We take this *posterior
+# mean* as our score:
 #
 # $$f(x) = m(x) + \kappa(x, A)\,\alpha, \qquad \alpha = C^{-1} (y_A - m(A)), \qquad C = \kappa(A, A) + \sigma^2 I. \tag{2}$$
 #
-# In words, $y_A - m(A)$ is how much each label surprises the prior. The weights $\alpha$ are what is left of each surprise
-# once the other labels have explained what they can, and each text receives them in proportion to its likeness. All themes
-# share the matrix $C$, so one solve serves them all.
+# In words, $y_A - m(A)$ is the prior's error on each labelled row. Multiplying by $C^{-1}$ turns the errors into
+# weights $\alpha$, and keeps similar labelled rows from correcting the same error twice. Each text then adds these
+# weights to its prior score, in proportion to its similarity to each labelled row. The matrix $C$ is the same for all
+# themes, so we only have to factorise it once.
 #
-# The same matrix tells us how well the model does on texts that it has not seen. If we left out the label of row $a$ and
-# solved again, its score would be
+# The same matrix tells us how well the model does on texts whose labels it has not seen. If we left out the label of
+# row $a$ and solved equation 2 again, that row would get the following **leave-one-out score**, which exercise 2
+# derives:
 #
 # $$f_{-a}(x_a) = y_a - \alpha_a \,/\, (C^{-1})_{aa}. \tag{3}$$
 #
-# The cell below computes equations 2 and 3 with no names, so that $m = 0$, and checks both.
+# The next cell computes equations 2 and 3 without the names, so that $m = 0$. It checks equation 3 by really leaving
+# out the first label, and checks that the scores of the labelled rows are close to their labels.
 
 # %%
 from shorttext_core.text.encoders import embed
@@ -205,32 +228,47 @@ np.testing.assert_allclose(f[A], y, atol=0.2)
 # %% [markdown]
 # ## From scores to probabilities
 #
-# A score is not yet a probability. The model is **calibrated** if, of all the statements that it makes with probability
-# 0.8, about 80% are true. We cannot calibrate on the labelled texts' own scores, because $f$ fits them almost perfectly.
-# The left-out scores of equation 3 are honest, so we fit the link to those.
+# A score is not yet a probability, and we want probabilities that can be taken at face value. The model is
+# **calibrated** if, for example, about 80% of the statements that it makes with probability 0.8 are true. We cannot
+# calibrate it on the labelled texts' own scores, because $f$ fits their labels almost perfectly and would seem never to
+# be wrong. The leave-one-out scores of equation 3 behave like the scores of new texts, so we fit the link function to
+# those, by maximising the likelihood of the labels under a weak prior.
 #
-# **With several themes for a text,** each theme is a question of its own, and
+# **With several themes for a text,** each theme is a separate yes-or-no question. The probability of theme $k$ is a
+# logistic function of its score:
 #
 # $$p_k(x) = \frac{1}{1 + e^{-\beta\,(f_k(x) - \tau)}}. \tag{4}$$
 #
-# All themes share the slope $\beta$ and the midpoint $\tau$, since a rare theme has too few labels to fit its own. The prior
-# score also includes the share of the labels that have the theme. Until there are labels, we know nothing of those shares, so we
-# give the names twice their weight and shift the scores until a text has about two themes. This guess fades over the first labels.
+# All themes use the same slope $\beta$ and midpoint $\tau$, because a rare theme has too few labels to fit its own. To
+# tell common themes from rare ones, we add to each theme's prior score the fraction of the labelled rows that have the
+# theme. Before there are any labels, those fractions are unknown. We then double the weight of the names, and shift the
+# scores until the average text has about two themes. Both adjustments fade as the first labels arrive.
 #
-# A text is given every theme with $p_k > 0.35$. That is
-# below a half because the F1 score punishes a missed theme as well as a wrong one, and the best threshold is half
-# of the best F1 that can be reached (Lipton et al., 2014), which is about 0.7 here.
+# A text is given every theme with $p_k > 0.35$. Why is the threshold below a half? We judge the model by its **F1
+# score**, the harmonic mean of *precision* (the fraction of the assigned themes that are right) and *recall* (the
+# fraction of the true themes that are assigned). For calibrated probabilities, the threshold that maximises F1 is half
+# of that maximum (Lipton et al., 2014). The best F1 here is about 0.7, and half of it is 0.35.
 #
-# **With one theme for a text,** the themes compete, and the unlabelled texts have something to add. A text tends to share
-# its neighbours' theme, to lie near its theme's centre $\mu_k$, and to belong to a large theme rather than a small one. So
+# **With one theme for a text,** the themes compete in a softmax, and the unlabelled texts carry information too. A text
+# tends to have the same theme as its neighbours, to lie near its theme's centre $\mu_k$, and to belong to a large theme
+# rather than a small one. We add a term to the score for each of these tendencies, with fixed weights $w_1$, $w_2$ and
+# $w_3$:
 #
 # $$p_k(x) \propto \exp \beta \Big(f_k(x) + w_1 \operatorname*{mean}_{j \sim x} Q_{jk}
 #   + w_2\, s(x)^\top \mu_k + w_3 \log \pi_k\Big), \tag{5}$$
 #
-# where $j \sim x$ are the neighbours of $x$, and $Q$ holds the probabilities of the pool, from which the centres $\mu_k$ and
-# the sizes $\pi_k$ are estimated. $Q$ depends on equation 5 itself, so we apply the equation to the pool ten times, with
-# the labelled rows fixed. This is **self-training**. It widens the gaps between the themes' scores without any new
-# evidence, so we divide $\beta$ by the factor by which it widened them.
+# where $j \sim x$ runs over the neighbours of $x$, and $Q_{jk}$ is the probability that text $j$ of the pool has theme
+# $k$. The centre $\mu_k$ is the mean of the pool's smoothed vectors, weighted by column $k$ of $Q$ and scaled to unit
+# length. The size $\pi_k$ is the mean of that column.
+#
+# This definition is circular, because $Q$ itself comes from equation 5. We therefore start from the scores $f$ alone
+# and apply the equation to the pool ten times, keeping the labelled rows fixed at their labels. Learning from one's own
+# predictions in this way is called **self-training**. It widens the gap between a text's two highest scores without any
+# new evidence, which would make the model overconfident. So in the final probabilities we divide $\beta$ by the factor
+# by which the average gap has grown.
+#
+# In the next cell, `pull` is the sum of the three added terms. The last line checks that the loop agrees with
+# `ThemeModel` on nearly all texts.
 
 # %%
 from scipy.special import softmax
@@ -253,57 +291,79 @@ assert (by_hand == np.array(packaged.themes_)[packaged.predict(texts).argmax(axi
 # %% [markdown]
 # ## Clusters as a first draft
 #
-# Often nobody knows the themes yet, and `ThemeModel.from_clusters` starts from a fitted COTC. Its clusters become themes,
-# and its probabilities join the prior mean. The analyst may then do two quite different things. She may correct a few
-# mistakes, and expect the other rows to stay where they are. Or she may label rows with names of her own, and expect her
-# themes to replace the clusters. The model is not told which, and it does not choose between two modes. Each cluster $c$ has
-# a weight that falls gradually as labels arrive:
+# Often nobody knows the themes yet, so `ThemeModel.from_clusters` starts from a fitted COTC. Each cluster becomes a
+# theme, and COTC's probability for the cluster is added to the prior score. The analyst may then do two quite different
+# things. She may correct a few mistakes, and expect the other rows to stay where they are. Or she may label rows with
+# names of her own, and expect her themes to replace the clusters.
 #
-# $$h_c = \frac{1}{\big(1 + n_c \min(n_c, \bar n)^2\big)^2}. \tag{6}$$
+# The model is not told which of these she intends, so it has to serve both. It gives each cluster $k$ a weight $h_k$
+# that says how far the draft is still trusted there. The weight starts at 1 and falls gradually as labels arrive:
 #
-# Here $n_c$ counts the labels in the cluster, and $\bar n$ is the mean number of labels for a theme. The weight therefore falls
-# quickly only when the analyst labels the corpus broadly. A label that names a theme of her own counts as one, and a label that confirms
-# the draft counts as a half. A correction, which moves a text from one cluster to another, is not counted. That text was picked because
-# it was wrong, so it says little about the rest of its cluster.
+# $$h_k = \frac{1}{\big(1 + n_k \min(n_k, \bar n)^2\big)^2}. \tag{6}$$
 #
-# The weight acts in three places. It scales the cluster's part in the prior. The first two terms of the kernel are scaled by
-# $\sqrt{1 - h}$ for each of the two texts, so in a cluster with $h = 1$ only the third term is left. That term then
-# compares what sets each text apart from its cluster's mean, so a correction reaches its paraphrases and little else. Lastly,
-# a text's probabilities are a mixture of the corrected draft, with weight $h$, and of equation 4 or 5.
+# Here $n_k$ counts the labels in the cluster, and $\bar n$ is the mean number of labels per theme. Because of the
+# minimum, the weight falls quickly only when both are large, that is, when the analyst labels rows all over the corpus.
 #
-# A cluster with no label in it has $h = 1$, and keeps its rows. A theme that has a name but no label is protected in a
-# similar way: the Gaussian process observes that the mean score of the texts that best fit its name is 1. If labels do take
+# Not all labels count equally. A label that names one of the analyst's own themes counts as one, and a label that
+# confirms the draft counts as a half. A *correction*, which moves a text from one cluster to another, is not counted.
+# The analyst picked that text because it was misplaced, so it says little about the rest of its cluster.
+#
+# A text's own weight $h$ is the mean of the $h_k$ under the draft's probabilities for that text. The weights act in
+# three places.
+#
+# - **In the prior score,** each cluster's probability is multiplied by $h_k$.
+# - **In the kernel,** the first two terms are multiplied by $\sqrt{1 - h}$ for each of the two texts, so only the third
+#   term is left where $h = 1$. For that term, we first subtract the cluster's mean from each embedding, so that it
+#   compares what sets the two texts apart from their clusters. A correction therefore affects the paraphrases of the
+#   corrected text and little else.
+# - **In the probabilities,** we mix two distributions. The draft's probabilities, moved towards the scores $f$, have
+#   the weight $h$, and those of equation 4 or 5 have the weight $1 - h$.
+#
+# A cluster with no label in it has $h_k = 1$, and keeps its rows. A theme that has a name but no label also needs
+# protection, or the labelled themes would take its rows (exercise 1). We give the Gaussian process one extra
+# observation for such a theme: the texts that best fit its name have a mean score of 1. If labels nevertheless take
 # most of a theme's rows, `update` warns.
+#
+# We test the corrections on the *field corpora* of [chapter 6](06_cotc_benchmarks.ipynb), which resemble an analyst's
+# files more closely than the papers' benchmarks do.
 
 # %% tags=["hide-input"]
 corrections = records.load("corrections")
 moved = corrections[["followed", *(f"followed_{n}" for n in range(1, 9))]].mean()
 mean = corrections[["held", "came_home", "left_home", "unrelated"]].mean()
 say(
-    f"To test this, we cluster each of {len(corrections)} field corpora of [chapter 6](06_cotc_benchmarks.ipynb), and send twenty "
+    f"We cluster each of these {len(corrections)} corpora, and make twenty corrections, which move "
     f"misplaced texts to the cluster that holds most of their class. The model keeps {mean['held']:.0%} of these corrections. On average "
     f"{moved.iloc[0]:.1f} other rows move too, of which {mean['came_home']:.1f} go into their class's cluster and {mean['left_home']:.1f} leave it. "
-    f"Only {mean['unrelated']:.1f} of them are unlike every corrected text (with a cosine below 0.4). The table shows what happens when we "
+    f"Only {mean['unrelated']:.1f} of the moved rows are unlike every corrected text (with a cosine below 0.4). The table shows what happens when we "
     "also confirm some texts that were already right: the number of rows that move grows gradually, without a jump."
 )
 pd.DataFrame({"Other rows that move": moved.to_numpy()}).rename_axis("Confirmations").T.style.format("{:.0f}")
 
 # %% [markdown]
-# `COTC(themes=...)` and `COTC.update` call this same model. If `n_clusters` equals the number of names, there is no draft. A
-# larger number, or `"auto"`, leaves room for themes that nobody thought of: the clusters that no name or label claims stay as
-# themes of their own.
+# `COTC(themes=...)` and `COTC.update` use this same theme model. If `n_clusters` equals the number of names in
+# `themes`, there is no draft. A larger number, or `"auto"`, leaves room for themes that nobody thought of: a cluster
+# that matches none of the names or labels remains a theme of its own.
 #
 # ## Which rows to label
 #
-# Letting the model choose the rows is called **active learning**. A label is worth most where the model is in doubt and many
-# other doubtful texts are near. Let $u_i$, between 0 and 1, be the doubt about text $i$. It is large if the two likeliest themes
-# are close or, with several themes, if many probabilities are far from both 0 and 1. It is 1 for the texts of a theme that has
-# no label yet. With a narrow kernel $\kappa^*$, a set of labels $A$ covers this much of the doubt:
+# Letting the model choose the rows to label is called **active learning**. A label is worth most if the model is
+# uncertain about its text, and also about many similar texts. Let $u_i$, between 0 and 1, be the uncertainty about text
+# $i$. With one theme for a text, $u_i$ is large if the two likeliest themes have nearly the same probability. With
+# several, it is large if many probabilities are far from both 0 and 1. We set it to 1 for the texts of a theme that has
+# no label yet.
+#
+# A label resolves the uncertainty about nearby texts only. We measure nearness with $\kappa^*$, a power of the first
+# term of equation 1, which is 1 for identical texts and falls quickly as they differ. If each text is served by its
+# nearest labelled row, the total uncertainty that a set $A$ of labelled rows covers is
 #
 # $$F(A) = \sum_i u_i \max_{a \in A} \kappa^*(x_i, x_a). \tag{7}$$
 #
-# `questions` adds, one at a time, the text whose gain in $F$, times its own doubt, is largest. A second text from the same spot
-# gains nothing, so a batch of questions is varied. The first questions go to the themes with no label, one to each.
+# The *gain* of a text is the amount by which $F$ would rise if we added the text to $A$. The method `questions` picks
+# texts greedily, one at a time, and each time it takes the text with the largest product of gain and uncertainty. A
+# near copy of a text that is already picked gains almost nothing, so a batch of questions is varied. The first
+# questions go to the themes that have no label, one to each. Here are the next five questions of the model that we
+# trained above.
 
 # %%
 asked = model.questions(texts, 5)
@@ -319,19 +379,23 @@ pd.DataFrame(
 # %% [markdown]
 # ## How often it is right
 #
-# These scores cannot be set beside the ACC of chapter 6, whose methods are told nothing. We chose the model's weights while
-# looking at these same corpora, so expect a little less on yours.
+# The scores in this section cannot be compared with the clustering accuracy (ACC) of chapter 6, because the methods
+# there get neither names nor labels. We also chose the theme model's settings while looking at the corpora on which we
+# score it here, so expect slightly lower scores on your own texts.
 #
 # ### Several themes for a text
 #
-# In three corpora, people gave each text all the codes that apply: NHS patient feedback, requests to a bank (Casanueva et al.,
-# 2022) and restaurant reviews (Jiang et al., 2019). The model gets the codes' names and 1,500 texts, and is scored on 500 others
-# that it could not ask about. The score is the **micro-F1**: twice the number of codes rightly given, over the number given plus
-# the number that people gave.
+# We use three corpora in which people gave each text all the themes that apply: NHS patient feedback, requests to a
+# bank (Casanueva et al., 2022) and restaurant reviews (Jiang et al., 2019). Survey researchers call such themes
+# *codes*. The model gets the themes' names and 1,500 texts, and is scored on 500 other texts that it could not ask
+# about. The score is the **micro-F1**, which is F1 computed over all texts and themes together. It is twice the number
+# of correct assignments, divided by the number of assignments that the model made plus the number that people made.
 #
-# *Plain* is a logistic regression on the embedding for each theme, with balanced classes. *SetFit* (Tunstall et al., 2022) first
-# fine-tunes the encoder on pairs of labelled texts. It is our implementation, and has 5 pairs of each kind for a label where its
-# paper has 20, to keep it within minutes on a CPU.
+# We compare the model with two baselines. *Plain* fits a logistic regression on the embeddings for each theme, with the
+# positive and the negative rows weighted equally. *SetFit* (Tunstall et al., 2022) first fine-tunes the encoder on
+# pairs of labelled texts, so that texts with the same theme get similar embeddings. We use our own implementation of
+# it. To keep a run within minutes on a CPU, it draws 5 similar and 5 dissimilar pairs for each labelled row, where the
+# SetFit paper draws 20 of each.
 
 # %% tags=["hide-input"]
 coded = records.load("coded")
@@ -350,25 +414,34 @@ ax.set(xlabel="Labelled rows", ylabel="Micro-F1 (%)")
 ax.legend()
 own = coded[coded["label"] == "ThemeModel, its own questions"]
 show_figure(
-    f"Micro-F1 on unseen texts, as the mean of the three coded corpora and of {own['seed'].nunique()} draws of their texts "
-    f"(SetFit has the first draw only). With its own questions, the model reaches {100 * own['f1_200'].mean():.1f}% at 200 "
-    f"labels and {100 * own['f1_400'].mean():.1f}% at 400. The table has each corpus at 200 labels.",
+    f"Micro-F1 on unseen texts, as the mean of the three corpora and of {own['seed'].nunique()} random samples of their texts "
+    f"(SetFit was run on the first sample only). With its own questions, the model reaches {100 * own['f1_200'].mean():.1f}% at 200 "
+    f"labels and {100 * own['f1_400'].mean():.1f}% at 400. The table gives each corpus's score at 200 labels.",
     "Rising curves of micro-F1 against the number of labelled rows, for the theme model and two baselines.",
 )
 at_200 = 100 * coded.pivot_table("f1_200", "label", "corpus", sort=False).loc[list(lines)]
 at_200.assign(Mean=at_200.mean(axis=1)).rename_axis(index=None, columns=None).style.format("{:.1f}")
 
 # %% [markdown]
-# The patient feedback is much harder than the other two, and it is the corpus most like a real survey. Its codes overlap, and
-# many are rare. Do not expect the mean on such a file. Our short run of SetFit does no better than the plain regression on average, and
-# its full schedule, which we did not run here, may do better.
+# The patient feedback is much harder than the other two corpora, because its themes overlap and many are rare. It is
+# also the corpus most like a real survey, so on such a file you should expect less than the mean of the three. Our
+# short run of SetFit does no better than the plain regression on average. Its full training schedule, which we did not
+# run here, may do better.
 #
 # ### One theme for a text
 #
-# Here we use the eight field corpora with a closed list of themes, and call the model through `COTC`. *Probe* is a strong simple
-# baseline: logistic regression on smoothed embeddings and words, averaged with the neighbours. With names alone, *Plain* takes the
-# nearest name, and *Probe* moves each name halfway to the texts that it attracts. BERTopic runs in its semi-supervised and
-# zero-shot modes.
+# Here we use the eight field corpora, and call the theme model through `COTC`. The list of themes is *closed*, which
+# means that every text belongs to one of them. We compare the model with three baselines.
+#
+# - *Plain* is again a logistic regression on the embeddings. With names alone, it gives each text the nearest name.
+# - *Probe* is a simple but strong baseline. It fits a logistic regression on smoothed embeddings and words, and
+#   averages each text's probabilities with those of its neighbours. With names alone, it first moves each name's
+#   embedding halfway to the texts that are nearest to that name.
+# - *BERTopic*, a widely used library that clusters embeddings, runs in its semi-supervised mode when there are labels,
+#   and in its zero-shot mode when there are only names.
+#
+# Each row of the table is one way to guide the methods. An *asked* label is the label of a row that the method chose
+# itself, and *unseen* texts are held out, so that the method cannot ask about them.
 
 # %% tags=["hide-input"]
 studies = {
@@ -387,9 +460,9 @@ first_draw = 100 * first_draw.dropna().mean()
 by_corpus = 100 * runs["guided_asked_unseen"].pivot_table("acc", "corpus", "label")
 lead = by_corpus["ThemeModel"] - by_corpus["Probe"]
 say(
-    "The table gives the mean accuracy in percent; a dash marks a method that is not part of that protocol. The examples are "
+    "The table gives the mean accuracy in percent; a dash marks a method that was not run in that setting. The random examples are "
     f"drawn three times. SetFit was run on the first draw of the six English corpora, where it scores {first_draw['SetFit']:.1f} and the theme model "
-    f"{first_draw['ThemeModel']:.1f}. With asked labels and unseen texts, the theme model minus the probe is {lead.mean():+.1f} points, "
+    f"{first_draw['ThemeModel']:.1f}. With asked labels and unseen texts, the theme model's accuracy minus the probe's is {lead.mean():+.1f} points, "
     f"with a standard error of {lead.sem():.1f} over the corpora. So with one theme for a text, a simple probe does about as well."
 )
 means[["Plain", "Probe", "BERTopic", "ThemeModel"]].rename_axis(columns=None).style.format(
@@ -397,8 +470,8 @@ means[["Plain", "Probe", "BERTopic", "ThemeModel"]].rename_axis(columns=None).st
 )
 
 # %% [markdown]
-# The last two rows show why the texts that are scored must be ones that could not be asked about. A model that asks about the
-# hard rows removes them from the test.
+# The last two rows show why a model must be scored on texts that it could not ask about. If we score it on the rows
+# that it left unlabelled, it has removed the hardest rows from its own test by asking about them.
 #
 # ### Whether the probabilities can be believed
 
@@ -420,18 +493,20 @@ for label, (study, colour) in panels.items():
 ax.set(xlabel="The model's probability", ylabel="Share that is true")
 ax.legend(loc="upper left", fontsize="small")
 show_figure(
-    "Calibration on texts that were not labelled, pooled over the corpora. A point below the diagonal is overconfident. Of the "
+    "Calibration on texts that were not labelled, pooled over the corpora. Each point groups the predictions with similar "
+    "probabilities, and shows how many of them are true. Below the diagonal, the model is overconfident. Of the "
     f"assignments with a probability above 0.9, {surest[0]}, {surest[1]} and {surest[2]} are right, in the order of the legend.",
     "Three curves of the share of true statements against the model's probability, near a diagonal line.",
 )
 
 # %% [markdown]
-# Calibration holds on average, not for each corpus or theme. The probabilities of a rare theme tend to add up to more than its
-# share, and those of a draft that no label has touched are not calibrated at all. For a share that you will act on, use the audit
-# of [chapter 13](13_shares_and_intervals.ipynb).
+# The model is calibrated on average, but not for each corpus or theme. The probabilities of a rare theme tend to add up
+# to more than its true share, and those of a draft that has no labels yet are not calibrated at all. Before you act on
+# a share, check it against a random sample of labelled rows, as [chapter 13](13_shares_and_intervals.ipynb) explains.
 #
-# A model with one theme for a text must put every text somewhere, even one that lies outside the codebook. It can only learn
-# otherwise from rows that are labelled `[]`, for no theme. Here we drop a quarter of the themes from the codebook:
+# A model with one theme for a text must put every text somewhere, even a text whose subject is not in the codebook. It
+# can learn to leave such texts out only from rows that are labelled with the empty list `[]`, which means "no theme".
+# To test this, we drop a quarter of the themes from the codebook, and replace their labels with `[]`.
 
 # %%
 outside = themes[::4]
@@ -448,11 +523,17 @@ say(
 #
 # ### Has a share changed?
 #
-# A change in a share means something only if both months were sorted by the same rule. Two things can break that. Labels given in
-# the second month change the function, so the model keeps a sample of the first month's texts, and sorts them again. And COTC's
-# network knows the texts of its fit by heart, so it sorts new texts a little differently, and small clusters seem to shrink. To
-# measure this bias, the model fits a Gaussian process to imitate the network. By equation 3, the imitation can judge each old text as if
-# it had never seen it, so the change that it reports is fair. The earlier month's shares are corrected to show that change.
+# A change in a share means something only if both months' texts were classified by the same rule. This can fail in two
+# ways.
+#
+# First, labels that are given in the second month change the classifier. The model therefore keeps a sample of the
+# first month's texts, and classifies them again with the current classifier.
+#
+# Second, COTC's network has memorised the texts that it was trained on, so it treats new texts a little differently,
+# and small clusters seem to shrink. To measure this bias, the model fits a Gaussian process that imitates the network's
+# assignments. With the leave-one-out scores of equation 3, the imitation can classify each old text as if it had never
+# seen it, so it treats both months alike. We then correct the first month's shares so that they show the change that
+# the imitation finds.
 
 # %% tags=["hide-input"]
 halves = records.load("halves")
@@ -462,30 +543,45 @@ columns = {
     "finds_real": "It finds a planted change",
 }
 say(
-    "We cut each field corpus into two random halves, fit on one, and update on the other. Any change is then a false alarm. For the "
+    "We cut each field corpus into two random halves, fit on one, and update on the other. Any change that is reported is then a false alarm. For the "
     "last column we remove half of the largest class from the second half, so that there is a change to find. The guided runs have "
-    "four asked labels a class. The table counts runs."
+    "four asked labels per class. Each entry of the table is a number of runs."
 )
 counts = halves.groupby("label", sort=False)[list(columns)].sum().rename(columns=columns)
 counts.assign(Runs=halves["label"].value_counts()).rename_axis(None)
 
 # %% [markdown]
-# The false alarms are gone, but caution has a price. With only some hundreds of texts in each half, the report also misses many of the
-# planted changes. A report that shows no change does not prove that there was none.
+# Unlike plain counts of the predictions, the report raises no false alarms, but its caution has a price. With only a
+# few hundred texts in each half, it also misses many of the changes that we planted. A report that shows no change does
+# not prove that there was none.
 #
 # ### Is there a new theme?
 #
-# A classifier scatters a new theme over the old ones. To notice one, we pool the new file with texts that the model has seen. If
-# nothing has changed, new texts make up the same share $\rho$ of every region. For a ball that holds $n$ texts, $c$ of them new,
-# the log likelihood ratio against that is
+# A classifier knows only the old themes, so it scatters the texts of a new theme among them. To notice a new theme, we
+# put the new file's texts together with old texts that the model has seen. Let $\rho$ be the fraction of all these
+# texts that are new. If nothing has changed, the new texts make up about that same fraction of every region of the
+# embedding space.
 #
-# $$c \log \frac{c}{n \rho} + (n - c) \log \frac{n - c}{n (1 - \rho)}. \tag{8}$$
+# The regions that we test are *balls*, each of which consists of one text and its nearest neighbours. Suppose that a
+# ball holds $n$ texts, of which $n_{\text{new}}$ are new. We compare two hypotheses: each text in the ball is new with
+# the observed probability $n_{\text{new}} / n$, or it is new with the probability $\rho$. The logarithm of the ratio of
+# their likelihoods is
 #
-# With `discover=True`, `update` scans the balls around every new text. The best of $N$ balls scores about $\log N$ by chance, so a
-# ball must clearly beat that, and hold next to no old texts. It is then grown along the direction that sets it apart from the old
-# texts. If five old texts lie nearly as far along that direction as the group does, it is an old theme that has grown, and is left
-# alone. Otherwise a logistic regression learns to recognise the group, and it joins the draft. Here we hide one class from the first
-# half of the corpus:
+# $$n_{\text{new}} \log \frac{n_{\text{new}}}{n \rho}
+#   + (n - n_{\text{new}}) \log \frac{n - n_{\text{new}}}{n (1 - \rho)}. \tag{8}$$
+#
+# With `discover=True`, `update` looks for a new theme in four steps.
+#
+# - It scores the balls around every new text by equation 8. The best of $N$ balls scores about $\log N$ by chance
+#   alone, so a ball is accepted only if it scores clearly more than that and holds almost no old texts.
+# - It finds the direction in the embedding space that separates the ball from the old texts, and adds the other new
+#   texts that lie far along that direction.
+# - It checks that the resulting group is really new. If five old texts lie nearly as far along that direction as the
+#   group does, the group is an old theme that has grown, and is left alone.
+# - Otherwise, it trains a logistic regression to recognise the group, and adds the group to the draft as a new theme.
+#
+# To try this, we fit on the first half of the corpus with one class removed, and treat all the remaining texts as next
+# month's file.
 
 # %%
 from shorttext_core import COTC
@@ -499,26 +595,31 @@ month = monthly.update(next_month, discover=True).describe(next_month)
 
 is_new = month.assigned[:, ~month.themes.index.isin(month.previous_sizes)].any(axis=1)
 found = is_new[classes[~is_first_month] == hidden].mean()
-say(f"The hidden class is `{hidden}`, and {found:.0%} of it is in a new theme.")
+say(f"The hidden class is `{hidden}`, and {found:.0%} of its texts are assigned to a new theme.")
 sizes = month.themes.assign(before=pd.Series(month.previous_sizes))[["name", "before", "size"]]
 sizes.tail(4).style.format(precision=0, na_rep="new", escape="html")
 
 # %% tags=["hide-input"]
 months = records.load("new_theme")
 say(
-    f"In {len(months)} stored runs, a random class makes 8% of the month. At least 70% of that class is found in "
+    f"In {len(months)} stored runs, we hide a random class, which then makes up 8% of the second month. At least 70% of that class is found in "
     f"{(months['found'] >= 0.7).sum()} runs, and none of it in {(months['found'] == 0).sum()}, because a small class whose texts lie "
-    f"among the old ones leaves no ball of its own. On average {months['taken_along'].mean():.1%} of the other rows are taken along. "
-    f"A month with no new class moves no row in {(months['quiet_month'] == 0).sum()} runs, and "
-    f"{months['quiet_month'].max():.1%} of its rows in the worst."
+    f"among the old ones forms no ball of its own. On average {months['taken_along'].mean():.1%} of the other rows are wrongly moved to a new theme. "
+    f"When the second month has no new class, no row moves in {(months['quiet_month'] == 0).sum()} runs, and "
+    f"{months['quiet_month'].max():.1%} of the rows move in the worst run."
 )
 
 # %% [markdown]
 # ## Editing the themes
 #
-# There is seldom one right number of themes. `merge_themes`, `split_theme`, `drop_theme` and `rename_themes` change the themes that
-# they name and no other. `add_theme` adds a name to the prior. The model also joins the themes' centres into about $\sqrt K$ broad
-# themes by Ward's linkage, unless `edit_theme` has given them one.
+# There is seldom one right number of themes, so you can edit them. The methods `merge_themes`, `split_theme`,
+# `drop_theme` and `rename_themes` change only the themes that you pass to them. The method `add_theme` adds a theme
+# that starts from its name's prior score.
+#
+# The model also groups the $K$ themes into about $\sqrt K$ broader ones, called their *parents*. It does so by Ward's
+# method, which starts from the themes' centres and repeatedly merges the two groups whose union adds least to the
+# variance within groups. You can choose a theme's parent yourself with `edit_theme`. The next cell splits one theme in
+# two, and lists some themes with their parents.
 
 # %%
 monthly.split_theme(0, next_month, into=2)
@@ -539,18 +640,22 @@ say(
 # %% [markdown]
 # ## Summary
 #
-# - A name is a prior, and a Gaussian process hands each label's surprise to similar texts.
-# - Scores that did not see their own labels come free with the solve, and they calibrate the probabilities.
-# - Clusters are a draft that wears away where labels arrive. A correction moves only its paraphrases.
-# - Let the model choose the questions, and score it on texts that it could not ask about.
-# - Compare two months by one rule. A new theme is a region where the new file has many texts and the old one had next to none.
+# - A theme's name gives each text a prior score, and a Gaussian process corrects that score with the labels of similar
+#   texts.
+# - The leave-one-out scores come from the same matrix as the fit, and we use them to calibrate the probabilities.
+# - COTC's clusters are a draft whose weight falls as labels arrive. A correction moves the paraphrases of its text and
+#   little else.
+# - Let the model choose the rows to label, and score it on texts that it could not ask about.
+# - To compare two months, classify both by the same rule. A new theme is a region that holds many new texts and almost
+#   no old ones.
 #
 # ## History and further reading
 #
 # Equations 2 and 3 are derived in Rasmussen and Williams's *Gaussian Processes for Machine Learning* (2006). Fitting a logistic link
 # to held-out scores is due to Platt (1999). Zhu, Ghahramani and Lafferty (2003) spread a few labels over a graph of neighbours.
-# Settles's *Active Learning Literature Survey* (2009) covers asking by doubt and by density. Equation 8 is a simpler form of the
-# spatial scan statistic, with which Kulldorff (1997) found clusters of disease.
+# Settles's *Active Learning Literature Survey* (2009) covers choosing rows by their uncertainty and by the density of
+# the data around them. Equation 8 is a simpler form of the spatial scan statistic, with which Kulldorff (1997) found
+# clusters of disease.
 #
 # ## Exercises
 #
@@ -560,8 +665,9 @@ say(
 # <details>
 # <summary>Solution</summary>
 #
-# It gives $f(x) = y_a\,\kappa(x, x_a) / \kappa(x_a, x_a)$. Even an unrelated text has $\kappa \approx e^{-1}$, so the labelled theme
-# gains everywhere and would overrun the others. This is why the model also observes the best texts of each theme that has no label.
+# It gives $f(x) = y_a\,\kappa(x, x_a) / \kappa(x_a, x_a)$. Even an unrelated text has $\kappa \approx e^{-1}$, so the
+# labelled theme's score rises for every text, and that theme would take the other themes' rows. This is why the model
+# adds an observation for each theme that has no label.
 #
 # </details>
 #
@@ -570,9 +676,13 @@ say(
 # <details>
 # <summary>Solution</summary>
 #
-# Let $r = y - m$, let $B$ be $C$ without row and column $a$, and let $c$ be the rest of column $a$. Row $a$ of $C^{-1}$ is
-# $(C^{-1})_{aa}\,(1, -c^\top B^{-1})$. So $\alpha_a = (C^{-1})_{aa}\,(r_a - c^\top B^{-1} r_{-a})$, and the bracket is
-# $y_a - f_{-a}(x_a)$.
+# Let $r = y_A - m(A)$, and let $r_{-a}$ be $r$ without its entry $a$. Let $B$ be $C$ without row and column $a$, and
+# let $v$ be column $a$ of $C$ without its entry $a$. Put row $a$ first. By the formula for the inverse of a block
+# matrix, that row of $C^{-1}$ is $(C^{-1})_{aa}\,(1, -v^\top B^{-1})$, so
+# $\alpha_a = (C^{-1})_{aa}\,(r_a - v^\top B^{-1} r_{-a})$.
+#
+# Equation 2 without label $a$ gives $f_{-a}(x_a) = m(x_a) + v^\top B^{-1} r_{-a}$. The expression in brackets therefore
+# equals $y_a - f_{-a}(x_a)$, and solving for $f_{-a}(x_a)$ gives equation 3.
 #
 # </details>
 #
@@ -581,17 +691,21 @@ say(
 # <details>
 # <summary>Solution</summary>
 #
-# The gain of $a$ is $\sum_i u_i \max(0, \kappa^*_{ia} - \max_{a' \in A} \kappa^*_{ia'})$, and the inner maximum only grows. An old
-# gain is thus an upper bound. We renew only the largest one, and if it is still the largest, it is the best.
+# Write $\kappa^*_{ia}$ for $\kappa^*(x_i, x_a)$. The gain of text $a$ is
+# $\sum_i u_i \max(0, \kappa^*_{ia} - \max_{a' \in A} \kappa^*_{ia'})$, and the inner maximum can only rise as $A$
+# grows. A gain that we computed earlier is therefore an upper bound on the current one. So we recompute only the
+# largest stored gain. If it is still the largest, its text is the best, and we need not recompute the others.
 #
 # </details>
 #
-# **4.** Two months are equally large, with 3,000 texts in all. About how many texts does a new theme need to pass a threshold of
-# $\log 3000 + 2.5$?
+# **4.** Two months' files are equally large, and hold 3,000 texts in all. About how many texts does a new theme need
+# for equation 8 to pass a threshold of $\log 3000 + 2.5$?
 #
 # <details>
 # <summary>Solution</summary>
 #
-# With $c = n$ and $\rho = 1/2$, equation 8 is $n \log 2$, so $n \ge 10.5 / 0.69$. It needs sixteen texts with no old one among them.
+# In the best case the ball holds no old text, so $n_{\text{new}} = n$. With $\rho = 1/2$, equation 8 is then
+# $n \log 2$, and passing the threshold takes $n \ge 10.5 / 0.69$. The theme needs sixteen texts with no old one among
+# them.
 #
 # </details>
