@@ -94,8 +94,8 @@ warnings.simplefilter("ignore", TextWarning)
 # ## A file whose true shares we know
 #
 # To see an estimate's error, we need a file that people have labelled in full. The default is 1,500 comments by
-# patients. The coders of NHS England's pxtextmining project gave each comment all the themes that apply to it, and we
-# call these true labels the *codes*.
+# patients. In NHS England's pxtextmining project, people read each comment and gave it all the themes that apply. As in
+# survey research, we call these true labels the *codes*.
 
 # %%
 try:
@@ -162,10 +162,10 @@ say(
 #
 # $$\hat\theta_{\text{sum}} = \frac{1}{N} \sum_{i=1}^N p_i. \tag{2}$$
 #
-# This estimate is right if the model is **calibrated**, which means that three in ten of such rows really have the
-# theme. But the model learned its probabilities from a few rows that it chose because they were hard, so nothing
-# guarantees that they are calibrated on the other rows. The next figure compares both estimates with the true shares
-# of our file.
+# This estimate is right if the model is **calibrated**, which means that its probabilities match the true frequencies:
+# of ten rows with a probability of 0.3, about three really have the theme. But the model learned its probabilities from
+# a few rows that it chose because they were hard, so nothing guarantees that they are calibrated on the other rows. The
+# next figure compares both estimates with the true shares of our file.
 
 # %% tags=["hide-input"]
 theta, counted, summed = y.mean(axis=0), given.mean(axis=0), p.mean(axis=0)
@@ -221,7 +221,7 @@ corrected = p.mean(axis=0) + M / N * r_bar
 estimates = counted, summed, y[audit].mean(axis=0), corrected
 errors = [100 * abs(estimate - theta).mean() for estimate in estimates]
 say(
-    "Averaged over the themes, the error of a share is {:.2f} percentage points by "
+    "Averaged over the themes, the absolute error of a share is {:.2f} percentage points by "
     "counting, {:.2f} by adding probabilities, {:.2f} from the audited rows alone, and "
     "{:.2f} after the correction. These figures come from one audit, and the study below "
     "repeats it many times.".format(*errors)
@@ -252,8 +252,9 @@ say(
 # so $\sigma^2$ is about $\theta (1 - \theta)$, as in an opinion poll. A good model has smaller residuals. If it halves
 # $\sigma^2$, it is worth about as much as doubling the size of the audit.
 #
-# The **textbook interval** estimates $\sigma^2$ by the variance $s^2$ of the audit's residuals. It treats $\bar r$ as
-# normally distributed, so a 95% interval extends 1.96 standard errors to each side of the estimate:
+# The **textbook interval** estimates $\sigma^2$ by the variance $s^2$ of the audit's residuals, and treats $\bar r$ as
+# normally distributed. The *standard error* of $\hat\theta$ is its standard deviation over audits, which is $M / N$
+# times that of $\bar r$. A 95% interval extends 1.96 standard errors to each side of the estimate:
 #
 # $$\hat\theta \pm 1.96\, \frac{M}{N} \sqrt{\frac{s^2}{n} \cdot \frac{M - n}{M - 1}}. \tag{6}$$
 #
@@ -265,23 +266,28 @@ say(
 #
 # Finding no mistake in a sample does not show that there is none in the file. We therefore compute each end of the
 # interval as if the audit had also found **two imagined mistakes**, of the kind that would move the share towards that
-# end. Let $e$ be their residual. They add $2\,(e - \bar r)^2$ to the sum of squared deviations, $n s^2$, and raise the
-# number of rows to $n + 2$. The distance from the estimate to that end of the interval is then
+# end. Let $e$ be the residual of each. They add $2\,(e - \bar r)^2$ to the sum of squared deviations, $n s^2$, and
+# raise the number of rows to $n + 2$. In equation 6, $s^2 / n$ is the sum of squared deviations divided by the square
+# of the number of rows. With the new sum and the new number, the distance from the estimate to that end of the interval
+# is
 #
 # $$w(e) = 1.96\, \frac{M}{N} \sqrt{\frac{n s^2 + 2\,(e - \bar r)^2}{(n + 2)^2} \cdot \frac{M - n}{M - 1}}. \tag{7}$$
 #
 # When the audit contains many real mistakes, two more change little, and equation 7 gives nearly the same interval as
 # equation 6.
 #
-# It remains to choose $e$. For the upper end we imagine misses. The model could have missed the theme in any row, so
-# we take the worst case, $e = 1 - \min_U p_i$. For the lower end we imagine false alarms. The model can overcount only
-# in rows to which it gives some probability, so we imagine picking a row with a chance proportional to its $p_i$. As a
-# false alarm, that row has the residual $-p_i$, whose expectation is $e = -\sum_U p_i^2 / \sum_U p_i$.
+# It remains to choose $e$. For the upper end we imagine misses. The model could have missed the theme in any row, so we
+# take the worst case, which is the unlabelled row with the smallest probability: $e = 1 - \min_U p_i$. For the lower
+# end we imagine false alarms. The model can overcount only in rows to which it gives some probability, so we imagine
+# picking an unlabelled row with a chance proportional to its $p_i$. As a false alarm, that row has the residual $-p_i$,
+# whose expectation is $e = -\sum_U p_i^2 / \sum_U p_i$.
 #
-# Why do we imagine two mistakes? Suppose that the file is large and that the audit finds no mistake. With $e = 1$,
-# equation 7 then allows for misses in about $1.96 \sqrt 2 / n = 2.77 / n$ of the rows. If the model misses more than
+# Why do we imagine two mistakes? Suppose that the file is large, so that $M / N$ and the finite population correction
+# are both near 1, and that the audit finds no mistake, so that $\bar r$ and $s^2$ are near 0. With $e = 1$, equation 7
+# then allows for misses in a fraction of about $1.96 \sqrt 2 / n = 2.77 / n$ of the rows. If the model misses more than
 # that, the probability that the audit finds none of its misses is at most $(1 - 2.77 / n)^n \le \exp(-2.77)$, or 6%.
-# This is close to the 5% that a 95% interval allows. With one imagined mistake it would be 14%.
+# This is close to the 5% of failures that a 95% interval allows. With one imagined mistake, the probability would be
+# 14%.
 #
 # Finally, we clip the estimate and the interval to what is certain. The number of rows with the theme is at least the
 # number that a person has labelled with it, and at most that number plus all the rows that nobody has read.
@@ -349,7 +355,7 @@ def draw_audits(axes, percent, skill, size):
         ax.set_xlim(max(percent - span, -0.5), percent + span)
     return (
         f"The model alone estimates {belief.mean():.1%}. The textbook interval contains the "
-        f"true share in {holds['textbook'].mean():.0%} of 500 audits, and ours does in "
+        f"true share in {holds['textbook'].mean():.0%} of 500 audits, and ours (equation 7) does in "
         f"{holds['ours'].mean():.0%}. Ours is {widths['ours']:.1f} points wide on average, "
         f"against {widths['wilson']:.1f} for an interval from the audited rows alone."
     )
@@ -375,9 +381,9 @@ show_sliders(
 # The factor 1.96 comes from a normal approximation, so the coverage is not guaranteed, and we measure it on real
 # texts. In three of our corpora a text can have several themes: the patients' comments, questions to a bank (Casanueva
 # et al., 2022) and sentences from restaurant reviews (Jiang et al., 2019). We chose the form of equation 7 while
-# looking at these three. The other three are from [chapter 6](06_cotc_benchmarks.ipynb). They have one theme for each
-# text, and played no part in that choice. The results below are read from the study's record, which
-# `python -m shorttext_book.experiments.coverage` remakes.
+# looking at these three. The study also uses three corpora from [chapter 6](06_cotc_benchmarks.ipynb), which have one
+# theme for each text and played no part in that choice. We read the results below from the study's stored record. To
+# compute them again, run `python -m shorttext_book.experiments.coverage`.
 
 # %% tags=["hide-input"]
 record = json.loads(coverage.STORED.read_text())
@@ -441,8 +447,8 @@ say(
     f"to {plain.max():.0%}, and ours of {ours['all'].min():.0%} to {ours['all'].max():.0%}.** "
     f"Ours is {ratio.min():.2f} to {ratio.max():.2f} times as wide as Wilson's. In the table, "
     f"*rare* themes are those with a share under {coverage.RARE:.0%}, and *worst* is the lowest "
-    "coverage of any one theme in any one file. Not all of the gain in width is due to the "
-    "model, because Wilson's interval also ignores the labelled rows and the size of the file."
+    "coverage of any one theme in any one file. The model is not the only reason why ours "
+    "is narrower, because Wilson's interval also ignores the labelled rows and the size of the file."
 )
 by_corpus
 
@@ -484,16 +490,16 @@ say(
     f"although for a single theme it can fall to {ruined['Ours covers', 'worst'].min():.0%}. "
     f"The cost is in the width, which reaches {ruined['Width'].max().item():.2f} times that of "
     "Wilson's interval, so a model that is bad enough is worse than none. The blind model is "
-    "the same as having no model. Its row therefore shows how much of our gain in width comes "
-    "from the labelled rows and the size of the file."
+    "the same as having no model. Its row therefore shows how much narrower our interval becomes just "
+    "by allowing for the labelled rows and the size of the file."
 )
 by_model
 
 # %% [markdown]
 # ### More labels, or a larger audit?
 #
-# An analyst who has time to read more rows can use it in two ways. Giving the model more labels reduces $\sigma^2$ in
-# equation 5, and enlarging the audit raises $n$.
+# An analyst who has time to read more rows can spend that time in two ways. Giving the model more labels reduces
+# $\sigma^2$ in equation 5, and enlarging the audit raises $n$.
 
 # %% tags=["hide-input"]
 CHOICES = {
