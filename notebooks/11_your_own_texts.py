@@ -507,7 +507,7 @@ if chapter.on_colab():
 #   keeps both.
 # - The shares are unchecked estimates until an audit has corrected them and given them intervals.
 # - Use the saved model for next month's file, so that its themes can be compared with this month's.
-# - All outputs contain your texts. Masking hides e-mail addresses and long numbers, and nothing else.
+# - The report, the sheets and the model contain your texts. Masking hides e-mail addresses and long numbers, and nothing else.
 #
 # ## Exercises
 #

@@ -343,7 +343,8 @@ pd.DataFrame({"Other rows that move": moved.to_numpy()}).rename_axis("Confirmati
 # %% [markdown]
 # `COTC(themes=...)` and `COTC.update` use this same theme model. If `n_clusters` equals the number of names in
 # `themes`, there is no draft. A larger number, or `"auto"`, leaves room for themes that nobody thought of: a cluster
-# that matches none of the names or labels remains a theme of its own.
+# that matches none of the names or labels remains a theme of its own. Since such clusters should give way to the named
+# themes, their weights $h_k$ start well below 1.
 #
 # ## Which rows to label
 #
@@ -361,8 +362,8 @@ pd.DataFrame({"Other rows that move": moved.to_numpy()}).rename_axis("Confirmati
 #
 # The *gain* of a text is the amount by which $F$ would rise if we added the text to $A$. The method `questions` picks
 # texts greedily, one at a time, and each time it takes the text with the largest product of gain and uncertainty. A
-# near copy of a text that is already picked gains almost nothing, so a batch of questions is varied. The first
-# questions go to the themes that have no label, one to each. Here are the next five questions of the model that we
+# near copy of a text that is already picked gains almost nothing, so a batch of questions is varied. Up to half
+# of a batch goes to the themes that have no label, one question to each. Here are the next five questions of the model that we
 # trained above.
 
 # %%
@@ -506,7 +507,8 @@ show_figure(
 #
 # A model with one theme for a text must put every text somewhere, even a text whose subject is not in the codebook. It
 # can learn to leave such texts out only from rows that are labelled with the empty list `[]`, which means "no theme".
-# To test this, we drop a quarter of the themes from the codebook, and replace their labels with `[]`.
+# The method `fits_no_theme` marks the texts that it leaves out, and also those that are far from every theme.
+# To test it, we drop a quarter of the themes from the codebook, and replace their labels with `[]`.
 
 # %%
 outside = themes[::4]

@@ -286,8 +286,8 @@ say(
 # are both near 1, and that the audit finds no mistake, so that $\bar r$ and $s^2$ are near 0. With $e = 1$, equation 7
 # then allows for misses in a fraction of about $1.96 \sqrt 2 / n = 2.77 / n$ of the rows. If the model misses more than
 # that, the probability that the audit finds none of its misses is at most $(1 - 2.77 / n)^n \le \exp(-2.77)$, or 6%.
-# This is close to the 5% of failures that a 95% interval allows. With one imagined mistake, the probability would be
-# 14%.
+# With one imagined mistake, the probability would be 14%. So in this worst case the interval can still fail a little more
+# often than the 5% that it promises, and we measure below how often it really does.
 #
 # Finally, we clip the estimate and the interval to what is certain. The number of rows with the theme is at least the
 # number that a person has labelled with it, and at most that number plus all the rows that nobody has read.
