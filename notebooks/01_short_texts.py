@@ -21,10 +21,10 @@
 # about. Nobody has labelled them. To group them you need a way to tell when two texts are similar, and a text of ten
 # words gives you little evidence.
 #
-# This chapter builds the two usual ways of turning a text into a vector, which we call the text's two **views**. One
-# view counts words, and the other uses a pretrained transformer. We measure how the shortness of a text harms the
-# first view, and find texts on which each view succeeds where the other fails. We also define the two scores by which
-# this book judges a clustering. You need NumPy, dot products and a little probability.
+# This chapter builds the two usual ways of turning a text into a vector. We call the two vectors the text's **views**. One
+# view counts words, and the other comes from a pretrained neural network. We measure how the shortness of a text harms the
+# first view, and find texts on which each view succeeds where the other fails. We also define the two scores by which this
+# book judges a clustering. You need NumPy, dot products and a little probability.
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -89,9 +89,9 @@ is_default_run = settings == ("stackoverflow", 4000, 10, 0)
 # et al., 2015), in which a text is the title of a programming question and its class is the question's tag. A
 # clustering method never sees the classes. We use them only afterwards, to measure how well a view or a method does.
 #
-# Research on short-text clustering is usually evaluated on eight corpora. The table gives their statistics as we
-# compute them and, in brackets, as **quoted** from Table 7 of Li et al. (2024). The last column is the size of the
-# largest class divided by the size of the smallest.
+# Methods for short-text clustering are usually evaluated on eight corpora. The table gives the statistics that we compute
+# from their files and, in brackets, the values **quoted** from Table 7 of Li et al. (2024). The last column is the size of
+# the largest class divided by the size of the smallest.
 
 # %% tags=["hide-input"]
 from shorttext_core.io.benchmarks import load_benchmark
@@ -128,10 +128,12 @@ pd.DataFrame(
 )
 
 # %% [markdown]
-# Two of the GoogleNews files have one text fewer than the paper reports, and the mean lengths differ slightly because
-# they depend on what counts as a word. The corpora are of two kinds. Some have a few classes of similar size, and the
-# others have many classes whose sizes differ a hundredfold. A method has to work on both kinds without being told
-# which it has been given. Some of the files are sorted by class, so we shuffle the texts before taking a sample.
+# Two of the GoogleNews files have one text fewer than Li et al. report, and the mean lengths differ slightly because they
+# depend on what counts as a word. The corpora are of two kinds. Some have a few classes of similar size, and the others have
+# many classes whose sizes differ a hundredfold. A method has to work on both kinds without being told which kind it has been
+# given.
+#
+# This chapter works on a random sample of one corpus. Some of the files are sorted by class, so we shuffle the texts first.
 
 # %%
 rng = np.random.default_rng(seed)
@@ -162,17 +164,18 @@ pd.DataFrame({"text": texts[:5], "class": class_names[y[:5]]})
 # \mathrm{tf}_{iw} = \begin{cases} 1 + \log c_{iw} & \text{if } c_{iw} > 0, \\ 0 & \text{otherwise.} \end{cases}
 # $$
 #
-# **A word that occurs in every text says little about any of them.** Let $d_w$ be the number of texts that contain
-# word $w$. A text picked at random contains it with probability $d_w / N$, and the information in that event is
-# $\log(N / d_w)$. The *inverse document frequency* is a smoothed form of this quantity. The ones inside the logarithm
-# prevent a division by zero, and the one outside keeps the weight positive:
+# **A word that occurs in every text says little about any of them.** Let $d_w$ be the number of texts that contain word $w$.
+# A text picked at random contains the word with probability $d_w / N$. The *information* in an event is minus the logarithm
+# of its probability, here $\log(N / d_w)$, so a rarer word carries more information. The *inverse document frequency* is a
+# smoothed form of this quantity. Adding 1 to $N$ and to $d_w$ prevents a division by zero, and adding 1 to the logarithm
+# keeps the weight positive:
 #
 # $$
 # \mathrm{idf}_w = 1 + \log \frac{1 + N}{1 + d_w}.
 # $$
 #
-# **A longer text has larger counts, whatever its subject.** We therefore multiply the two factors and scale the row to
-# unit length. The result is the **TF-IDF vector** $t_i$, whose entries are
+# **A longer text has larger counts, whatever its subject.** We therefore multiply the term frequency by the inverse document
+# frequency, and scale each text's row to unit length. The result is the **TF-IDF vector** $t_i$, whose entries are
 #
 # $$
 # t_{iw} = \frac{\mathrm{tf}_{iw} \, \mathrm{idf}_w}{\sqrt{\sum_{v=1}^{V} (\mathrm{tf}_{iv} \, \mathrm{idf}_v)^2}}.
@@ -199,9 +202,9 @@ def tfidf_by_hand(texts, words):
 
 
 # %% [markdown]
-# The function `tokenize` lower-cases a text and splits it into words. The class `Vocabulary` chooses the words to
-# count, and leaves out **stop words** such as "the" and "is". With four made-up titles, the whole matrix is small
-# enough to look at.
+# The function `tokenize` lower-cases a text and splits it into words. The Python class `Vocabulary` chooses the words to
+# count, and leaves out very common **stop words** such as "the" and "is". We first try four made-up titles, so that the whole
+# matrix of TF-IDF vectors is small enough to look at.
 
 # %%
 titles = {
@@ -231,7 +234,7 @@ show_figure(
 )
 
 # %% [markdown]
-# In row D, "drupal" has a larger weight than "cron", because it occurs in one title and "cron" occurs in two. Now look
+# In row D, "drupal" has a larger weight than "cron", because "drupal" occurs in one title and "cron" occurs in two. Now look
 # at rows A and B. The two titles describe the same problem, yet no column is filled in both.
 #
 # This matters because of how we compare texts. Our measure of similarity is the **cosine** of the angle between two
@@ -244,9 +247,9 @@ show_figure(
 # A term of this sum is zero unless both texts contain word $w$. Texts with no word in common therefore have a
 # similarity of exactly zero, however close their meanings are.
 #
-# For the real sample, the vocabulary keeps the words that occur in at least two texts, up to the 2,048 most frequent.
-# A word that occurs in only one text could not link that text to any other. The package stores only the non-zero
-# entries of the matrix, and we check that it computes the same numbers as we do.
+# For the real sample, the vocabulary keeps the words that occur in at least two texts, up to the 2,048 most frequent. A word
+# that occurs in only one text could not link that text to any other. The book's package, `shorttext_core`, stores only the
+# non-zero entries of the matrix, and we check that it computes the same numbers as our function.
 
 # %%
 vocabulary = Vocabulary.from_texts(texts)
@@ -267,25 +270,24 @@ say(
 # A matrix whose entries are mostly zero is called **sparse**. Long documents give sparse matrices too, so why are
 # short texts harder? A simple probabilistic model shows the reason.
 #
-# Suppose that a class has a distribution $\phi$ over words, and that each of its texts consists of $n$ independent
-# draws from $\phi$. Take two such texts, and choose one position in each. Both positions hold word $w$ with
-# probability $\phi_w^2$, so they hold the same word with probability $\kappa = \sum_w \phi_w^2$. There are $n^2$ such
-# pairs of positions. The probability that at least one of several events happens is at most the sum of their
-# probabilities, so
+# Suppose that each text of a class consists of $n$ words drawn independently from a distribution $\phi$, which gives word $w$
+# the probability $\phi_w$. Take two such texts, and choose one position in each. Both positions hold word $w$ with
+# probability $\phi_w^2$, so they hold the same word with probability $\kappa = \sum_w \phi_w^2$. There are $n^2$ pairs of
+# positions, so on average $n^2 \kappa$ pairs match. The texts share a word if at least one pair matches. The probability that
+# at least one of several events happens is at most the sum of their probabilities, so
 #
 # $$
 # \Pr(\text{the texts share a word}) \le n^2 \kappa .
 # $$
 #
-# The evidence that two texts are related thus shrinks with the *square* of their length. If a class uses 500 words
-# equally often, then $\kappa = 1/500$. Two documents of 100 words have $n^2 \kappa = 20$ matching pairs on average,
-# whereas two titles of 5 words share a word at most one time in twenty. Most titles of this class look unrelated to
-# one another.
+# The evidence that two texts are related is thus proportional to the *square* of their length. If a class uses 500 words
+# equally often, then $\kappa = 1/500$. Two documents of 100 words have $n^2 \kappa = 20$ matching pairs on average, whereas
+# two titles of 5 words share a word at most one time in twenty. Most titles of this class look unrelated to one another.
 #
-# Real words are not independent draws, so let us measure the effect with a simple test. In each trial we take a text,
-# a second text of the same class and a third text of another class. TF-IDF is right if the first text is more similar
-# to the second than to the third. To isolate the effect of length, we repeat the test on longer documents, each of
-# which is made by joining several texts of one class.
+# Real words are not independent draws, so let us measure the effect with a simple test. In each trial we take a text, a
+# second text of the same class and a third text of another class. TF-IDF is right if the first text is more similar to the
+# second than to the third, and wrong if it is less similar. If the two cosines are equal, the trial is a tie. To isolate the
+# effect of length, we repeat the test on longer documents, each of which is made by joining several texts of one class.
 
 # %%
 members = [np.flatnonzero(y == k) for k in range(K)]
@@ -347,13 +349,14 @@ conclude(
 #
 # ## The second view: ask a pretrained encoder
 #
-# An **encoder** is a transformer network, such as BERT (Devlin et al., 2019), that has been trained on a large body of
-# text. It splits a text $x_i$ into **tokens**, which are words or pieces of words, and returns a vector $s_{ij}$ for
-# the token at each position $j$. That vector depends on the whole text, and not only on its own token.
+# An **encoder** is a neural network that has been *pretrained* on a large body of text, such as the transformer network BERT
+# (Devlin et al., 2019). It splits a text $x_i$ into **tokens**, which are words or pieces of words, and returns a vector
+# $s_{ij}$ for the token at each position $j$. That vector depends on the whole text, and not only on the token at that
+# position.
 #
-# We want one vector for the whole text, so we average the vectors of its tokens. This is called **mean pooling**.
-# Texts are encoded in batches and padded to a common length $J$, and we must take care to leave the padding out of the
-# average. Let the **mask** $m_{ij}$ be 1 where position $j$ of text $i$ holds a real token, and 0 where it holds
+# We want one vector for the whole text, so we average the vectors of its tokens. This is called **mean pooling**. Texts are
+# encoded in batches, and the shorter ones are *padded* with filler tokens to a common length $J$. The padding must be left
+# out of the average. Let the **mask** $m_{ij}$ be 1 where position $j$ of text $i$ holds a real token, and 0 where it holds
 # padding. The text's **embedding** $b_i$ is the masked mean, scaled to unit length:
 #
 # $$
@@ -426,15 +429,15 @@ say(
 )
 
 # %% [markdown]
-# Read the first row of each panel. The encoder recognises B as a paraphrase of A, whereas TF-IDF finds no similarity
-# between them. Now consider C and D, which differ in one word. Magento and Drupal are different products with
-# different tags, so that word decides the class. TF-IDF links A to C, which names the same product, and not to D. The
-# encoder treats C and D as nearly the same text, and gives little weight to the product that they name.
+# Read the first row of each panel. The encoder recognises B as a paraphrase of A, whereas TF-IDF finds no similarity between
+# them. Now consider C and D, which differ only in the name of the product. Magento and Drupal have different tags on
+# StackOverflow, so that name decides the class. TF-IDF links A to C, which names the same product, and not to D. The encoder
+# treats C and D as nearly the same text, and gives little weight to the product that they name.
 #
-# Why does this happen? In TF-IDF a name has a column of its own, however obscure it is. The encoder, on the other
-# hand, has a fixed list of tokens that was chosen on general text, and it must spell a specialist's word from several
-# pieces. The table shows the most frequent words of our sample that are not in that list. The sign `##` marks a piece
-# that continues a word.
+# Why does the encoder overlook the name? In TF-IDF a name has a column of its own, however obscure it is. The encoder, on the
+# other hand, has a fixed list of tokens that was chosen on general text, and it must spell a specialist's word from several
+# pieces. The table shows the most frequent words of our sample that are not in that list. The sign `##` marks a piece that
+# continues a word.
 
 # %%
 pieces = {word: tokenizer.tokenize(word) for word in vocabulary.words}
@@ -443,10 +446,11 @@ spellings = [" ".join(pieces[word]) for word in split_words]
 pd.DataFrame({"word": split_words, "the encoder's tokens": spellings})
 
 # %% [markdown]
-# Splitting a word is not a fault in itself, because an encoder can learn what a sequence of pieces means. But encoders
-# often represent rare words poorly (Schick and Schütze, 2020), and in a specialised corpus the rare words may be the
-# ones that name the topics. Li et al. (2024) start from this observation. Our encoder puts it to a hard test, because
-# StackExchange questions were among its training texts, so it should know this corpus's words unusually well.
+# Splitting a word is not a fault in itself, because an encoder can learn what a sequence of pieces means. But encoders often
+# represent rare words poorly (Schick and Schütze, 2020), and in a specialised corpus the rare words may be the ones that name
+# the topics. Li et al. (2024) start from this observation. The weakness should be harder than usual to find in our encoder,
+# whose training texts included questions from StackExchange, the family of sites to which StackOverflow belongs. The encoder
+# should therefore know this corpus's words unusually well.
 #
 # ## What each view sees
 #
@@ -479,8 +483,9 @@ for i in range(20):
     assert np.allclose(neighbour_cosines_by_hand(b, i), cosines_b[i], atol=1e-5)
 
 # %% [markdown]
-# The package returns the row numbers of the neighbours, nearest first. If fewer than $L$ texts share a word with text
-# $i$, it fills the remaining places with $-1$, and we count those places as wrong neighbours.
+# The function `nearest_neighbours` returns the row numbers of each text's neighbours, nearest first, and their cosines. If
+# fewer than $L$ texts share a word with text $i$, it fills the remaining places of the TF-IDF neighbours with $-1$. We count
+# those places as wrong neighbours.
 
 
 # %%
@@ -517,7 +522,7 @@ ax.set(xlim=(0, 100), xlabel="Mean neighbour precision (%)", ylabel="Class")
 ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
 show_figure(
     "The neighbour precision of each class, sorted by the advantage of TF-IDF over the embedding. Where "
-    "the square lies to the right of the circle, counting words does better than the transformer.",
+    "the square lies to the right of the circle, TF-IDF does better than the embedding.",
     "A dot plot with a row for each class, a square for TF-IDF and a circle for the embedding.",
 )
 
@@ -536,9 +541,9 @@ conclude(
 # Neither view is better for every class. Counting treats all words alike, whereas an encoder knows some subjects far
 # better than others.
 #
-# Individual texts show why each view fails. We look at the texts whose nearest neighbour is in the right class in only
-# one of the views. Among those we take the three with the largest difference in precision, at most one from each
-# class, and print each text with its class in brackets. These are extreme cases, chosen to make the mechanism visible.
+# Individual texts show why each view fails. For each view, we look at the texts whose nearest neighbour is in the right class
+# in that view but not in the other. Among those we take the three with the largest difference in precision, at most one from
+# each class, and print each text with its class in brackets. These are extreme cases, chosen to make the cause visible.
 
 
 # %%
@@ -565,9 +570,9 @@ def clearest_wins(winner, loser):
 clearest_wins(neighbours_b, neighbours_t)
 
 # %% [markdown]
-# Look for the word that each text shares with its TF-IDF neighbour. If there is such a word, it tends to be an
-# incidental one. The informative word is either too rare to be in the vocabulary or one of several ways to say the
-# same thing, so only the encoder can make the connection.
+# Look for the word that each text shares with its TF-IDF neighbour. If there is such a word, it tends to be an incidental
+# one. The word that reveals the text's class is either too rare to be in the vocabulary or one of several ways to say the
+# same thing, so only the encoder can connect the text with others of its class.
 #
 # ### Where TF-IDF wins
 
@@ -580,15 +585,16 @@ clearest_wins(neighbours_t, neighbours_b)
 #
 # ### Both views at once
 #
-# Since the views fail on different texts, it is natural to combine them. Give TF-IDF a weight $\alpha$ between 0 and
-# 1, and concatenate the two vectors, that is, join them end to end:
+# Since the views fail on different texts, it is natural to combine them. Give TF-IDF a weight $\alpha$ between 0 and 1, and
+# the embedding the weight $1 - \alpha$. Scale each vector by the square root of its weight, and *concatenate* the two, that
+# is, join them end to end:
 #
 # $$
 # u_i = \big(\sqrt{1 - \alpha} \; b_i, \ \sqrt{\alpha} \; t_i\big).
 # $$
 #
-# The dot product of two concatenated vectors is the sum of the dot products of their parts, so the result is a
-# weighted mean of the two cosines:
+# The dot product of two concatenated vectors is the sum of the dot products of their parts, so the similarity of two texts
+# becomes a weighted mean of their two cosines:
 #
 # $$
 # u_i^\top u_j = (1 - \alpha) \, b_i^\top b_j + \alpha \, t_i^\top t_j .
@@ -628,9 +634,10 @@ conclude(
 )
 
 # %% [markdown]
-# The best weight gains less than half of what the oracle gains over the embedding. Even this is optimistic, because we
-# needed the true classes to find the peak, and for that reason we will not use it to choose $\alpha$. The difficulty
-# is that one weight applies to all texts. What it gains on the texts that need TF-IDF, it tends to lose on the others.
+# The best weight improves on the embedding by less than half as much as the oracle does. Even this gain is optimistic,
+# because we needed the true classes to find the peak. For the same reason, we will not use the peak to choose $\alpha$. The
+# gain is small because one weight applies to all texts: a larger $\alpha$ helps the texts that need TF-IDF, but tends to harm
+# the others.
 #
 # ## Scoring a clustering
 #
@@ -656,9 +663,9 @@ pd.DataFrame(toy_table).add_prefix("cluster ").add_prefix("class ", axis=0)
 # %% [markdown]
 # ### Accuracy
 #
-# In this table, cluster 2 is evidently class 0 under another number. **Clustering accuracy** (ACC) pairs each class
-# $k$ with a different cluster $\sigma(k)$, in the most favourable way. It is the fraction of the texts that lie in the
-# cluster paired with their class:
+# In this table, cluster 2 is evidently class 0 under another number. **Clustering accuracy** (ACC) pairs each class $k$ with
+# a cluster $\sigma(k)$, using no cluster twice, and counts the fraction of the texts that lie in the cluster paired with
+# their class. Of all the possible pairings, it takes the one that makes this fraction largest:
 #
 # $$
 # \mathrm{ACC} = \max_{\sigma} \frac{1}{N} \sum_{k=1}^{K} n_{k \sigma(k)} .
@@ -710,10 +717,10 @@ say(f"The made-up clustering has an ACC of {toy_accuracy:.2f}.")
 # I(Y; \hat{Y}) = H(Y) + H(\hat{Y}) - H(Y, \hat{Y}).
 # $$
 #
-# It is zero when the cluster and the class are independent, and it cannot exceed either entropy. On its own it would
-# reward a useless clustering: if every text has a cluster of its own, the cluster determines the class. Dividing by
-# the mean of the two entropies penalises needless clusters, and gives a score between 0 and 1, the **normalised mutual
-# information** (NMI):
+# The mutual information is zero when the cluster and the class are independent, and it cannot exceed $H(Y)$ or $H(\hat{Y})$.
+# Used as a score, it would reward a useless clustering: if every text has a cluster of its own, the cluster determines the
+# class, and the mutual information reaches its maximum. Dividing by the mean of $H(Y)$ and $H(\hat{Y})$ penalises needless
+# clusters, and gives a score between 0 and 1, the **normalised mutual information** (NMI):
 #
 # $$
 # \mathrm{NMI} = \frac{2 \, I(Y; \hat{Y})}{H(Y) + H(\hat{Y})}.
@@ -737,11 +744,11 @@ say(f"The made-up clustering has an NMI of {nmi_by_hand(toy_table):.2f}.")
 # %% [markdown]
 # ### A first baseline
 #
-# We can now cluster the texts and score the result. **K-Means** places $K$ centres and then repeats two steps: it
-# assigns each text to its nearest centre, and it moves each centre to the mean of its texts. For unit vectors,
-# $\lVert b_i - b_j \rVert^2 = 2 - 2 \, b_i^\top b_j$, so the distance and the cosine agree about which texts are
-# close. The result depends on the initial centres, so we run K-Means from five random initialisations and report the
-# mean and the standard deviation (sd). We also score two meaningless clusterings, to see what each score gives to a
+# We can now cluster the texts and score the result. **K-Means** places $K$ centres and then repeats two steps: it assigns
+# each text to its nearest centre, and it moves each centre to the mean of its texts. K-Means measures Euclidean distances,
+# but for unit vectors $\lVert b_i - b_j \rVert^2 = 2 - 2 \, b_i^\top b_j$, so the distance and the cosine agree about which
+# texts are close. The result depends on the initial centres, so we run K-Means from five random initialisations and report
+# the mean and the standard deviation (sd). We also score two meaningless clusterings, to see what each score gives to a
 # method that has learned nothing.
 
 # %%
@@ -785,8 +792,8 @@ conclude(
 )
 
 # %% [markdown]
-# The third row is the obvious way to use both views. A more elaborate method has to beat it, and also the better of
-# the two single views.
+# The third row, K-Means on the concatenated vectors, is the obvious way to use both views. A more elaborate method has to
+# beat this baseline, and also the better of the two single views.
 #
 # The last row shows that a clustering that has learned nothing can still have a respectable NMI. You should therefore
 # compare NMI only between clusterings with similar numbers of clusters, and read it together with ACC.
@@ -826,11 +833,10 @@ conclude(
 )
 
 # %% [markdown]
-# Two kinds of error leave different patterns in these tables. A vertical stripe is a catch-all cluster. It collects
-# the texts of every class that lack the keyword of any other cluster, as well as whole classes that got no centre of
-# their own. This is again the result of TF-IDF having no evidence about many texts. A block of colour around the
-# diagonal is a group of classes that the view cannot tell apart, and which K-Means therefore divides in some other
-# way.
+# Two kinds of error leave different patterns in these tables. A vertical stripe is a catch-all cluster. It collects texts of
+# every class that contain no other cluster's keyword, as well as whole classes that got no centre of their own. Like the ties
+# that we saw earlier, this cluster arises because TF-IDF has no evidence about many texts. A block of colour around the
+# diagonal is a group of classes that the view cannot tell apart, so K-Means divides their texts along some other line.
 #
 # ## A map
 #
@@ -870,9 +876,9 @@ show_figure(
 # neighbours. So TF-IDF can separate classes that the embedding mixes, and the embedding can gather texts that TF-IDF
 # scatters.
 #
-# That each view can correct the other is the idea behind COTC, the co-training clustering of Li et al. (2024). COTC
-# keeps one model for each view, and each model teaches the other through its neighbours and its clusters.
-# [Chapter 2](02_derivation.ipynb) turns this idea into an objective function.
+# This suggests that each view can correct the other, which is the idea behind COTC, the *co-training clustering* of Li et al.
+# (2024). COTC keeps one model for each view, and each model teaches the other which texts are neighbours and which cluster
+# each text is in. [Chapter 2](02_derivation.ipynb) turns this idea into an objective function.
 #
 # ## Summary
 #
@@ -893,11 +899,11 @@ show_figure(
 # K-Means and NMI. The first methods for short texts added words from an outside source such as Wikipedia (Banerjee et
 # al., 2007), or gave each text a single topic in a mixture model (Yin and Wang, 2014).
 #
-# Later methods learned a representation of the texts. STC² (Xu et al., 2017) and Self-Train (Hadifar et al., 2019)
-# start from word vectors (Mikolov et al., 2013), and Self-Train sharpens its clusters with the loss of deep embedded
-# clustering (Xie et al., 2016). Among the methods that use transformers, SCCL (Zhang et al., 2021) adds contrastive
-# learning to that loss, and RSTC (Zheng et al., 2023) replaces that loss by training on pseudo-labels. Each of these
-# methods uses one view. COTC builds on RSTC and uses both.
+# Later methods learned a representation of the texts. STC² (Xu et al., 2017) and Self-Train (Hadifar et al., 2019) start from
+# word vectors (Mikolov et al., 2013), and Self-Train makes its cluster assignments more confident with the loss of deep
+# embedded clustering (Xie et al., 2016). Among the methods that use transformers, SCCL (Zhang et al., 2021) adds contrastive
+# learning to that loss, and RSTC (Zheng et al., 2023) replaces that loss by training on pseudo-labels. Chapter 2 explains
+# both techniques. Each of these methods uses one view. COTC builds on RSTC and uses both views.
 #
 # ## Exercises
 #
@@ -915,8 +921,8 @@ show_figure(
 #
 # </details>
 #
-# **2.** In `embed_by_hand`, replace the masked mean by `s.mean(dim=1)`. Embed title A alone, and then in a batch
-# with a much longer text. What goes wrong? And why can the package skip the division by $\sum_j m_{ij}$?
+# **2.** In `embed_by_hand`, replace the masked mean by `s.mean(dim=1)`. Embed title A alone, and then in a batch with a much
+# longer text. What goes wrong? And why can the package skip the masked mean's division by $\sum_j m_{ij}$?
 #
 # <details><summary>Solution</summary>
 #
@@ -960,9 +966,9 @@ show_figure(
 #
 # </details>
 #
-# **5.** Rerun the chapter with `corpus_name = "googlenews_t"`, which holds news titles, and then with
-# `"googlenews_ts"`, which adds a snippet to each title. Before you do, predict what happens to the ties in the
-# test of length, and to the gap between the two views.
+# **5.** Rerun the chapter with `corpus_name = "googlenews_t"`, which holds news titles, and then with `"googlenews_ts"`,
+# which adds a snippet of the article to each title. Before you do, predict what happens to the ties in the test of "What
+# shortness does", and to the gap in precision between the two views.
 #
 # <details><summary>Solution</summary>
 #
@@ -972,9 +978,9 @@ show_figure(
 # papermill notebooks/01_short_texts.ipynb out.ipynb -p corpus_name googlenews_ts
 # ```
 #
-# The bound $n^2 \kappa$ predicts far fewer ties with the snippets, since $n$ is several times larger. A class in this
-# corpus is one news story, whose texts repeat the same few names, so $\kappa$ is large as well. Both effects favour
-# TF-IDF, so expect the gap to be narrower than on StackOverflow. The value of a view depends on the corpus, which is
-# why a method should not fix its weight in advance.
+# The bound $n^2 \kappa$ predicts far fewer ties with the snippets, since $n$ is several times larger. A class in this corpus
+# is one news story, whose texts repeat the same few names, so $\kappa$ is large as well. Both effects favour TF-IDF, so
+# expect the gap to be narrower than on StackOverflow. The value of a view depends on the corpus, which is why a method should
+# not fix the weight of each view in advance.
 #
 # </details>
