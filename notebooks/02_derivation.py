@@ -17,14 +17,14 @@
 #
 # *Run time: about 1 minute on two CPU cores.*
 #
-# [Chapter 1](01_short_texts.ipynb) gave each text two views: an encoder's embedding, which captures what its words
-# mean, and a TF-IDF vector, which records exactly which words it contains. COTC, the *co-training clustering* of Li et
-# al. (2024), clusters each view with its own module and lets the two modules teach each other. This chapter shows how
-# the two modules, with six losses between them, come to share one objective.
+# [Chapter 1](01_short_texts.ipynb) gave each text two views: an encoder's embedding, which captures what its words mean, and a
+# TF-IDF vector, which records exactly which words it contains. COTC, the *co-training clustering* of Li et al. (2024), clusters
+# each view with a neural network of its own, called a *module*, and lets the two modules teach each other. This chapter
+# introduces the modules' six losses, and shows how they combine into one objective.
 #
-# We write each loss from its equation and check it against the package. We then show that one of the losses follows
-# from another, and train a small COTC with the parts that we have built. You need the softmax, expectations and a
-# little PyTorch. The equation numbers are those of the paper.
+# We write each loss from its equation and check it against the package. We then show that the loss that makes the modules agree
+# follows from one of the others, and train a small COTC with the parts that we have built. You need the softmax, expectations and
+# a little PyTorch. "The paper" means Li et al. (2024), and we use its equation numbers.
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -109,9 +109,9 @@ show_figure(
 )
 
 # %% [markdown]
-# The modules tell each other *which texts are neighbours*, and they are trained to agree on *which cluster a text is
-# in*. The rest of the chapter explains the diagram one arrow at a time. Our running example is a random sample of the
-# corpus. Its true classes give us $K$ and a score at the end, and take no part in training.
+# The modules tell each other *which texts are neighbours*, and they are trained to agree on *which cluster a text is in*. The
+# rest of the chapter explains the diagram one arrow at a time. Our running example is a random sample of the corpus. Its true
+# classes give us $K$ and a score at the end, and take no part in training.
 
 # %%
 from sklearn.preprocessing import scale
@@ -123,7 +123,7 @@ rows = np.random.default_rng(seed).permutation(len(corpus.texts))[:2000]
 texts, classes = [corpus.texts[row] for row in rows], corpus.labels[rows]
 N, K, L = len(texts), len(set(classes)), 10
 
-b = torch.tensor(scale(embed(texts).astype(float))).float()  # standardised coordinates
+b = torch.tensor(scale(embed(texts).astype(float))).float()  # mean 0, variance 1
 tfidf = Vocabulary.from_texts(texts, max_words=600).tfidf(texts)
 t = torch.tensor(tfidf.toarray())
 say(f"We have {N:,} texts in {K} classes.")
@@ -132,10 +132,10 @@ say(f"Each $b_i$ has {b.shape[1]} entries, and each $t_i$ has {t.shape[1]}.")
 # %% [markdown]
 # ## What the modules exchange: neighbours
 #
-# The direct way to make two representations agree would be to pull $h^b_i$ towards $h^t_i$, but their coordinates have
-# nothing to do with each other. If we rotate one of the spaces, every coordinate changes, although the space says
-# exactly the same about the texts. What does not change is *which texts are close to which*. Each module therefore
-# gives the other a graph that links every text to its $L$ nearest neighbours by cosine:
+# The direct way to make two representations agree would be to pull $h^b_i$ towards $h^t_i$, but their coordinates have nothing to
+# do with each other. If we rotate all the vectors of one module, every coordinate changes, although the vectors say exactly the
+# same about the texts. What does not change is *which texts are close to which*. Each module therefore gives the other a graph
+# that links every text to its $L$ nearest neighbours by cosine:
 #
 # $$
 # \mathcal{N}^t_i = \big\{ \text{the } L \text{ texts } j \ne i \text{ with the largest } \cos(h^t_i, h^t_j) \big\}. \tag{3}
@@ -157,7 +157,7 @@ def neighbours(h, L=L):
     return cosines(h, h).fill_diagonal_(-torch.inf).topk(L, dim=1).indices
 
 
-# Copies of a text tie for a place, so we compare the neighbours' cosines, not their rows.
+# Duplicate texts can come in either order, so we compare cosines, not row numbers.
 _, from_package = nearest_neighbours(b.numpy(), L)
 assert_close(cosines(b, b).gather(1, neighbours(b)), torch.tensor(from_package))
 
@@ -193,16 +193,16 @@ conclude(
 # %% [markdown]
 # ## The encoder module
 #
-# Two small networks, called **heads**, take the embedding as their input. The *projection head* $f$ gives the
+# The encoder module has two small networks, called **heads**, whose input is the embedding. The *projection head* $f$ gives the
 # representation. The *cluster head* $g$ gives $K$ scores, or *logits*, which a softmax turns into probabilities:
 #
 # $$
 # h^b_i = f(b_i), \qquad p^b_i = \operatorname{softmax} \big( g(b_i) \big). \tag{5, 6}
 # $$
 #
-# The paper **fine-tunes** the encoder $\mathcal{B}$, which means that training changes its weights too, and in this
-# way what one head learns reaches the other. To keep this chapter quick we leave the encoder **frozen**, with its
-# weights fixed, and let both heads share one trainable layer instead.
+# The paper **fine-tunes** the encoder $\mathcal{B}$, which means that training changes its weights too. Both heads read the
+# encoder's output, so what one head learns reaches the other. To keep this chapter quick we leave the encoder **frozen**, with
+# its weights fixed, and let both heads share one trainable layer instead.
 
 
 # %%
@@ -223,15 +223,13 @@ encoder_module = EncoderModule()
 # %% [markdown]
 # ### Augmentations
 #
-# The module learns from three **augmentations** of each text, which are variants of it that should stay in the same
-# cluster.
+# The module learns from three **augmentations** of each text, which are variants of it that should stay in the same cluster.
 #
-# - The first two, $x_i^{(1)}$ and $x_i^{(2)}$, are *contextual augmentations* (Kobayashi, 2018). They are copies in
-#   which a masked language model has replaced a tenth of the words by others that fit the context. Sometimes it
-#   replaces the one word that names the topic, as [the appendix](17_cotc_details.ipynb#a-contextual-augmentation)
-#   shows.
-# - The third, $x_i^{(3)}$, is *another text*, drawn at random from the TF-IDF neighbours $\mathcal{N}^t_i$, and so
-#   tends to keep the keywords. This is the upward green arrow of the diagram.
+# - The first two, $x_i^{(1)}$ and $x_i^{(2)}$, are *contextual augmentations* (Kobayashi, 2018). They are copies in which a
+#   language model has replaced a tenth of the words by others that fit the context. Sometimes the model replaces the one word
+#   that names the topic, as [the appendix](17_cotc_details.ipynb#a-contextual-augmentation) shows.
+# - The third, $x_i^{(3)}$, is *another text*, drawn at random from the TF-IDF neighbours $\mathcal{N}^t_i$, so it tends to
+#   contain the same keywords as $x_i$. This use of the TF-IDF graph is the upward green arrow of the diagram.
 #
 # Contextual augmentation of a corpus takes minutes, and every copy must then pass through the encoder. We therefore
 # imitate the first two augmentations by *dropout*, which sets random coordinates of the embedding to zero, as the
@@ -258,24 +256,25 @@ _, logits = encoder_module(b[batch])
 # %% [markdown]
 # ### The contrastive loss
 #
-# The contrastive loss sets the module a multiple-choice task. The module is given the first augmentation of text $i$,
-# called the *anchor*. It must pick out augmentation $m$ of the same text, the *positive*, from among augmentations 1
-# and $m$ of every other text, the *negatives*. It scores a candidate $v$ against the anchor $u$ by
+# The contrastive loss sets the module a multiple-choice task. The module is given the first augmentation of text $i$, called the
+# *anchor*. The right choice, called the *positive*, is augmentation $m$ of the same text, where $m$ is 2 or 3. The wrong choices,
+# called the *negatives*, are augmentations 1 and $m$ of every other text. If $u$ is the anchor's representation and $v$ is a
+# candidate's, the candidate's score is
 #
 # $$
 # \Delta(u, v) = \exp \big( \cos(u, v) / \tau \big),
 # $$
 #
-# where $\tau$ is a *temperature*, which the paper sets to 0.5. The probability that the module gives to the positive
-# is the positive's score divided by the sum of all the scores:
+# where $\tau$ is a *temperature*, which the paper sets to 0.5. The lower it is, the more the scores favour the closest candidate.
+# The probability that the module gives to the positive is the positive's score divided by the sum of all the scores:
 #
 # $$
 # \ell_{im} = \frac{\Delta \big( h_i^{b(1)}, h_i^{b(m)} \big)}
 # {\sum_{k} \Delta \big( h_i^{b(1)}, h_k^{b(m)} \big) + \sum_{k \ne i} \Delta \big( h_i^{b(1)}, h_k^{b(1)} \big)} .
 # $$
 #
-# The negative logarithm of this probability is the **InfoNCE** loss (van den Oord et al., 2018). COTC computes it for
-# the second and for the third augmentation. In practice, both the mean and the negatives are taken over one batch.
+# The negative logarithm of this probability is the **InfoNCE** loss (van den Oord et al., 2018). COTC adds the losses for $m = 2$
+# and $m = 3$, and averages them over the texts. In practice, both the average and the negatives come from one batch of texts.
 #
 # $$
 # \mathcal{L}_\text{Contr} = -\frac{1}{N} \sum_{i=1}^{N} \sum_{m=2}^{3} \log \ell_{im} . \tag{4}
@@ -300,8 +299,8 @@ def contrastive(augmented_h):
 assert_close(contrastive(augmented_h), losses.contrastive_loss(augmented_h, TAU))
 
 # %% [markdown]
-# To see what the loss does, write $s_k$ for the cosine between the anchor and candidate $k$, and $s_+$ for the cosine
-# with the positive. Then $-\log \ell = -s_+ / \tau + \log \sum_k e^{s_k / \tau}$, and its derivatives are
+# To see what the loss does, fix $i$ and $m$, and write $\ell$ for $\ell_{im}$. Let $s_k$ be the anchor's cosine with candidate
+# $k$, and $s_+$ its cosine with the positive. Then $-\log \ell = -s_+ / \tau + \log \sum_k e^{s_k / \tau}$, whose derivatives are
 #
 # $$
 # \begin{aligned}
@@ -310,34 +309,33 @@ assert_close(contrastive(augmented_h), losses.contrastive_loss(augmented_h, TAU)
 # \end{aligned}
 # $$
 #
-# A gradient step therefore pulls the positive towards the anchor, and pushes each negative away in proportion to the
-# probability that the module gives to it.
+# A gradient step therefore pulls the positive towards the anchor, and pushes each negative away in proportion to its probability.
 
 # %% tags=["hide-input"]
 first, _, third = augment(batch, word_graph)
 plots.contrast(cosines(first, third))
 show_figure(
-    "Left: the cosines between the embeddings of eight texts and those of their TF-IDF neighbours. The loss "
-    "is low when only the outlined cells are dark. Right: how the push is divided among negatives with "
-    "evenly spread cosines, at three temperatures.",
+    "Left: the cosines between the embeddings of eight anchors (rows) and of one TF-IDF neighbour of each "
+    "(columns). The outlined cells are the positives, and the loss is low when only they are dark. Right: how "
+    "the push away from the anchor is divided among negatives with evenly spread cosines, at three temperatures.",
     "An eight-by-eight heat map of cosines with its diagonal outlined, and three curves that rise with a "
     "negative's cosine, most steeply at the lowest temperature.",
 )
 
 # %% [markdown]
-# A pale outlined cell is a pair of texts that share a word but that the encoder finds dissimilar. On such pairs the
-# TF-IDF module teaches the encoder module something new, which may be right or wrong. At a low temperature, nearly all
-# of the push goes to the closest negatives. These are often texts on the same topic as the anchor, so a moderate
-# $\tau$ is the safer choice for clustering.
+# In the left panel, a pale outlined cell is a pair of texts that share a word but that the encoder finds dissimilar. On such
+# pairs the TF-IDF module teaches the encoder module something new, which may be right or wrong. The right panel shows that at a
+# low temperature nearly all of the push goes to the closest negatives. These are often texts on the same topic as the anchor,
+# which should stay close to it, so a moderate $\tau$ is the safer choice for clustering.
 #
 # ### The cluster losses: self-training
 #
-# The cluster head has no labels to learn from, so it learns from its own predictions, which is called
-# **self-training**. From time to time, the predictions $p^b_1, \dots, p^b_N$ are turned into **pseudo-labels**
-# $q_1, \dots, q_N$. Each is a *one-hot* vector, with a 1 for the chosen cluster and 0 elsewhere. Simply choosing each
-# text's likeliest cluster can make the clusters collapse into a few, so COTC chooses by optimal transport, which is
-# the subject of [chapter 3](03_optimal_transport.ipynb). Every augmentation of a text must then predict the text's
-# pseudo-label. The loss is the *cross-entropy*, the negative logarithm of the probability given to that label:
+# The cluster head has no labels to learn from, so it learns from its own predictions, which is called **self-training**. From
+# time to time, the predictions $p^b_1, \dots, p^b_N$ are turned into **pseudo-labels** $q_1, \dots, q_N$. Each is a *one-hot*
+# vector, with a 1 for the chosen cluster and 0 elsewhere. If we simply chose each text's likeliest cluster, training could
+# *collapse*, with all the texts in a few clusters. COTC therefore chooses by optimal transport, which is the subject of
+# [chapter 3](03_optimal_transport.ipynb). Every augmentation of a text must then predict the text's pseudo-label. The loss is the
+# *cross-entropy*, the negative logarithm of the probability given to that label:
 #
 # $$
 # \mathcal{L}_\text{CE} = -\frac{1}{N} \sum_{i=1}^{N} \sum_{m=1}^{3} q_i^\top \log p_i^{b(m)} . \tag{7}
@@ -396,9 +394,9 @@ show_figure(
 )
 
 # %% [markdown]
-# When the prediction for the original text agrees with the pseudo-label, both losses pull the same way. When it
-# disagrees, the augmentation is trained towards the point halfway between the two (exercise 2), so a wrong
-# pseudo-label does less harm.
+# When the prediction for the original text agrees with the pseudo-label, both losses pull the same way. Otherwise the
+# augmentation is trained towards the midpoint of that prediction and the pseudo-label (exercise 2), so a wrong pseudo-label does
+# less harm.
 #
 # ### The alignment loss: agree with the other module
 #
@@ -426,16 +424,16 @@ show_figure(
     "points A and B marked.",
 )
 say(
-    "The loss is zero along the diagonal, but it is not symmetric about the diagonal. At A the TF-IDF module is "
+    "The loss is zero along the diagonal, but differs between its two sides. At point A the TF-IDF module is "
     f"confident and the encoder module is undecided, and the loss is {kl(two_clusters(0.5), two_clusters(0.98)):.2f}. "
-    f"At B their roles are swapped, and it is only {kl(two_clusters(0.98), two_clusters(0.5)):.2f}. So $p^t_i$ learns "
+    f"At B their roles are swapped, and the loss is only {kl(two_clusters(0.98), two_clusters(0.5)):.2f}. So $p^t_i$ learns "
     "to cover every cluster that $p^b_i$ finds plausible, and $p^b_i$ to avoid the clusters that $p^t_i$ rules out."
 )
 
 # %% [markdown]
-# This loss compares cluster $c$ of one module with cluster $c$ of the other, so both modules must number their
-# clusters in the same way. We will ensure this by initialising both from the same partition. With a weight $\lambda$
-# for the alignment, the encoder module's whole loss is
+# This loss compares cluster $c$ of one module with cluster $c$ of the other, so both modules must number their clusters in the
+# same way. We will ensure this by initialising both from the same *partition*, or assignment of the texts to clusters. With a
+# weight $\lambda$ for the alignment, the encoder module's whole loss is
 #
 # $$
 # \mathcal{L}_B = \mathcal{L}_\text{Contr} + \mathcal{L}_\text{Cluster} + \lambda \, \mathcal{L}_\text{Align} . \tag{10}
@@ -443,10 +441,10 @@ say(
 #
 # ## The TF-IDF module
 #
-# We could train on $t_i$ in the same way. But a contrastive loss is free to discard whatever does not help to pick the
-# positive, and the purpose of this module is to preserve keywords. It is therefore a *generative* model, whose
-# representation must contain enough information to reconstruct the words. The model assumes that the corpus was
-# generated in four steps.
+# We could train the TF-IDF module with the same losses. But a contrastive loss is free to discard whatever does not help to pick
+# the positive, and the purpose of this module is to preserve keywords. The module is therefore a *generative* model, which
+# describes how the data could have been drawn at random. Its representation of a text must contain enough information to
+# reconstruct the words. The model assumes that the corpus was generated in four steps.
 #
 # 1. For each text, draw a cluster $c_i$, with probabilities $p(c) = \pi_c$.
 # 2. Draw the text's representation from that cluster's Gaussian,
@@ -461,22 +459,22 @@ say(
 # p(\mathcal{G}^b_i \mid H) = \prod_{j \in \mathcal{N}^b_i} \frac{\Delta(h^t_i, h^t_j)}{\sum_{k \ne i} \Delta(h^t_i, h^t_k)} , \tag{13}
 # $$
 #
-# where $H$ stands for all of $h^t_1, \dots, h^t_N$. Multiplying the four steps over all texts gives the joint
-# probability:
+# where $\mathcal{G}^b_i$ stands for the links from text $i$, and $H$ for all of $h^t_1, \dots, h^t_N$. Multiplying the
+# probabilities of the four steps over all texts gives the joint probability:
 #
 # $$
 # \prod_{i=1}^{N} p(t_i \mid h^t_i) \; p(\mathcal{G}^b_i \mid H) \; p(h^t_i \mid c_i) \; p(c_i) . \tag{12}
 # $$
 #
-# The words and the graph of steps 3 and 4 are observed. The negative logarithm of their probability is the
-# **reconstruction loss**,
+# We observe only the words and the graph. The negative logarithm of their probability is the **reconstruction loss**,
 #
 # $$
 # R_i = -\log p(t_i \mid h^t_i) - \log p(\mathcal{G}^b_i \mid H).
 # $$
 #
-# The package's `GMVAE`, a variational autoencoder with a Gaussian mixture, holds the parameters of this model. Here we
-# write its losses, and [chapter 4](04_gmvae_bound.ipynb) builds its networks.
+# The package's class `GMVAE` (Gaussian-mixture variational autoencoder) holds this model's parameters: its `decoder` is $E$, and
+# its `prior` is the *mixture* of the $K$ Gaussians, or *components*. Here we write its losses, and
+# [chapter 4](04_gmvae_bound.ipynb) builds its networks. The loss for the words counts each distinct word of a text once.
 
 # %%
 tfidf_module = gmvae.GMVAE(t.shape[1], K, hidden_size=128, latent_size=32)
@@ -497,16 +495,16 @@ assert_close(word_loss(tfidf_module, any_h, t), tfidf_module.word_loss(any_h, t)
 assert_close(graph_loss(any_h, graph), gmvae.graph_loss(any_h, graph, TAU))
 
 # %% [markdown]
-# The graph term is InfoNCE again, with the whole corpus as the negatives. In training we replace it by $L$ times the
+# The graph's term in $R_i$ is InfoNCE again, with the whole corpus as the negatives. In training we replace it by $L$ times the
 # InfoNCE loss of a batch, with one sampled neighbour as the positive. Chapter 4 measures the effect of this shortcut.
 #
 # ### The evidence lower bound
 #
-# We would like to maximise the probability $p(X)$ of the observed data $X$, which are all the words and the graph.
-# Computing it means summing the joint probability over every value of the hidden variables $Z$, which are the
-# representations and the clusters, and that sum is intractable. So we introduce a **variational posterior** $q(Z)$, a
-# distribution of our own choosing that approximates the true posterior $p(Z \mid X)$. Write $\mathbb{E}_q$ for the
-# expectation under $q$. For any such distribution,
+# We would like to maximise the probability $p(X)$ of the observed data $X$, which are all the words and the graph. Computing it
+# means summing the joint probability $p(X, Z)$ over every value of the hidden variables $Z$, which are the representations and
+# the clusters, and that sum is far too large to compute. So we introduce a **variational posterior** $q(Z)$. This is a
+# distribution of our own choosing that approximates the true *posterior* $p(Z \mid X)$, the distribution of the hidden variables
+# given the data. Write $\mathbb{E}_q$ for the expectation under $q$. For any such distribution,
 #
 # $$
 # \begin{aligned}
@@ -515,13 +513,13 @@ assert_close(graph_loss(any_h, graph), gmvae.graph_loss(any_h, graph, TAU))
 # \end{aligned}
 # $$
 #
-# The equality multiplies and divides by $q(Z)$ inside the sum. The inequality is Jensen's: $-\log$ is convex, so its
-# value at a mean is at most the mean of its values. The right side is the negative of the **evidence lower bound**
-# (ELBO). We can estimate it by sampling, and it is an upper bound on $-\log p(X)$, so we use it as our loss.
+# The first line multiplies and divides each term of the sum by $q(Z)$, which turns the sum into an expectation. The second is
+# Jensen's inequality: $-\log$ is convex, so its value at a mean is at most the mean of its values. The last expectation is the
+# **evidence lower bound** (ELBO) on $\log p(X)$. We can estimate it by sampling, so we use its negative as our loss.
 #
-# Let $q$ treat the texts independently, with a factor $q(h, c \mid t_i)$ for each. (This $q$ is a distribution, not
-# the pseudo-label $q_i$.) The logarithm of a product is a sum, so the bound splits into one term for each text. If we
-# write $h$ and $c$ for $h^t_i$ and $c_i$, that term is
+# Let $q$ treat the texts independently, with a factor $q(h, c \mid t_i)$ for each, where $h$ and $c$ are short for $h^t_i$ and
+# $c_i$. (This $q$ is a distribution, not the pseudo-label $q_i$.) Insert equation 12 for $p(X, Z)$. The logarithm of a product is
+# a sum, so the negative ELBO splits into one loss $\ell_i$ for each text (unrelated to the probability $\ell_{im}$):
 #
 # $$
 # \ell_i = \mathbb{E}_q \left[ R_i + \log \frac{q(h, c \mid t_i)}{p(h \mid c) \, p(c)} \right] . \tag{14}
@@ -529,14 +527,14 @@ assert_close(graph_loss(any_h, graph), gmvae.graph_loss(any_h, graph, TAU))
 #
 # Through the graph, $R_i$ also depends on the other texts' representations, so the expectation covers those too.
 #
-# For $h$, the variational posterior is a Gaussian whose mean and variance an *inference network* computes from the
-# TF-IDF vector: $q(h \mid t_i) = \mathcal{N} \big( h;\, \mu(t_i),\, \operatorname{diag} \sigma^2(t_i) \big)$. Using
-# one network for all texts, instead of a separate optimisation for each, is called **amortised inference**. We are
-# still free to choose the variational posterior of $c$, and we will compare two choices.
+# For $h$, the variational posterior is a Gaussian whose mean and variance an *inference network* computes from the TF-IDF vector:
+# $q(h \mid t_i) = \mathcal{N} \big( h;\, \mu(t_i),\, \operatorname{diag} \sigma^2(t_i) \big)$. Using one network for all texts,
+# instead of optimising a separate mean and variance for each, is called **amortised inference**. We are still free to choose the
+# variational posterior of $c$, and we will compare two choices.
 #
 # ### First choice: the mixture's own posterior
 #
-# Given $h$, Bayes' rule tells us how likely it is to have come from each cluster:
+# Bayes' rule tells us how likely a given representation $h$ is to have come from each cluster:
 #
 # $$
 # p(c \mid h) = \frac{p(h \mid c) \, p(c)}{p(h)}, \qquad p(h) = \sum_{c=1}^{K} p(h \mid c) \, p(c).
@@ -552,9 +550,9 @@ assert_close(graph_loss(any_h, graph), gmvae.graph_loss(any_h, graph, TAU))
 # \end{aligned} \tag{15}
 # $$
 #
-# The three terms ask the module to reconstruct the text, to keep $q$ as broad as it can, and to place $h$ where the
-# mixture is dense. The expectation of $\log q$ is minus the entropy of a Gaussian, which has a closed form. We
-# estimate the other terms at one sample of $h$.
+# The three terms ask the module to reconstruct the text, to keep $q(h \mid t_i)$ as broad as it can, and to place $h$ where the
+# mixture's density $p(h)$ is high. The expectation of $\log q$ is minus the entropy of a Gaussian, for which there is an exact
+# formula. We estimate the other two terms from one sample of $h$. For short, we call this loss "the ELBO", despite its sign.
 
 
 # %%
@@ -608,7 +606,7 @@ show_figure(
 )
 
 # %% [markdown]
-# This module has its own copy of the alignment loss, with a weight $\lambda'$. Its whole loss is
+# The TF-IDF module is also trained on the alignment loss, with a weight $\lambda'$ of its own. Its whole loss is
 #
 # $$
 # \mathcal{L}_T = \mathcal{L}_\text{ELBO} + \lambda' \, \mathcal{L}_\text{Align} . \tag{18}
@@ -618,10 +616,9 @@ show_figure(
 #
 # ### Alternating, and joint
 #
-# The obvious way to co-train is to alternate: take a step on $\mathcal{L}_B$ with the TF-IDF module fixed, and then a
-# step on $\mathcal{L}_T$ with the encoder module fixed. But the only term that involves both modules is the alignment,
-# which both losses want to reduce, so we can also minimise their sum. With a weight $\lambda_1$ on $\mathcal{L}_T$,
-# this *joint* loss is
+# The obvious way to co-train is to alternate: take a step on $\mathcal{L}_B$ with the TF-IDF module fixed, and then a step on
+# $\mathcal{L}_T$ with the encoder module fixed. But the only term that involves both modules is the alignment, and both steps try
+# to reduce it. So a second way is to minimise one *joint* loss, the sum of the two with a weight $\lambda_1$ on $\mathcal{L}_T$:
 #
 # $$
 # \begin{aligned}
@@ -632,13 +629,13 @@ show_figure(
 # \end{aligned} \tag{19}
 # $$
 #
-# where $\lambda_2 = \lambda' + \lambda / \lambda_1$. This is a single objective, but the alignment still looks like a
-# penalty that was added by hand, with a weight to tune. The third way to train derives that term from the ELBO.
+# where $\lambda_2 = \lambda' + \lambda / \lambda_1$. This is a single objective, but the alignment still looks like a penalty
+# that was added by hand, with a weight to tune. The third way to train, which comes next, derives the alignment from the ELBO.
 #
 # ### Second choice: the encoder module as the posterior
 #
-# The bound holds for *any* variational posterior, and the encoder module already gives us a distribution over each
-# text's cluster. Choose $q(h, c \mid t_i) = q(h \mid t_i) \, p^b_i[c]$ in equation 14, and call the result $\ell'_i$:
+# The ELBO is a bound for *any* variational posterior, and the encoder module already gives us a distribution over each text's
+# cluster. Choose $q(h, c \mid t_i) = q(h \mid t_i) \, p^b_i[c]$ in equation 14, and call the result $\ell'_i$:
 #
 # $$
 # \begin{aligned}
@@ -670,18 +667,18 @@ assert_close(new_elbo, gmvae.unified_negative_elbo(R, posterior, logits, prior, 
 # \end{aligned}
 # $$
 #
-# **The new loss is the old one plus an alignment term.** We did not add that term by hand. It is the cost of using the
-# other module's prediction in place of the mixture's own posterior, and it is zero when the two agree. The identity
-# holds for each single draw of $h$, as the next cell checks.
+# **The new loss is the old one plus an alignment term.** We did not add that term by hand. It is the cost of using the encoder
+# module's prediction in place of the mixture's own posterior, and it is zero when the two agree. The identity holds for each
+# single draw of $h$, as the next cell checks.
 
 # %%
 assert_close(new_elbo, elbo(R, posterior, h, prior) + kl(logits, log_joint(prior, h)))
 
 # %% [markdown]
-# One difference remains. Here the expectation over $h$ is outside the KL, whereas in $\mathcal{L}_\text{Align}$ it is
-# inside, in the definition of $p^t_i$. By Jensen's inequality,
-# $\mathbb{E} [-\log p(c \mid h)] \ge -\log \mathbb{E} [p(c \mid h)] = -\log p^t_i[c]$. Multiply both sides by
-# $p^b_i[c]$, sum over $c$, and add $\sum_c p^b_i[c] \log p^b_i[c]$. The result says that the expected KL is at least
+# This term is not yet $\mathcal{L}_\text{Align}$. Here the expectation over $h$ is outside the KL, whereas in
+# $\mathcal{L}_\text{Align}$ it is inside, in the definition of $p^t_i$. By Jensen's inequality,
+# $\mathbb{E} [-\log p(c \mid h)] \ge -\log \mathbb{E} [p(c \mid h)] = -\log p^t_i[c]$. Multiply both sides by $p^b_i[c]$, sum
+# over $c$, and add $\sum_c p^b_i[c] \log p^b_i[c]$. The left side becomes the expected KL, and the right side becomes
 # $\mathrm{KL}(p^b_i \,\|\, p^t_i)$. This proves the paper's bound, both for one text and for the mean over all texts:
 #
 # $$
@@ -704,15 +701,15 @@ show_figure(
 )
 
 # %% [markdown]
-# We can therefore set $\lambda_2 = 1$ in equation 19 and replace the bracket by its upper bound. This gives COTC's
-# *unified* objective:
+# We can therefore set $\lambda_2 = 1$ in equation 19 and replace $\mathcal{L}_\text{ELBO} + \mathcal{L}_\text{Align}$ by its
+# upper bound. This gives the third way to train, COTC's *unified* objective:
 #
 # $$
 # \boxed{\; \mathcal{L}'_\text{Joint} = \mathcal{L}_\text{Contr} + \mathcal{L}_\text{Cluster} + \lambda_1 \, \mathcal{L}'_\text{ELBO} \;} \tag{22}
 # $$
 #
-# Only one weight is left, which the paper sets to $\lambda_1 = 0.1$. After training, each text is assigned to the
-# cluster with the largest probability in $p^b_i$.
+# Only the weight $\lambda_1$ is left, which the paper sets to 0.1. After training, each text goes to its likeliest cluster under
+# $p^b_i$.
 #
 # ## Putting it together
 #
@@ -741,10 +738,9 @@ def all_losses(encoder_module, tfidf_module, batch, pseudo_labels, graph_t, grap
 # ### Pre-training
 #
 # Two untrained modules have nothing to teach each other, so we first train each one alone. The TF-IDF module learns to
-# reconstruct the words and the graph of the TF-IDF vectors, with a weak penalty that pulls its posterior towards a
-# standard Gaussian. We then compute one **initial partition** of the texts, here by K-Means on the embeddings. It is
-# used both to train the cluster head and to place the mixture's components, so that cluster $c$ means the same in both
-# modules.
+# reconstruct the words and the neighbour graph of the TF-IDF vectors, with a weak penalty that pulls $q(h \mid t_i)$ towards a
+# Gaussian of mean 0 and variance 1. We then compute one **initial partition** of the texts, here by K-Means on the embeddings. We
+# use it both to train the cluster head and to place the mixture's components, so that cluster $c$ means the same in both modules.
 
 # %%
 from sklearn.cluster import KMeans
@@ -787,19 +783,19 @@ show_figure(
 )
 
 # %% [markdown]
-# The first three losses train only the encoder module, and the old ELBO trains only the TF-IDF module. The graphs do
-# carry information from one module to the other, but they are fixed data through which no gradient flows. Only the
-# alignment and ELBO′ reach both modules.
+# The first three losses train only the encoder module, and the ELBO of equation 15 trains only the TF-IDF module. The graphs do
+# carry information from one module to the other, but they are fixed data through which no gradient flows. Only the alignment and
+# ELBO′ reach both modules.
 #
-# In the encoder module's columns those two rows are equal, because with one sample of $h$, ELBO′ is exactly the old
-# ELBO plus the alignment. Equation 22 therefore gives no gradient that equation 19 lacks. Its contribution is to
-# justify the alignment term and to fix its weight.
+# In the encoder module's columns, the rows of these two losses are equal. The reason is that, with one sample of $h$, ELBO′ is
+# exactly the ELBO plus the alignment. Equation 22 therefore gives no gradient that equation 19 lacks. What equation 22 adds is a
+# justification of the alignment term, and a value for its weight.
 #
 # ### Training
 #
-# Before each epoch we recompute the pseudo-labels and both graphs. A text with no word in the vocabulary has no
-# meaningful $h^t_i$, so it gets no TF-IDF neighbours. To score the TF-IDF module, we take the likeliest cluster at the
-# mean $h^t_i$.
+# Before each *epoch*, or pass through the texts, we recompute the pseudo-labels (with chapter 3's `adaptive_transport`) and both
+# graphs. A text with no word in the vocabulary has no meaningful $h^t_i$, so it gets no TF-IDF neighbours. To score the TF-IDF
+# module, we assign each text to the cluster with the largest $p(c \mid h^t_i)$.
 
 # %%
 from shorttext_core.transport import adaptive_transport
@@ -817,9 +813,9 @@ def refresh(encoder_module, tfidf_module):
 
 
 # %% [markdown]
-# We describe each way of training as a list of turns. A turn names the losses to add up, with their weights, and the
-# modules that it updates. As a control we also train the modules *apart*: there is no alignment, and each module uses
-# its own graph. The control thus differs from the others only in lacking the green arrows.
+# We describe each way of training by a *schedule*, which lists the gradient steps, or *turns*, to take on each batch. A turn
+# names the losses to add up, with their weights, and the modules that it updates. As a control we also train the modules *apart*:
+# there is no alignment, and each module uses its own graph. The control thus lacks only the diagram's green arrows.
 
 # %%
 from copy import deepcopy
@@ -886,10 +882,10 @@ conclude(
 # The joint loss of equation 19 has no curve of its own, because with $\lambda_2 = 1$ and one sample of $h$ it equals
 # the unified objective.
 #
-# This run shows how the parts work together, but it is not a benchmark. It has one seed, a small sample and a frozen
-# encoder, and its pseudo-labels assume classes of similar size. Its networks are also much smaller than the paper's,
-# which [the appendix](17_cotc_details.ipynb#the-networks-at-full-size) lists. [Chapter 5](05_cotc.ipynb) trains the
-# package's `COTC` on a whole corpus.
+# This run shows how the parts work together, but it is not a benchmark. It has one seed, a small sample and a frozen encoder, and
+# its pseudo-labels assume classes of similar size. Its networks are also much smaller than the paper's, which
+# [the appendix](17_cotc_details.ipynb#the-networks-at-full-size) lists. [Chapter 5](05_cotc.ipynb) trains the package's `COTC` on
+# a whole corpus.
 #
 # ## Summary
 #
@@ -913,10 +909,9 @@ conclude(
 #
 # ## History and further reading
 #
-# The terms *co-training* and *view* come from Blum and Mitchell (1998). They trained one classifier on the words of a
-# web page and another on the words of the links to it, and let each label examples for the other. Bickel and Scheffer
-# (2004) applied the idea to clustering. Papers on contrastive learning also call an augmentation a "view", which this
-# book never does.
+# The terms *co-training* and *view* come from Blum and Mitchell (1998). They trained one classifier on the words of a web page
+# and another on the words of the links to it, and let each label examples for the other. Bickel and Scheffer (2004) applied the
+# idea to clustering. Papers on contrastive learning also call an augmentation a "view", which this book never does.
 #
 # InfoNCE is from van den Oord et al. (2018), and its form with a projection head and a batch of negatives is from
 # SimCLR (Chen et al., 2020). SCAN (Van Gansbeke et al., 2020) clusters images by asking nearest neighbours to agree,
@@ -933,10 +928,9 @@ conclude(
 #
 # <details><summary>Solution</summary>
 #
-# All $2B - 1$ candidates have the same score, so each $\ell_{im} = 1 / (2B - 1)$. The loss is $2 \log (2B - 1)$, as
-# for a random guess, so the negatives protect the representation against collapse. The cluster losses have no such
-# protection. Both are zero, their lowest possible value, which is why the pseudo-labels must not simply follow the
-# head.
+# All $2B - 1$ candidates have the same score, so each $\ell_{im} = 1 / (2B - 1)$. The loss is $2 \log (2B - 1)$, as for a random
+# guess, so the negatives protect the representation against collapse. The two cluster losses have no such protection. Both are
+# zero, their lowest possible value, which is why the pseudo-labels must not simply follow the cluster head.
 #
 # </details>
 #
@@ -955,25 +949,24 @@ conclude(
 #
 # <details><summary>Solution</summary>
 #
-# Only Align and ELBO′ change. The old ELBO depends on the mixture through the sum $p(h) = \sum_c p(h \mid c) \, p(c)$,
-# in which the order does not matter. So two modules could find the same partition and still have a large alignment
-# loss, and gradient descent is poor at undoing a permutation. The shared initial partition avoids the problem.
+# Only Align and ELBO′ change. The ELBO depends on the mixture through the sum $p(h) = \sum_c p(h \mid c) \, p(c)$, in which the
+# order does not matter. So two modules could find the same partition and still have a large alignment loss, and gradient descent
+# is poor at undoing a permutation. The shared initial partition avoids the problem.
 #
 # </details>
 #
-# **4.** In `schedules`, the alternating turns use $\lambda = \lambda_1$ and $\lambda' = 1$. Show that each module then
-# gets the same gradient as from equation 19 with $\lambda_2 = 1$, up to a constant factor. Why does the formula
-# $\lambda_2 = \lambda' + \lambda / \lambda_1$ give 2?
+# **4.** In `schedules`, the alternating turns use $\lambda = \lambda_1$ and $\lambda' = 1$. Show that each module then gets the
+# same gradient as from equation 19 with $\lambda_2 = 1$, up to a constant factor. Why, then, does the formula
+# $\lambda_2 = \lambda' + \lambda / \lambda_1$ give 2 rather than 1?
 #
 # <details><summary>Solution</summary>
 #
 # The encoder module does not appear in $\mathcal{L}_\text{ELBO}$, so its gradient from equation 19 is that of
-# $\mathcal{L}_\text{Contr} + \mathcal{L}_\text{Cluster} + \lambda_1 \mathcal{L}_\text{Align}$, which is
-# $\mathcal{L}_B$. The TF-IDF module appears only in the bracket, so its gradient is $\lambda_1$ times that of
-# $\mathcal{L}_T$, and Adam ignores a constant factor. The formula gives 2 because in the sum
-# $\mathcal{L}_B + \lambda_1 \mathcal{L}_T$ each module gets a gradient from *both* copies of the alignment, whereas in
-# alternating training it gets one only from its own copy. At these weights, the two schedules differ only in whether
-# the modules step in turn or together.
+# $\mathcal{L}_\text{Contr} + \mathcal{L}_\text{Cluster} + \lambda_1 \mathcal{L}_\text{Align}$, which is $\mathcal{L}_B$. The
+# TF-IDF module appears only in the last term of equation 19, so its gradient is $\lambda_1$ times that of $\mathcal{L}_T$, and
+# the Adam optimiser ignores a constant factor. The formula gives 2 because in the sum $\mathcal{L}_B + \lambda_1 \mathcal{L}_T$
+# each module gets a gradient from *both* copies of the alignment, whereas in alternating training it gets one only from its own
+# copy. At these weights, the two schedules differ only in whether the modules step in turn or together.
 #
 # </details>
 #
@@ -989,7 +982,7 @@ conclude(
 # train("graphs only").iloc[-1]
 # ```
 #
-# Its difference from *apart* is the effect of the graphs, and its difference from *unified* is the effect of the
-# alignment. Try several seeds before you trust a small difference.
+# The difference between this run and *apart* is the effect of the graphs, and the difference between this run and *unified* is
+# the effect of the alignment. Try several seeds before you trust a small difference.
 #
 # </details>
