@@ -21,11 +21,12 @@
 # made from its own predictions. This chapter shows how to make them so that the clusters neither collapse into a few
 # nor are forced to have equal sizes.
 #
-# COTC follows Zheng et al. (2023) and solves an optimal transport problem in which the cluster sizes are unknowns too.
-# We first see why two simpler rules fail, and derive the conditions that the solution must meet. We then find that the
-# iteration printed in the paper does not reach that solution, and build a short solver that does. You need Lagrange
-# multipliers and Newton's method, but no knowledge of optimal transport. The equation numbers are those of Li et al.
-# (2024).
+# COTC (Li et al., 2024) follows Zheng et al. (2023) and makes the labels by *optimal transport*, which finds the
+# cheapest way to distribute the texts among the clusters. In this version of the problem, the cluster sizes are
+# unknowns too. We first see why two simpler rules fail, and derive the conditions that the solution must meet. We then
+# find that the iteration printed in the paper does not reach that solution, and build a short solver that does. You
+# need Lagrange multipliers and Newton's method, but no knowledge of optimal transport. "The paper" means Li et al.
+# (2024), and we use its equation numbers.
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -81,8 +82,8 @@ is_default_run = (corpus.name, seed) == ("tweet", 0)  # the prose describes this
 # %% [markdown]
 # ## Two rules that fail
 #
-# We start with points in the plane, where we can see what happens. They form five groups, whose sizes are as unequal
-# as those of the topics in a real corpus.
+# We start with points in the plane, where we can see what happens. Each point stands for a text. The points form five
+# groups, whose sizes are as unequal as those of the topics in a real corpus.
 
 # %%
 group_sizes = np.array([300, 150, 80, 50, 20])
@@ -92,10 +93,11 @@ centres = 3 * np.column_stack([np.cos(angles), np.sin(angles)])
 points = centres[groups] + 0.8 * np.random.default_rng(0).normal(size=(len(groups), 2))
 
 # %% [markdown]
-# *Self-training* repeats two steps. First a rule turns the head's predicted probabilities into one label for each
-# point. Then the head is trained to give those labels to noisy copies of the points. The noise plays the part of text
-# augmentation. It pushes the boundaries between clusters into the gaps between groups, because there the noise seldom
-# carries a point across a boundary.
+# The cluster head is a small network that gives each point a probability for each cluster. *Self-training* repeats a
+# round of two steps. First a rule turns the head's probabilities into one label for each point. Then the head is
+# trained to give those labels to noisy copies of the points. The noise plays the part of text augmentation. It pushes
+# the boundaries between clusters into the gaps between groups, because there the noise seldom carries a point across a
+# boundary.
 
 # %%
 from torch import nn
@@ -139,7 +141,7 @@ def argmax_rule(P):
 
 
 def equal_sizes_rule(P):
-    seats = np.arange(len(P)) % P.shape[1]  # N seats, shared equally among the clusters
+    seats = np.arange(len(P)) % P.shape[1]  # a seat for each text, N / K in each cluster
     return seats[linear_sum_assignment(-np.log(P[:, seats]))[1]]
 
 
@@ -177,16 +179,17 @@ say(
 
 # %% [markdown]
 # **The argmax rule collapses.** Nothing in the loop asks for more than one cluster. A head that gives every text the
-# same label has zero loss under any noise, so collapse is a global minimum. Training also tends to move towards it: a
-# cluster with few members gets few training examples, so its probability falls and it wins even fewer members. Once a
-# cluster is empty, the cross-entropy only lowers its probability further.
+# same label has zero loss under any noise, so this collapsed state is a global minimum of the loss. Training also tends
+# to move towards collapse: a cluster with few members gets few training examples, so its probability falls and it wins
+# even fewer members. Once a cluster is empty, training only lowers its probability further.
 #
-# **The equal-sizes rule gives wrong labels.** No cluster can vanish, but the largest group has half of the points and
-# a cluster may have only a fifth. That group must be split into pieces, and the small groups must be merged. The head
-# is then trained on those errors as if they were true.
+# **The equal-sizes rule gives wrong labels.** No cluster can vanish, but the largest group has half of the points, and
+# each cluster is allowed only a fifth. That group must be split into pieces, and the small groups must be merged. The
+# head is then trained on those wrong labels as if they were true.
 #
-# We want a rule in between, whose cluster sizes follow the data but cannot fall to zero. The last column shows such a
-# rule. It does not always find every group, but it can keep a large group whole without losing the other clusters.
+# We want a rule in between, whose cluster sizes follow the data but cannot fall to zero. The adaptive rule, in the
+# figure's last column, is such a rule. It does not always find every group, but it can keep a large group whole without
+# losing the other clusters.
 #
 # ## The transport problem
 #
@@ -209,26 +212,28 @@ say(
 # \sum_j r_{ij} = \frac{1}{N}, \qquad \sum_i r_{ij} = b_j, \qquad \sum_j b_j = 1 .
 # $$
 #
-# The pseudo-label $q_i$ of text $i$ is the cluster to which it sends the most mass, $\arg\max_j r_{ij}$. The three
-# terms of the objective have different jobs.
+# The first constraint says that each text ships all of its mass, the second that each cluster receives its share, and
+# the third that the shares add up to the whole corpus. The pseudo-label $q_i$ of text $i$ then marks the cluster to
+# which the text sends the most mass, $\arg\max_j r_{ij}$. The three terms of the objective have different jobs.
 #
-# - The first term makes the labels follow the head. On its own it would give the argmax rule.
-# - The second is the negative entropy of the transport plan, up to a constant. It makes the problem smooth and its
-#   solution unique. Its weight is $\epsilon_1 > 0$.
+# - The first term makes the labels follow the head's predictions. On its own it would give the argmax rule.
+# - The second is the negative entropy of the transport plan, up to a constant. It is lower when each text spreads its
+#   mass over several clusters, and it makes the problem smooth and its solution unique. Its weight is $\epsilon_1 > 0$.
 # - The third, $U(b)$, is called a *barrier* because it is infinite when a share reaches 0 or 1. It is smallest when
 #   all shares are equal, so raising its weight $\epsilon_2 > 0$ takes us from the argmax rule towards the equal-sizes
 #   rule.
 #
-# The objective is strictly convex and the constraints are linear, so there is exactly one minimum, and it is the point
-# at which the Lagrangian is stationary.
+# The objective is strictly convex and the constraints are linear, so there is exactly one minimum. We can find it by
+# the method of Lagrange multipliers.
 #
 # > In this chapter, as in the paper's appendix, $b$ stands for the cluster shares, and $f$, $g$ and $h$ for Lagrange
 # > multipliers. They are not the embeddings, heads and representations of chapter 2.
 #
 # ## The Lagrangian
 #
-# We give each constraint a multiplier: $f_i$ for row $i$, $g_j$ for column $j$, and $h$ for the sum of the shares. The
-# Lagrangian is
+# We give each constraint a multiplier: $f_i$ for the sum of row $i$ of the transport plan, $g_j$ for the sum of column
+# $j$, and $h$ for the sum of the shares. The *Lagrangian* is the objective minus each multiplier times the error in its
+# constraint. The solution is the point at which all the derivatives of this function are zero:
 #
 # $$
 # \begin{aligned}
@@ -252,17 +257,18 @@ say(
 # \end{aligned} \tag{25}
 # $$
 #
-# Row $i$ must sum to $1/N$. This condition determines the factor $e^{f_i / \epsilon_1}$, and what remains is a
-# softmax:
+# Since $C_{ij} = -\log P_{ij}$, this is $e^{f_i / \epsilon_1}$ times $\exp((\log P_{ij} + g_j) / \epsilon_1)$. The
+# first factor is the same throughout row $i$, and is determined by the condition that the row sums to $1/N$. Each row
+# is therefore a softmax, divided by $N$:
 #
 # $$
 # r_{ij} = \frac{Q_{ij}}{N}, \qquad
 # Q_{ij} = \frac{\exp \big( (\log P_{ij} + g_j) / \epsilon_1 \big)}{\sum_k \exp \big( (\log P_{ik} + g_k) / \epsilon_1 \big)} .
 # $$
 #
-# Each row of $Q$ sums to 1, and is a *soft assignment* of one text to the clusters. So the method amounts to this:
-# **add an offset $g_j$ to each cluster's log-probability, and then take the argmax.** The $NK$ unknowns have been
-# reduced to $K$ offsets, which are called **potentials**.
+# Each row of $Q$ sums to 1, and is a *soft assignment* of one text to the clusters. So the rule for the pseudo-labels
+# amounts to this: **add an offset $g_j$ to each cluster's log-probability, and then take the argmax.** The $NK$ unknown
+# entries of the transport plan have been reduced to $K$ offsets, which are called **potentials**.
 #
 # ### The shares, given the multipliers
 #
@@ -276,21 +282,23 @@ say(
 # \end{aligned}
 # $$
 #
-# A small cluster gets a potential of about $\epsilon_2 / b_j$, which grows without limit as the cluster shrinks. This
-# is how the barrier keeps a cluster from vanishing.
+# A small cluster gets a potential of about $\epsilon_2 / b_j$, which grows without limit as the cluster shrinks. A
+# higher potential draws more texts into the cluster, and this is how the barrier keeps a cluster from vanishing.
 #
 # To solve for $b_j$, multiply by $b_j (1 - b_j)$. This gives the quadratic equation
 # $s_j b_j^2 - (s_j + 2 \epsilon_2) b_j + \epsilon_2 = 0$. Its left side is $\epsilon_2$ at $b_j = 0$ and $-\epsilon_2$
-# at $b_j = 1$, so exactly one root lies between 0 and 1:
+# at $b_j = 1$, so exactly one root lies between 0 and 1. That root gives the share as a function of the potential,
+# $b_j = b(s_j)$, where
 #
 # $$
 # b(s) = \frac{s + 2 \epsilon_2 - \sqrt{s^2 + 4 \epsilon_2^2}}{2 s} . \tag{30}
 # $$
 #
-# This is the formula printed in the paper. It is correct, but it is $0/0$ at $s = 0$, and near that point it loses
-# precision by subtracting nearly equal numbers. For a stable form, substitute
+# This is the formula printed in the paper. It is correct, but it is $0/0$ at $s = 0$, and near that point a computer
+# loses precision by subtracting nearly equal numbers. For a numerically stable form, substitute
 # $b = \operatorname{sigmoid}(z) = 1 / (1 + e^{-z})$, so that $1 / b = 1 + e^{-z}$ and $1 / (1 - b) = 1 + e^{z}$. The
-# condition becomes $s = \epsilon_2 (e^{-z} - e^{z}) = -2 \epsilon_2 \sinh z$, and so
+# condition on the shares becomes $s = \epsilon_2 (e^{-z} - e^{z}) = -2 \epsilon_2 \sinh z$. We solve it for $z$ with
+# asinh, the inverse of $\sinh$, and obtain
 #
 # $$
 # b(s) = \operatorname{sigmoid} \Big( -\operatorname{asinh} \frac{s}{2 \epsilon_2} \Big).
@@ -324,12 +332,16 @@ show_figure(
 # ## The printed iteration
 #
 # It remains to find the potentials at which the column sums of the transport plan equal the shares. The paper adapts
-# the **Sinkhorn iteration** (Cuturi, 2013), which rescales the rows and the columns of a matrix in turn until both
-# have the required sums. With $u_i = e^{f_i / \epsilon_1}$, $v_j = e^{g_j / \epsilon_1}$ and
+# the **Sinkhorn iteration** (Cuturi, 2013), which rescales the rows and the columns of a matrix in turn until both have
+# the required sums. With $u_i = e^{f_i / \epsilon_1}$, $v_j = e^{g_j / \epsilon_1}$ and
 # $W_{ij} = e^{-C_{ij} / \epsilon_1}$, equation 25 reads $r_{ij} = u_i W_{ij} v_j$, that is,
 # $r = \operatorname{diag}(u) \, W \operatorname{diag}(v)$. (The paper's equation 37 prints $u^\top W v$, which is a
-# single number, the sum of all entries.) Starting from $u = 1$, $v = 1$ and equal shares, equations 34 to 36 enforce
-# one condition at a time. The superscript counts the steps, and the division is entry by entry:
+# single number, the sum of all the entries of $r$.)
+#
+# Row $i$ of $r$ then sums to $u_i (W v)_i$, and column $j$ to $v_j (W^\top u)_j$. Starting from $u = 1$, $v = 1$ and
+# equal shares, the iteration enforces one condition at a time: it chooses $u$ to correct the row sums, chooses $v$ to
+# correct the column sums, and recomputes the shares. The superscript counts the steps, and the division is entry by
+# entry:
 #
 # $$
 # \begin{gathered}
@@ -338,9 +350,10 @@ show_figure(
 # \end{gathered} \tag{34–36}
 # $$
 #
-# Here $g = \epsilon_1 \log v^{(t+1)}$, and $h$ is the root of $\sum_j b(g_j - h) = 1$, which the paper finds by
-# Newton's method (its equations 31 to 33). The paper gives no starting point or number of steps, so we take ten steps
-# from the previous root.
+# Here $g = \epsilon_1 \log v^{(t+1)}$, and $h$ is chosen so that the shares sum to 1. The paper solves this equation,
+# $\sum_j b(g_j - h) = 1$, by Newton's method (its equations 31 to 33), which repeatedly replaces the left side by its
+# tangent line and solves for $h$. The paper gives no starting point or number of steps, so we take ten Newton steps
+# from the previous value of $h$.
 
 
 # %%
@@ -354,11 +367,14 @@ def shares_by_newton(g, h, epsilon2):
 
 
 # %% [markdown]
-# Two things in this iteration look doubtful. First, the update of $v$ uses the old $u^{(t)}$, so it corrects the
-# columns of a matrix whose rows have already been rescaled. Second, $\sum_j b(g_j - h)$ is a sum of the steep curves
-# that we just drew, so it looks like a staircase, and a Newton step from one of its flat parts can land arbitrarily
-# far away. The safe way to find $h$ is to *bracket* it between two bounds and narrow them. Our code has a switch for
-# each repair, so that we can tell their effects apart.
+# Two things in this iteration look doubtful. First, the update of $v$ uses the old $u^{(t)}$. It thus computes a
+# correction for the column sums as they were before the rows were rescaled, and applies it afterwards. The repair is to
+# use the *fresh* $u^{(t+1)}$.
+#
+# Second, $\sum_j b(g_j - h)$ is a sum of the steep curves of the last figure, so as a function of $h$ it looks like a
+# staircase. A Newton step from one of its flat parts can land arbitrarily far away. The safe way to find $h$ is to
+# *bracket* it between two bounds and narrow them. Our code has a switch for each repair, so that we can tell their
+# effects apart.
 
 
 # %%
@@ -384,10 +400,11 @@ def alternate(P, epsilon1, epsilon2, *, fresh_u, find_shares, steps=200):
 
 
 # %% [markdown]
-# Our test problem is an easy one. It has the five groups of points, with the predictions of a head that knows where
-# their centres are but is not very confident. The paper gives no values for the two weights. Zheng et al. (2023) use
-# $\epsilon_1 = 0.1$, and choose $\epsilon_2$ between 0.1, for corpora with classes of equal size, and 0.001, for the
-# most unequal ones.
+# Our test problem is an easy one. We take the five groups of points, and the predictions of a head that knows where
+# their centres are but is not very confident. The paper gives no values for the weights $\epsilon_1$ and $\epsilon_2$.
+# Zheng et al. (2023) use $\epsilon_1 = 0.1$, and choose $\epsilon_2$ between 0.1, for corpora with classes of equal
+# size, and 0.001, for the most unequal ones. We measure a run's error by how far the row and column sums of $r$ are
+# from their required values.
 
 # %%
 P = softmax(-((points[:, None] - centres) ** 2).sum(axis=2) / 16, axis=1)
@@ -431,27 +448,31 @@ assert np.isnan(runs["fresh u", 0.001][1][-1])
 #
 # ### Why the corrected iteration still fails
 #
-# Let $c_j = \frac{1}{N} \sum_i Q_{ij}$ be the mass that cluster $j$ receives at the current potentials. Since
-# $c_j = v_j (W^\top u)_j$, the corrected update is $v_j \leftarrow v_j \, b_j / c_j$. Taking logarithms gives
+# By the *corrected iteration* we mean the one with both repairs. Let $c_j = \frac{1}{N} \sum_i Q_{ij}$ be the mass that
+# cluster $j$ receives at the current potentials, that is, the sum of column $j$. Since $c_j = v_j (W^\top u)_j$, the
+# update $v_j \leftarrow b_j / (W^\top u)_j$ can be written as $v_j \leftarrow v_j \, b_j / c_j$. Taking logarithms and
+# multiplying by $\epsilon_1$ gives
 #
 # $$
 # g_j \leftarrow g_j + \epsilon_1 \big( \log b(g_j - h) - \log c_j \big).
 # $$
 #
 # The potential rises if the cluster receives less than its share, which is sensible. But the share depends on the
-# potential too. Suppose that $g_j$ is too high by a small amount $\delta$, that $h$ does not change, and that the
-# clusters are so well separated that $c_j$ hardly changes either. For a small cluster $b(s) \approx \epsilon_2 / s$,
-# so $\log b$ changes by $-\delta / s \approx -\delta \, b_j / \epsilon_2$. After one step, the error in $g_j$ has
-# become
+# potential too. Suppose that $g_j$ is above its value at the solution by a small amount $\delta$. Suppose also that $h$
+# does not change, and that the clusters are so well separated that $c_j$ hardly changes either. For a small cluster
+# $b(s) \approx \epsilon_2 / s$, so raising $s$ by $\delta$ changes $\log b$ by about
+# $-\delta / s \approx -\delta \, b_j / \epsilon_2$. The update adds $\epsilon_1$ times this change to $g_j$, so after
+# one step the error in $g_j$ has become
 #
 # $$
 # \delta \leftarrow \Big( 1 - \frac{\epsilon_1 b_j}{\epsilon_2} \Big) \, \delta .
 # $$
 #
-# When $\epsilon_2 < \epsilon_1 b_j / 2$, this factor is below $-1$, so each step overshoots by more than the error
-# that it was meant to correct. That is a rough estimate, but the argument can be made exact. Near the solution, each
-# step multiplies the vector of errors by the update's *Jacobian*, its matrix of derivatives. The iteration is unstable
-# if that matrix has an eigenvalue below $-1$.
+# When $\epsilon_2 < \epsilon_1 b_j / 2$, the factor in parentheses is below $-1$, so each step overshoots by more than
+# the error that it was meant to correct. This is only a rough estimate, but the argument can be made exact. Near the
+# solution, each step multiplies the vector of errors by the update's *Jacobian*, its matrix of derivatives. The
+# iteration is unstable if that matrix has an eigenvalue below $-1$. The next cell estimates the Jacobian by finite
+# differences, at the solution that the package's solver finds.
 
 
 # %%
@@ -480,27 +501,27 @@ assert (settled == (eigenvalues > -1)).all()
 plots.stability(grid, eigenvalues, settled, estimate=1 - 0.1 * group_sizes.max() / len(points) / grid)
 show_figure(
     "The lowest eigenvalue of the corrected iteration's Jacobian at the solution. In the shaded region it is "
-    "below $-1$. The dashed line is the rough estimate for the largest group.",
+    "below $-1$. The dashed line is our rough estimate of the factor, for the largest group.",
     "Eigenvalue against epsilon 2. Crosses for failed runs lie below minus one, and dots for converged "
     "runs above it.",
 )
 
 # %% [markdown]
 # The iteration fails exactly where the eigenvalue is in the shaded region. The rough estimate has the right shape, but
-# at small $\epsilon_2$ it is too pessimistic, because $h$ and $c_j$ do change a little. More steps or more digits
-# would not help, because the iteration moves away from the solution however close to it we start. The threshold
-# depends on the share of the largest cluster, and so on the corpus.
+# at small $\epsilon_2$ it is too pessimistic, because $h$ and $c_j$ do change a little. More steps or more digits would
+# not help, because the iteration moves away from the solution however close to it we start. The value of $\epsilon_2$
+# below which the iteration fails depends on the share of the largest cluster, and so on the corpus.
 #
 # ## The dual, and Newton's method
 #
-# The iteration fails because it treats the shares as a fixed target while they move. We need a step that accounts for
-# how both the column sums and the shares respond to the potentials, and an objective that tells us whether the step
-# helped. The **dual** problem provides both. To obtain it, we minimise the Lagrangian over $r$ and $b$, and then
-# maximise the result over the multipliers.
+# The iteration fails because each step aims the column sums at the current shares, although that same step changes the
+# shares. We need a step that accounts for how both the column sums and the shares respond to the potentials, and an
+# objective that tells us whether the step helped. The **dual** problem provides both. To obtain it, we minimise the
+# Lagrangian over $r$ and $b$, which leaves a function of the multipliers alone. We then maximise that function.
 #
-# **Step 1: drop $h$.** Each row of the transport plan sums to $1/N$, so all its entries sum to 1. The constraint
-# $\sum_j b_j = 1$ therefore follows from the other two, and we may set $h = 0$. This removes the inner search for a
-# root.
+# **Step 1: drop $h$.** Each row of the transport plan sums to $1/N$, so all its entries sum to 1, and so do its column
+# sums. The constraint $\sum_j b_j = 1$ therefore follows from the other two, and we may set its multiplier $h$ to 0.
+# Then $s_j = g_j$, and we no longer need to search for $h$ at every step.
 #
 # **Step 2: minimise over $r$ and $b$.** At the minimum, $C_{ij} + \epsilon_1 \log r_{ij} - f_i - g_j = 0$, so the
 # terms of $\mathcal{L}$ that contain $r$ add up to $-\epsilon_1 \sum_{ij} r_{ij}$. The minimum over $b$ is at
@@ -517,7 +538,8 @@ show_figure(
 # f_i = -\epsilon_1 \log N - \epsilon_1 \log \sum_j \exp \frac{\log P_{ij} + g_j}{\epsilon_1} .
 # $$
 #
-# Then $\sum_{ij} r_{ij} = 1$, and what is left is the constant $-\epsilon_1 (1 + \log N)$ plus
+# Substitute this $f_i$ into the result of step 2, and use $\sum_{ij} r_{ij} = 1$. What is left is the constant
+# $-\epsilon_1 (1 + \log N)$ plus the *dual objective*, which depends only on the potentials:
 #
 # $$
 # \begin{aligned}
@@ -526,8 +548,9 @@ show_figure(
 # \end{aligned}
 # $$
 #
-# The problem is convex, and some strictly positive $r$ meets its constraints, so the maximum of the dual equals the
-# minimum of equation 23.
+# In general, the maximum of a dual problem is only a lower bound on the original minimum. But our problem is convex,
+# and some strictly positive $r$ meets its constraints. Under these conditions the two are equal, so the maximum of $D$,
+# plus the constant, is the minimum of equation 23.
 
 
 # %%
@@ -538,30 +561,34 @@ def dual(g, P, epsilon1, epsilon2):
 
 
 # %% [markdown]
-# **The gradient.** The derivative of a log-sum-exp is a softmax, so the first term of $D$ contributes $-c_j$. The
-# other terms depend on $g_j$ both directly and through $b_j$. But $b_j$ minimises them, so the derivative through
-# $b_j$ is zero. That leaves
+# **The gradient.** The derivative of the logarithm of a sum of exponentials is a softmax, so the first term of $D$
+# contributes $-c_j$. The other terms depend on $g_j$ both directly, which contributes $b_j$, and through
+# $b_j = b(g_j)$. But $b_j$ was chosen to minimise these terms, so their derivative with respect to $b_j$ is zero. That
+# leaves
 #
 # $$
 # \frac{\partial D}{\partial g_j} = b_j - c_j .
 # $$
 #
-# The gradient is the error in the column sums, so the maximum of $D$ is the solution that we want.
+# The gradient is the error in the column sums. It is zero at the maximum of $D$, so that maximum is the solution that
+# we want.
 #
-# **The curvature.** The softmax gives
+# **The curvature.** Newton's method also needs the *Hessian*, the matrix of second derivatives, so we differentiate
+# $c_j$ and $b_j$ once more. For $c_j$, the softmax gives
 # $\partial Q_{ij} / \partial g_k = Q_{ij} ([j = k] - Q_{ik}) / \epsilon_1$, where $[j = k]$ is 1 if $j = k$ and 0
-# otherwise. Differentiating $g_j = \epsilon_2 (1 / b_j - 1 / (1 - b_j))$ gives
-# $\mathrm{d} g_j / \mathrm{d} b_j = -\epsilon_2 (b_j^{-2} + (1 - b_j)^{-2})$. So minus the Hessian of $D$ is the
-# $K \times K$ matrix
+# otherwise. For $b_j$, differentiating $g_j = \epsilon_2 (1 / b_j - 1 / (1 - b_j))$ gives
+# $\mathrm{d} g_j / \mathrm{d} b_j = -\epsilon_2 (b_j^{-2} + (1 - b_j)^{-2})$, whose reciprocal is
+# $\mathrm{d} b_j / \mathrm{d} g_j$. So minus the Hessian of $D$ is the $K \times K$ matrix
 #
 # $$
 # A = \underbrace{\operatorname{diag} \frac{1}{\epsilon_2 \big( b^{-2} + (1 - b)^{-2} \big)}}_{\text{how the shares respond}}
 # + \underbrace{\frac{\operatorname{diag}(c) - Q^\top Q / N}{\epsilon_1}}_{\text{how the columns respond}} .
 # $$
 #
-# The first part is a diagonal matrix with positive entries. The second is $1 / \epsilon_1$ times the average over
-# texts of $\operatorname{diag}(Q_i) - Q_i Q_i^\top$. That is the covariance matrix of a one-hot draw from the row
-# $Q_i$, so it is positive semidefinite. Hence $A$ is positive definite, and $D$ is strictly concave.
+# The first part is a diagonal matrix with positive entries. The second is $1 / \epsilon_1$ times the average over texts
+# of $\operatorname{diag}(Q_i) - Q_i Q_i^\top$, where $Q_i$ is row $i$ of $Q$, written as a column. That matrix is the
+# covariance of a one-hot vector drawn with the probabilities $Q_i$, so it is positive semidefinite. Hence $A$ is
+# positive definite, and $D$ is strictly concave.
 #
 # Newton's method takes the step $d = A^{-1} (b - c)$, which leads to the maximum of the local quadratic approximation
 # of $D$. Far from the solution that approximation may be poor. We therefore halve the step until $D$ rises by at least
@@ -601,9 +628,9 @@ assert path[-1, 0] < 0 < path[-1, 1]
 errors_of = {epsilon2: errors for epsilon2, (_, errors) in climbs.items()}
 plots.newton(lambda g: dual(g, two_clusters, 0.1, 0.01), path, errors_of)
 show_figure(
-    "Newton's method on the dual. Left: with two clusters, the dual is a single smooth hill. At its top, the "
-    "small cluster has a positive potential and the large cluster a negative one. Right: with all five "
-    r"clusters, the error falls quickly at every $\epsilon_2$.",
+    "Newton's method on the dual. Left: with only the largest and the smallest group, the dual is a single "
+    "smooth hill over two potentials. At its top, the small cluster has a positive potential and the large "
+    r"cluster a negative one. Right: with all five clusters, the error falls quickly at every $\epsilon_2$.",
     "A contour plot with a short path to its peak, and five curves of error against Newton step that fall "
     "below 1e-10.",
 )
@@ -614,8 +641,9 @@ say(
 )
 
 # %% [markdown]
-# We keep only the argmax of each row, so does convergence matter? The table gives the percentage of pseudo-labels that
-# differ from those of the true solution when each variant of the iteration stops.
+# The pseudo-labels use only the argmax of each row, so does it matter whether a solver converges? For each variant of
+# the printed iteration, the table gives the percentage of its final pseudo-labels that differ from those of the
+# solution found by Newton's method.
 
 
 # %% tags=["hide-input"]
@@ -628,11 +656,11 @@ table = pd.Series({key: wrong_labels(r, key[1]) for key, (r, _) in runs.items()}
 table.rename(columns="ε₂ = {:g}".format)
 
 # %% [markdown]
-# Convergence can matter less than the errors suggest. Scaling a row does not change its argmax, and a text deep inside
-# a cluster stays there while the potentials oscillate. An iteration can therefore miss its constraints badly and still
-# give mostly the right labels. But the labels near the boundaries then depend on the step at which it stops, and a NaN
-# gives no labels at all. These findings concern the equations as printed, and the authors' program may differ from
-# them.
+# Convergence can matter less than the errors in the row and column sums suggest. Scaling a row does not change its
+# argmax, and a text deep inside a cluster stays there while the potentials oscillate. An iteration can therefore miss
+# its constraints badly and still give mostly the right labels. But the labels near the boundaries between clusters then
+# depend on the step at which the iteration stops, and a run that ends in NaN gives no labels at all. These findings
+# concern the equations as printed, and the authors' program may differ from those equations.
 #
 # ## Checks
 #
@@ -649,8 +677,9 @@ for epsilon2, (path, _) in climbs.items():
 
 # %% [markdown]
 # Both solvers rely on our derivation, so we also want two independent checks. The first is SciPy's SLSQP, a general
-# optimiser for problems with constraints. We give it equation 23 as it stands, on a problem that is small enough for
-# it, and compare both the transport plan and the minimum value.
+# optimiser for problems with constraints. We ask it to minimise equation 23 directly (the *primal* problem, as opposed
+# to the dual), on an example that is small enough for it. We then compare both the transport plan and the minimum value
+# with ours.
 
 
 # %%
@@ -684,8 +713,9 @@ def against_slsqp(P, epsilon1, epsilon2):
 
 
 # %% [markdown]
-# The second check is the POT library (Flamary et al., 2021), whose Sinkhorn solver requires *fixed* shares. If we fix
-# them at the shares that our solver found, it must return the same transport plan.
+# The second check is the Python Optimal Transport library, POT (Flamary et al., 2021), whose Sinkhorn solver requires
+# *fixed* shares. If we fix them at the shares that our solver found, POT must return the same transport plan as our
+# solver.
 
 # %%
 # Colab comes without POT. Elsewhere, the package's `notebooks` extra installs it.
@@ -715,9 +745,9 @@ assert (differences.max(axis=1) < [1e-5, 1e-8, 1e-9]).all()
 differences.T.map("{:.0e}".format)
 
 # %% [markdown]
-# The table gives the largest absolute differences. SLSQP stops when the objective stops changing, and near a minimum
-# the objective changes with the square of the distance. Its transport plan therefore has only about half as many
-# correct digits as its minimum.
+# The table gives the largest absolute differences from our solution. SLSQP stops when the objective stops changing, and
+# near a minimum the objective changes with the square of the distance from that minimum. SLSQP's transport plan
+# therefore has only about half as many correct digits as its minimum value.
 #
 # ## What the two weights do
 #
@@ -750,17 +780,17 @@ show_sliders(
 )
 
 # %% [markdown]
-# **$\epsilon_2$ sets how equal the clusters are.** As it tends to zero, the shares follow the head's predictions. As
-# it grows they become equal, and the solution becomes that of the ordinary Sinkhorn iteration with equal shares. In
-# this example the head is nearly right, so a weak barrier is best. In self-training the head is wrong at first, and a
+# **$\epsilon_2$ sets how equal the clusters are.** As it tends to zero, the shares follow the head's predictions. As it
+# grows they become equal, and the solution becomes that of the ordinary Sinkhorn iteration with equal shares. In this
+# example the head is nearly right, so a weak barrier is best. In self-training the head is wrong at first, and a
 # barrier that is too weak lets the clusters collapse.
 #
-# **$\epsilon_1$ sets how soft the assignments are.** It is the temperature of the softmax that defines $Q$. This
-# matters even though we keep only the argmax, because the barrier protects a cluster's *mass*. If the assignments are
-# soft, a cluster can collect its mass in small amounts from many texts without being the first choice of any. For
-# example, at $\epsilon_1 = 1$ and $\epsilon_2 = 0.1$ no share is above 0.3, although the largest group has half of the
-# points, and yet over 90% of the pseudo-labels are still right. The next cell checks both limits of $\epsilon_2$ and
-# this example.
+# **$\epsilon_1$ sets how soft the assignments are.** It is the temperature of the softmax that defines $Q$. The
+# softness matters even though we keep only the argmax, because the barrier acts on a cluster's *mass*, and not on its
+# number of pseudo-labels. If the assignments are soft, a cluster can collect its mass in small amounts from many texts
+# without being the first choice of any. For example, at $\epsilon_1 = 1$ and $\epsilon_2 = 0.1$ no share is above 0.3,
+# although the largest group has half of the points. Even so, over 90% of the pseudo-labels are still right. The next
+# cell checks both limits of $\epsilon_2$ and this example.
 
 # %%
 weak, strong = adaptive_transport(P, 0.1, 1e-6), adaptive_transport(P, 0.1, 1e3)
@@ -773,8 +803,9 @@ assert soft.class_marginal.max() < 0.3 and np.mean(soft.plan.argmax(axis=1) == g
 # %% [markdown]
 # ## On a real corpus
 #
-# We now run the self-training loop of the first section on sentence embeddings, once from an untrained head and once
-# from a K-Means partition. The true classes are used only for the number of clusters and for the score.
+# We now run the self-training loop of the first section on sentence embeddings. We start once from an untrained head,
+# and once from a head that has first learned the clusters found by K-Means. The true classes are used only for the
+# number of clusters and for the score.
 
 # %%
 from functools import partial
@@ -833,8 +864,8 @@ conclude(
 #
 # - The barrier matters most when the initialisation is poor. From a good partition, the argmax rule loses clusters
 #   only slowly, and it can do as well as any barrier.
-# - The barrier keeps every *share* above zero, but a share can be smaller than one text. At a small $\epsilon_2$, a
-#   cluster may therefore still receive no pseudo-label.
+# - The barrier keeps every *share* above zero, but a share can be smaller than the mass $1/N$ of one text. At a small
+#   $\epsilon_2$, a cluster may therefore still receive no pseudo-label.
 # - The best $\epsilon_2$ depends on how unequal the true classes are, which a user does not know.
 #   [An appendix](15_cotc_settings.ipynb#how-hard-to-push-towards-equal-sizes) discusses how to choose it.
 #
@@ -866,8 +897,9 @@ conclude(
 #
 # ## Exercises
 #
-# **1.** The head rejects one cluster: for every text, its log-probability is 10 below that of the best cluster.
-# With $\epsilon_2 = 0.001$, $N = 2{,}000$ and a small $\epsilon_1$, about how many texts' worth of mass does it get?
+# **1.** The head rejects one cluster: for every text, that cluster's log-probability is 10 below that of the best
+# cluster. With $\epsilon_2 = 0.001$, $N = 2{,}000$ and a small $\epsilon_1$, about how many texts' worth of mass does
+# the rejected cluster get?
 #
 # <details><summary>Solution</summary>
 #
@@ -901,16 +933,17 @@ conclude(
 #
 # </details>
 #
-# **4.** Damp the corrected iteration: $g_j \leftarrow g_j + \eta \, \epsilon_1 (\log b_j - \log c_j)$, with
-# $0 < \eta < 1$. By the rough estimate, which $\eta$ is stable for $\epsilon_1 = 0.1$, $\epsilon_2 = 0.001$ and a
-# largest share of 0.5? What does that do to a cluster with a share of 0.001?
+# **4.** Damp the corrected iteration, so that it takes only a fraction $0 < \eta < 1$ of each step:
+# $g_j \leftarrow g_j + \eta \, \epsilon_1 (\log b_j - \log c_j)$. By our rough estimate of the overshoot, which $\eta$
+# is stable for $\epsilon_1 = 0.1$, $\epsilon_2 = 0.001$ and a largest share of 0.5? How quickly does a cluster with a
+# share of 0.001 then converge?
 #
 # <details><summary>Solution</summary>
 #
-# The factor becomes $1 - \eta \, \epsilon_1 b_j / \epsilon_2$. For the largest cluster that is $1 - 50 \eta$, so we
-# need $\eta < 0.04$. For the small cluster it is $1 - 0.1 \eta > 0.996$, so its error takes hundreds of steps to fall
-# by a factor of ten. No single step size suits both clusters, whereas the matrix $A$ of Newton's method gives each
-# direction its own.
+# Each step multiplies the error by $1 - \eta \, \epsilon_1 b_j / \epsilon_2$. For the largest cluster this factor is
+# $1 - 50 \eta$, which stays above $-1$ if $\eta < 0.04$. For the small cluster it is $1 - 0.1 \eta > 0.996$, so that
+# cluster's error takes hundreds of steps to fall by a factor of ten. No single step size suits both clusters, whereas
+# the matrix $A$ of Newton's method gives each direction a step size of its own.
 #
 # </details>
 #
