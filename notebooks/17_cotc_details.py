@@ -18,8 +18,8 @@
 # *Run time: about 20 seconds on one CPU core.*
 #
 # Chapters [2](02_derivation.ipynb) and [3](03_optimal_transport.ipynb) build small versions of COTC's parts. This
-# appendix shows three of them as they are used on a whole corpus: the contextual augmentation, the networks and the
-# transport solver. Each section can be read alone.
+# appendix shows three of those parts as they are used on a whole corpus: the contextual augmentation, the networks and
+# the transport solver. Each section can be read without the others. "The paper" means Li et al. (2024).
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -65,8 +65,8 @@ pd.set_option("display.max_colwidth", None)
 #
 # A *masked language model* is trained to guess a hidden word from the words around it. A contextual augmentation
 # (Kobayashi, 2018) hides a word of a text at random, and replaces it by one of the model's guesses. To see what those
-# guesses look like, we hide three words of a made-up title in turn, and list the replacements that DistilBERT (Sanh et
-# al., 2019) finds likeliest.
+# guesses look like, we use the masked language model DistilBERT (Sanh et al., 2019). We hide three words of a made-up
+# title in turn, and list the replacements that the model finds likeliest.
 
 # %%
 from shorttext_core.text.pretrained import load_pretrained
@@ -92,14 +92,20 @@ for word in ["copy", "large", "oracle"]:
 pd.DataFrame(examples, columns=["hidden word", "likeliest replacements", "augmentation"])
 
 # %% [markdown]
-# The first two augmentations change the meaning but keep the topic, which is all that clustering requires. The last
-# one has lost the only word that names the topic, and the augmenter has no way to notice this. It happens often in
-# short texts, which is one reason for COTC's third augmentation, a neighbouring text that is chosen *by* its keywords.
+# The first two rows change the title's meaning but keep its topic, which is all that clustering requires. The last row
+# has lost the only word that names the topic, and the language model has no way to notice this. Such accidents are
+# common in short texts. They are one reason why COTC also uses a TF-IDF neighbour as an augmentation: a neighbour is
+# chosen for the keywords that it shares with the text.
 #
 # ## The networks at full size
 #
-# The table lists the networks of Tables 10 and 11 of Li et al. (2024) beside those of the package's default preset.
-# The sizes are for embeddings of 768 numbers and a vocabulary of 2,048 words, and an arrow stands for a linear layer.
+# A *preset* is a named group of settings for the package's `COTC`. The table lists the networks of the paper's Tables
+# 10 and 11 beside those of the default preset. The first three rows belong to the encoder module, and the others to the
+# TF-IDF module, whose inference network computes $\mu(t)$ and $\sigma(t)$ from a TF-IDF vector $t$.
+#
+# The sizes are for embeddings of 768 numbers and a vocabulary of 2,048 words. An arrow stands for a linear layer, and
+# the number after it is the size of the layer's output. ReLU, tanh and exp are applied to each entry of that output.
+# The "wider tanh" is $a \tanh(x / a)$ for a constant $a > 1$, so its values lie between $-a$ and $a$.
 #
 # | Part | In the paper, and in the `"paper"` preset | In the default preset |
 # |---|---|---|
@@ -107,15 +113,16 @@ pd.DataFrame(examples, columns=["hidden word", "likeliest replacements", "augmen
 # | Projection head $f$ | 768 → 768, ReLU, → 128, unit length | 256 → 128, unit length |
 # | Cluster head $g$ | Twice (dropout, 768 → 768, ReLU), then → $K$ | 256 → $K$ |
 # | Mean $\mu(t)$ | 2,048 → 2,048, ReLU, → 128, tanh | 2,048 → 256, ReLU, → 128, a wider tanh |
-# | Standard deviation $\sigma(t)$ | Its own 2,048 → 2,048, ReLU, → 128, exp | The mean's hidden layer, → 128, exp |
+# | Standard deviation $\sigma(t)$ | 2,048 → 2,048 (a separate layer), ReLU, → 128, exp | The hidden layer of the mean, → 128, exp |
 # | Decoder | 128 → 2,048, softmax | The same |
 # | Mixture | $\pi_c$, $\mu_c$ and $\sigma_c$ for each cluster | The same |
 #
-# The paper's Table 10 also ends $g$ with a softmax, although equation 6 then applies another. Only one can be meant,
-# because a softmax of numbers between 0 and 1 could never make one cluster more than $e \approx 2.7$ times as likely
-# as another.
+# The paper's Table 10 also ends $g$ with a softmax, although its equation 6 then applies another softmax to the output
+# of $g$. Only one of the two can be meant. The second would receive numbers between 0 and 1, so it could never make one
+# cluster more than $e \approx 2.7$ times as likely as another.
 #
-# To check our table against the package, we count the weights that each column implies.
+# To check our table against the package, we count the weights that each column implies, and compare the totals with
+# those of the package's networks. In the code, the networks of the default preset are called `"small"`.
 
 # %%
 from itertools import pairwise
@@ -152,22 +159,30 @@ say(
 # %% [markdown]
 # ## The transport solver at full size
 #
-# The pseudo-labels are recomputed many times in one fit, so the solver has to be quick. A Newton step costs about
-# $N K^2$ operations, most of them for the product $Q^\top Q$. The hard case is a very confident head. When the costs
-# are much larger than $\epsilon_1$, the softmax is almost a maximum, so the dual has sharp corners and its quadratic
-# approximation holds only for tiny steps. The package's `adaptive_transport` therefore adds three safeguards to
+# The pseudo-labels are recomputed many times during training, so the solver has to be quick. As in chapter 3, $Q$ is
+# the $N \times K$ matrix of soft assignments of texts to clusters, and $g_j$ is the potential of cluster $j$. A Newton
+# step costs about $N K^2$ operations, most of them for the product $Q^\top Q$.
+#
+# The hard case is a very confident cluster head, whose costs $-\log P_{ij}$ are much larger than the temperature
+# $\epsilon_1$. The softmax that defines $Q$ then gives almost all of a text's mass to one cluster, so the dual
+# objective has sharp corners, and its quadratic approximation holds only for tiny steps. The package's
+# `adaptive_transport` therefore adds three safeguards to
 # [the solver of chapter 3](03_optimal_transport.ipynb#the-dual-and-newtons-method). None of them changes the solution.
 #
-# 1. **Annealing.** It first solves the problem roughly at a large $\epsilon_1$, where the dual is smooth. It then
-#    divides $\epsilon_1$ by four and solves again, until it reaches the value that was asked for.
-# 2. **A Sinkhorn step in which the share moves too.** If some column sum $c_j$ is far from its share $b_j$, it first
-#    changes each potential by the $\delta_j$ that solves $c_j \, e^{\delta_j / \epsilon_1} = b(g_j + \delta_j)$.
-#    Because the new share is part of the equation, this step cannot overshoot as the printed iteration does.
-# 3. **A trust radius.** It limits how far each potential may move, instead of halving the whole step for the sake of
-#    one cluster.
+# 1. **Annealing.** The solver first solves the problem roughly at a large $\epsilon_1$, where the dual is smooth. It
+#    then divides $\epsilon_1$ by four and solves again from the potentials that it has found, until it reaches the
+#    requested $\epsilon_1$.
+# 2. **A Sinkhorn step in which the share moves too.** If some column sum $c_j$ is far from its share $b_j$, the solver
+#    corrects the potentials before the Newton step. It changes each potential by the $\delta_j$ that solves
+#    $c_j \, e^{\delta_j / \epsilon_1} = b(g_j + \delta_j)$. The left side is the rescaled column sum, and the right
+#    side is the share at the new potential. Because the equation uses the new share, this step cannot overshoot as the
+#    iteration printed in the paper does.
+# 3. **A trust radius.** The solver limits how far each potential may move in one step. Chapter 3's solver halves the
+#    whole step instead, even when the step is too long for only one cluster.
 #
-# We time the solver on the made-up predictions of four heads. They have the size of GoogleNews, the paper's benchmark
-# with the most clusters.
+# We time the solver on the made-up predictions of four heads, from a hesitant one to a collapsed one that puts every
+# text in the same cluster. The numbers of texts and clusters are those of GoogleNews, the paper's benchmark with the
+# most clusters.
 
 # %%
 import time
@@ -214,6 +229,6 @@ table = timings.pivot(index="ε₂", columns="head", values="cell")[list(heads)]
 table.rename(index="{:g}".format).rename_axis(index=None, columns="ε₂")
 
 # %% [markdown]
-# During training the predictions change little from one call to the next, so you can pass the last solution's
-# `potentials` as `warm_start` to skip the annealing. If the column sums still differ from the shares after `max_iter`
-# steps, the function raises an error, so that it never returns a matrix that is not a solution.
+# During training the predictions change little from one call to the next, so you can pass the previous solution's
+# `potentials` as the argument `warm_start` to skip the annealing. If the column sums still differ from the shares after
+# `max_iter` steps, `adaptive_transport` raises an error, so it never returns a matrix that is not a solution.
