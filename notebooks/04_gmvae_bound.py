@@ -17,15 +17,18 @@
 #
 # *Run time: about one minute on one CPU core.*
 #
-# COTC's TF-IDF module is a variational autoencoder whose prior is a Gaussian mixture, a **GMVAE** (Jiang et al.,
-# 2017). [Chapter 2](02_derivation.ipynb) derived its two losses without looking inside its networks. This chapter
-# builds those networks and asks two questions. What does the GMVAE learn? And how far does the second loss, which COTC
-# minimises, lie above the first loss plus the alignment? Both losses are negative evidence lower bounds (ELBOs).
+# COTC's TF-IDF module is a variational autoencoder whose prior is a Gaussian mixture, a **GMVAE** (Jiang et al., 2017).
+# [Chapter 2](02_derivation.ipynb) derived two losses for it without looking inside its networks. Both are negative
+# evidence lower bounds (ELBOs). In the *first ELBO* the mixture itself supplies a text's cluster probabilities. In the
+# *second ELBO*, which COTC minimises, the encoder module supplies them. This chapter builds the networks and asks two
+# questions. What does the GMVAE learn? And by how much does the second loss exceed the sum of the first and the
+# alignment loss?
 #
-# We give the model a representation of just two dimensions. That lets us draw everything it has learned, and compute
-# accurately the expectations that training can only sample. With those exact values, we measure the cost of three
-# approximations that training makes: a single sample of $h$, the Gumbel-Softmax trick, and a batch in place of the
-# whole graph. Equation numbers are those of Li et al. (2024).
+# We give the model a representation $h$ of just two dimensions. That lets us draw everything it has learned, and
+# compute accurately the expectations that training can only sample. With those exact values, we measure the cost of
+# three approximations that training makes. Training draws a single sample of $h$, it samples a cluster (by the
+# Gumbel-Softmax trick) instead of summing over the clusters, and it uses a batch in place of the whole neighbour graph.
+# Equation numbers are those of Li et al. (2024).
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -108,23 +111,23 @@ b = torch.tensor(embed(texts))
 graph = torch.tensor(nearest_neighbours(b.numpy(), L)[0])
 say(
     f"We have {N:,} texts, $K = {K}$ clusters and a vocabulary of $V = {t.shape[1]}$ words, "
-    f"of which a text holds {(t > 0).sum(dim=1).float().mean():.1f} on average."
+    f"of which a text contains {(t > 0).sum(dim=1).float().mean():.1f} on average."
 )
 
 # %% [markdown]
 # ## The three parts
 #
-# The model assumes that a text is generated in three steps. First a cluster $c$ is drawn. Then a representation $h$ of
-# $D$ numbers is drawn from that cluster's Gaussian. Finally the text's words and neighbours are drawn, given $h$. Three
-# parts of the model have parameters: the inference network, the decoder and the prior. We let the package create the
-# parameters, and write out what each part computes.
+# Recall from chapter 2 how the model assumes that a text is generated. First a cluster $c$ is drawn. Then a
+# representation $h$ of $D$ numbers is drawn from that cluster's Gaussian. Finally the text's words and neighbours are
+# drawn, given $h$. Three parts of the model have parameters: the inference network, the decoder and the prior. We let
+# the package create the parameters, and write out what each part computes.
 #
 # ### The inference network: from words to a Gaussian
 #
 # A few words do not determine $h$, so the network returns a distribution, the *variational posterior*
-# $q(h \mid t_i) = \mathcal{N} \big( h;\, \mu(t_i),\, \operatorname{diag} \sigma^2(t_i) \big)$. It outputs the
-# logarithm of the variance, which is free to have either sign. A $\tanh$ keeps the mean bounded: within $\pm 1$ in the
-# paper, and within $\pm 3$ here.
+# $q(h \mid t_i) = \mathcal{N} \big( h;\, \mu(t_i),\, \operatorname{diag} \sigma^2(t_i) \big)$. The network outputs the
+# logarithm of the variance, because a logarithm may have either sign and so needs no constraint. A $\tanh$ keeps the
+# mean bounded: within $\pm 1$ in the paper, and within $\pm 3$ here.
 
 # %%
 model = gmvae.GMVAE(t.shape[1], K, hidden_size=64, latent_size=2)
@@ -148,7 +151,7 @@ assert_close(posterior, model.encode(t.to_sparse()))  # multiplies only the word
 # $$
 #
 # This $\tilde h$ has the right distribution, and for a fixed $\varepsilon$ it is a smooth function of the network's
-# outputs. The product $\odot$ is taken entry by entry. (Under its equation 48 the paper prints
+# outputs. The product $\odot$ is taken entry by entry. (Below its equation 48, the paper prints this product as
 # $\varepsilon^\top \sigma$, which is one number and would move every coordinate together.)
 
 
@@ -171,9 +174,9 @@ def sample(posterior, noise=None):
 # \end{aligned} \tag{46}
 # $$
 #
-# The sum runs over the *set* of words in the text. The TF-IDF weights help the inference network to read a text, but
-# they are not what the decoder reconstructs. (The offset is in the linear layer of the paper's Table 11, though not in
-# its equation.)
+# The sum in the second line runs over the *set* of words in the text, so a repeated word counts once. We call this sum
+# the *word loss*. The TF-IDF weights help the inference network to read a text, but they are not what the decoder
+# reconstructs. (The paper's equation has no offset, but the linear layer in its Table 11 does.)
 
 
 # %%
@@ -197,6 +200,7 @@ assert_close(word_loss(model, h, t), model.word_loss(h, t))
 # ### The prior: one Gaussian for each cluster
 #
 # Cluster $c$ has a weight $\pi_c$, a mean $\mu_c$ and variances $\sigma_c^2$. With $d$ running over the coordinates,
+# the joint density $p(h, c) = \pi_c \, p(h \mid c)$ has the logarithm
 #
 # $$
 # \begin{aligned}
@@ -205,8 +209,8 @@ assert_close(word_loss(model, h, t), model.word_loss(h, t))
 # \end{aligned}
 # $$
 #
-# (The $\pi$ without a subscript is the constant 3.14….) A log-sum-exp over $c$ gives $\log p(h)$, and a softmax over
-# $c$ gives $p(c \mid h)$.
+# (The $\pi$ without a subscript is the constant 3.14….) From these $K$ numbers we get
+# $\log p(h) = \log \sum_c \exp \log p(h, c)$, an operation called *log-sum-exp*. Their softmax is $p(c \mid h)$.
 
 
 # %%
@@ -221,16 +225,16 @@ assert_close(log_joint(model.prior, h), model.prior.log_joint(h))
 # %% [markdown]
 # ## What it learns
 #
-# The loss is the negative ELBO:
+# We train the model on the first of the two losses:
 #
 # $$
 # \ell_i^\text{elbo} = \mathbb{E}_{q(h \mid t_i)} \big[ R_i + \log q(h \mid t_i) - \log p(h) \big] . \tag{15}
 # $$
 #
-# Its middle term needs no sample. The logarithm of $q$ is
-# $-\frac{1}{2} \sum_d \big[ \log 2\pi + \log s_d^2 + (h_d - m_d)^2 / s_d^2 \big]$, where $m$ and
-# $s$ are short for $\mu(t_i)$ and $\sigma(t_i)$. Under $q$ the mean of $(h_d - m_d)^2$ is $s_d^2$, so each
-# fraction averages to 1. That gives
+# The expectation of its middle term can be computed without sampling. The logarithm of $q$ is
+# $-\frac{1}{2} \sum_d \big[ \log 2\pi + \log s_d^2 + (h_d - m_d)^2 / s_d^2 \big]$, where $m$ and $s$ are short for
+# $\mu(t_i)$ and $\sigma(t_i)$. Under $q$ the mean of $(h_d - m_d)^2$ is $s_d^2$, so each fraction averages to 1. That
+# gives
 #
 # $$
 # \mathbb{E}_q [\log q(h \mid t_i)] = -\frac{1}{2} \sum_{d=1}^{D} \big( \log 2\pi + 1 + \log s_d^2 \big). \tag{50}
@@ -252,8 +256,8 @@ assert_close(elbo(R, posterior, h, model.prior), gmvae.negative_elbo(R, posterio
 # %% [markdown]
 # An untrained network maps all texts to nearly the same point, so there are no clusters for a mixture to fit. We
 # therefore train in two stages. *Pre-training* minimises the reconstruction loss plus a small multiple of the KL
-# divergence from one standard Gaussian. We then cluster the posterior means with K-Means, and fit one component of the
-# mixture to each cluster. The second stage minimises equation 15.
+# divergence of $q(h \mid t_i)$ from a standard Gaussian, which stands in for the prior. We then cluster the posterior
+# means with K-Means, and fit one component of the mixture to each cluster. The second stage minimises equation 15.
 
 # %%
 from sklearn.cluster import KMeans
@@ -329,10 +333,11 @@ show_sliders(
 )
 
 # %% [markdown]
-# Move the slider back to step 0 and then forward. The classes fan out around the origin, because the graph loss compares
-# the *directions* of the representations. Most of that sorting happens before there is a mixture. The ellipses are wider
-# than the clouds of means, because a component has to cover the *samples*. Where a cloud of means has a straight edge,
-# it has reached the bound of $\pm 3$ that the $\tanh$ sets.
+# Move the slider back to step 0 and then forward. The classes fan out around the origin, because the graph loss
+# compares the *directions* of the representations. Most of that sorting happens before there is a mixture. The left
+# panel shows the posterior means, and the right panel shows one sample from each posterior. The ellipses are wider than
+# the clouds of means, because a component has to cover the *samples*. Where a cloud of means has a straight edge, it
+# has reached the bound of $\pm 3$ that the $\tanh$ sets.
 #
 # ### Keywords
 #
@@ -390,9 +395,10 @@ conclude(
 # ## Checking the bounds
 #
 # From here on the model is fixed, and we need exact expectations under $q(h \mid t_i)$. *Gauss–Hermite quadrature*
-# gives them: a fixed set of values of $\varepsilon$, with weights, such that the weighted sum equals the Gaussian
-# expectation for every polynomial up to a high degree. In two dimensions a few hundred points are enough; in 128 this
-# would be hopeless.
+# computes them. It evaluates the function at a fixed set of values of the noise $\varepsilon$, and takes a weighted sum
+# of the results. The values and weights are chosen so that this sum equals the Gaussian expectation for every
+# polynomial up to a high degree. In two dimensions a few hundred points are enough, but their number grows
+# exponentially with the dimension, so in 128 dimensions the method would be hopeless.
 
 # %%
 nodes, weights = map(torch.tensor, np.polynomial.hermite_e.hermegauss(24))
@@ -414,7 +420,7 @@ assert_close(expect(lambda h: q.log_prob(h).sum(dim=1), posterior), mean_log_q(p
 #
 # Chapter 2 reached the bound through Jensen's inequality. We can also say exactly how loose it is. Leave the graph
 # aside, so that each text stands alone and $R_i = -\log p(t_i \mid h)$. Bayes' rule gives
-# $p(t_i \mid h) \, p(h) = p(h \mid t_i) \, p(t_i)$, and putting that into equation 15,
+# $p(t_i \mid h) \, p(h) = p(h \mid t_i) \, p(t_i)$, and if we substitute this into equation 15, we get
 #
 # $$
 # \begin{aligned}
@@ -464,7 +470,8 @@ say(
 #
 # We return to the model that was trained with the graph. In COTC's second ELBO, the variational posterior of the
 # cluster is the encoder module's prediction $p^b_i$. This chapter has no encoder module, so we imitate one. We average
-# the embeddings in each of the GMVAE's clusters, and use a text's cosines with those averages as its logits.
+# the embeddings in each of the GMVAE's clusters. A text's logits are the cosines of its embedding with those averages,
+# divided by a temperature.
 
 # %%
 centroids = F.normalize(log_joint(prior, posterior.mean).softmax(dim=1).T @ b.double())
@@ -472,7 +479,8 @@ encoder_logits = b.double() @ centroids.T / 0.05
 log_p_b, p_b = encoder_logits.log_softmax(dim=1), encoder_logits.softmax(dim=1)
 
 # %% [markdown]
-# The paper splits that ELBO into five terms. The first two make up $R_i$, and the third is equation 50:
+# The paper splits the second ELBO into five terms. The first two are the word loss and the graph loss, which we write
+# together as $R_i$, and the third is equation 50:
 #
 # $$
 # \begin{aligned}
@@ -481,9 +489,10 @@ log_p_b, p_b = encoder_logits.log_softmax(dim=1), encoder_logits.softmax(dim=1)
 # \end{aligned} \tag{47}
 # $$
 #
-# The last term has a closed form too, which $\mathbb{E}_q [\log p(h)]$ in the first ELBO does not, because there the
-# logarithm stands outside a sum. Write $h_d - \mu_{cd} = (h_d - m_d) + (m_d - \mu_{cd})$ and square it. Under $q$
-# the first square averages to $s_d^2$, and the cross term to zero. This gives
+# The last term has a closed form too. (Its counterpart in the first ELBO, $\mathbb{E}_q [\log p(h)]$, has none, because
+# $p(h)$ is a sum over clusters inside the logarithm.) To compute the last term, recall that $m$ and $s$ are the mean
+# and the standard deviation of $q$. Write $h_d - \mu_{cd} = (h_d - m_d) + (m_d - \mu_{cd})$ and square both sides.
+# Under $q$, the square $(h_d - m_d)^2$ averages to $s_d^2$, and the cross term averages to zero. This gives
 #
 # $$
 # \begin{aligned}
@@ -499,7 +508,7 @@ log_p_b, p_b = encoder_logits.log_softmax(dim=1), encoder_logits.softmax(dim=1)
 # \ell'_i = \mathbb{E}_q [R_i] + \mathbb{E}_q [\log q(h \mid t_i)] + \sum_c p^b_i[c] \, A_{ic} .
 # $$
 #
-# Both ELBOs hold the same $R_i$, so it drops out of every comparison, and from here on we set it to zero.
+# Both ELBOs contain the same $R_i$, so it drops out of every comparison, and from here on we set it to zero.
 
 
 # %%
@@ -523,9 +532,9 @@ assert_close(second, gmvae.unified_negative_elbo(0, posterior, encoder_logits, p
 # \ell'_i = \ell_i^\text{elbo} + \mathbb{E}_q \Big[ \sum_c p^b_i[c] \log \frac{p^b_i[c]}{p(c \mid h)} \Big] .
 # $$
 #
-# The alignment loss is the same sum with $p^t_i[c] = \mathbb{E}_q [p(c \mid h)]$ in the denominator. If we add and
-# subtract the alignment loss, the terms in $\log p^b_i[c]$ cancel in the difference. The inequality of the paper's
-# equation 20 then becomes an equality:
+# The alignment loss, $\mathrm{KL}(p^b_i \,\|\, p^t_i)$, is the same sum with $p^t_i[c] = \mathbb{E}_q [p(c \mid h)]$ in
+# the denominator. Let $J_i$ be the mean KL divergence minus the alignment loss. The terms in $\log p^b_i[c]$ cancel in
+# this difference, and the inequality of the paper's equation 20 becomes an equality:
 #
 # $$
 # \begin{aligned}
@@ -551,11 +560,11 @@ assert_close(second, first + alignment + gap)
 assert (second >= first + alignment - 1e-12).all()
 
 # %% [markdown]
-# When is the gap small? If $\log p(c \mid h)$ is a constant plus a small fluctuation $\delta$ of mean zero, the bracket
-# in $J_i$ is $\log \mathbb{E} [e^\delta]$. Since $e^\delta \approx 1 + \delta + \delta^2 / 2$, that is about half the
-# variance of $\delta$. The fluctuation is
-# proportional to the width of $q$, so the gap should shrink with the *square* of that width. To test this, we scale
-# every text's $\sigma(t_i)$ by a common factor.
+# When is the gap small? Write $\log p(c \mid h)$ as its mean under $q$ plus a small fluctuation $\delta$. The mean
+# cancels from the large parentheses in $J_i$, which leaves $\log \mathbb{E}_q [e^\delta]$. Since
+# $e^\delta \approx 1 + \delta + \delta^2 / 2$ and $\delta$ has mean zero, this is about half the variance of $\delta$.
+# The fluctuation is proportional to the width $\sigma(t_i)$ of $q$, so the gap should shrink with the *square* of that
+# width. To test this, we scale every text's $\sigma(t_i)$ by a common factor.
 
 # %%
 factors = [0.03, 0.06, 0.25, 0.5, 0.75, 1, 1.5]
@@ -594,13 +603,15 @@ show_sliders(
 )
 
 # %% [markdown]
-# So the Jensen gap acts as a penalty of its own. A wide $q$ blurs $p^t_i$, which can lower the alignment loss. The gap
-# works against that, because it grows when $q$ is wide in the directions in which the cluster probabilities change.
+# So the Jensen gap acts as a penalty of its own. A wide $q$ spreads $p^t_i$ over more clusters, which can lower the
+# alignment loss. The gap discourages such widening, because it grows when $q$ is wide in the directions in which the
+# cluster probabilities change.
 #
 # ## What sampling does to the bound
 #
-# Recall COTC's two objectives, the joint one (equation 19) and the unified one (equation 22). They share the encoder
-# module's own losses and the weight $\lambda_1$. If we leave those out, the objectives are
+# Recall COTC's two objectives, the joint one (equation 19) and the unified one (equation 22). Both contain the encoder
+# module's contrastive and cluster losses, and both multiply the rest by $\lambda_1$. If we leave out what they share,
+# they become
 #
 # $$
 # \mathcal{L}_\text{ELBO} + \lambda_2 \mathcal{L}_\text{Align}, \tag{19}
@@ -611,10 +622,10 @@ show_sliders(
 # $$
 #
 # Training cannot use quadrature. The paper estimates $p^t_i$ from one sample, as $p(c \mid \tilde h)$. But then the
-# alignment term is $\mathrm{KL}(p^b_i \,\|\, p(c \mid \tilde h))$, and the mean of *that* is the alignment plus the
-# gap. So **with one sample and $\lambda_2 = 1$, the joint loss of equation 19 is an unbiased estimate of the unified
-# loss of equation 22**, and a biased estimate of its own exact value. The two objectives differ on average only if
-# $p^t_i$ is estimated from several samples.
+# alignment term is $\mathrm{KL}(p^b_i \,\|\, p(c \mid \tilde h))$, whose mean over $\tilde h$ is, as we just saw, the
+# alignment loss plus the Jensen gap. So **with one sample and $\lambda_2 = 1$, the joint loss of equation 19 is an
+# unbiased estimate of the unified loss of equation 22**, and a biased estimate of its own exact value. The two
+# objectives differ on average only if $p^t_i$ is estimated from several samples.
 
 
 # %%
@@ -649,12 +660,14 @@ say(
 # %% [markdown]
 # ### Does the unified loss give sharper clusters?
 #
-# The paper argues that the KL term of equation 19 spreads probability over the clusters, and that equation 22 escapes
-# this because it has no explicit KL term. To test the argument, we find the $p^b_i$ that minimises each loss.
+# A prediction is *sharp* if it puts most of its probability on one cluster. The paper argues that the KL term of
+# equation 19, the alignment loss, spreads probability over the clusters, and that equation 22 gives sharper predictions
+# because it has no explicit KL term. To test the argument, we find the $p^b_i$ that minimises each loss.
 #
-# The exact alignment loss is smallest at $p^b_i = p^t_i$, which is the *arithmetic* mean of $p(c \mid h)$. For the unified
-# loss, let $\bar p[c]$ be $\exp \mathbb{E}_q [\log p(c \mid h)]$, divided by its sum over $c$. This is the normalised
-# *geometric* mean of $p(c \mid h)$. The part of $\ell'_i$ that depends on $p^b_i$ is
+# The exact alignment loss is smallest at $p^b_i = p^t_i$, which is the *arithmetic* mean of $p(c \mid h)$. For the
+# unified loss, let $\bar p[c]$ be $\exp \mathbb{E}_q [\log p(c \mid h)]$, divided by its sum over $c$. This is the
+# normalised *geometric* mean of $p(c \mid h)$. The part of $\ell'_i$ that depends on $p^b_i$ is
+# $\sum_c p^b_i[c] \big( \log p^b_i[c] - \mathbb{E}_q [\log p(c \mid h)] \big)$. This equals
 # $\mathrm{KL}(p^b_i \,\|\, \bar p)$ plus a constant, so the unified loss is smallest at $p^b_i = \bar p$. A geometric
 # mean gives little weight to a cluster that is very unlikely in even a few of the draws, so it tends to be sharper.
 
@@ -678,16 +691,17 @@ say(
 # %% [markdown]
 # So the *exact* losses can differ in the way that the paper says, though not for the reason that it gives: equation 22
 # contains the KL term too, implicitly. With one sample and $\lambda_2 = 1$, however, the two losses have the same
-# expected gradient. Any difference in training must then come from how the expectations are estimated. There are two
-# such differences. Equation 22 has the closed form of equation 53, which removes the noise seen in the histogram above.
-# And the paper estimates its sum over clusters with the Gumbel-Softmax trick.
+# expected gradient. Any difference in training must then come from how the expectations are estimated. The estimates
+# differ in two ways. First, equation 22 can use the closed form of equation 53, which removes the noise seen in the
+# histogram above. Second, the paper estimates the sum over clusters in equation 22 with the Gumbel-Softmax trick.
 #
 # ## Gumbel-Softmax, or the exact sum
 #
-# The paper does not compute the sum $\sum_c p^b_i[c] \, A_{ic}$. It samples a cluster, in a way that has a gradient
-# (Jang et al., 2017). Add to each log-probability an independent *Gumbel* noise $\gamma_c = -\log(-\log u_c)$, with
-# $u_c$ uniform between 0 and 1. The argmax of the results is an exact draw from $p^b_i$ (exercise 3). An argmax has no
-# gradient, so the paper softens it, with a temperature $\tau_g$:
+# The paper does not compute the sum $\sum_c p^b_i[c] \, A_{ic}$. It samples a cluster instead, in a way that can be
+# differentiated (Jang et al., 2017). The method adds to each log-probability $\log p^b_i[c]$ an independent *Gumbel*
+# noise $\gamma_c = -\log(-\log u_c)$, with $u_c$ uniform between 0 and 1. The argmax of the results is an exact draw
+# from $p^b_i$ (exercise 3). An argmax has no gradient, so the paper replaces it by a softmax with a temperature
+# $\tau_g$. The result $\tilde c_i$ approximates a one-hot vector for the sampled cluster:
 #
 # $$
 # \begin{gathered}
@@ -696,8 +710,8 @@ say(
 # \end{gathered} \tag{51}
 # $$
 #
-# The paper writes $\tau$ for both this and the contrastive temperature, and sets both to 0.5. They are separate
-# settings.
+# The paper writes $\tau$ both for this temperature and for that of the contrastive loss, and sets both to 0.5. They are
+# separate settings.
 
 
 # %%
@@ -713,8 +727,8 @@ assert_close(ours, gmvae.unified_negative_elbo(0, posterior, encoder_logits, pri
 
 # %% [markdown]
 # The estimate is linear in $\tilde c_i$, so it is right on average if $\mathbb{E} [\tilde c_i] = p^b_i$. That holds in
-# the limit $\tau_g \to 0$. At the other extreme $\tilde c_i$ is uniform, whatever $p^b_i$ is. We measure what happens
-# in between.
+# the limit $\tau_g \to 0$. As $\tau_g \to \infty$, however, $\tilde c_i$ becomes uniform, whatever $p^b_i$ is. We
+# measure what happens in between.
 
 # %%
 temperatures = [0.05, 0.1, 0.2, 0.5, 1, 2]
@@ -739,12 +753,12 @@ say(
 )
 
 # %% [markdown]
-# The trick saves work in models where each cluster needs its own pass through a decoder. Here it saves nothing: every
-# entry of $\tilde c_i$ is positive, so all $K$ costs $A_{ic}$ are computed anyway, and the exact sum is the same line
-# of code with $p^b_i$ in place of $\tilde c_i$.
+# Sampling one cluster saves work in models where each cluster needs its own pass through a decoder. Here it saves
+# nothing: every entry of $\tilde c_i$ is positive, so all $K$ costs $A_{ic}$ are computed anyway, and the exact sum is
+# the same line of code with $p^b_i$ in place of $\tilde c_i$.
 #
-# That does not settle which one *trains* better. The paper reports that the trick helps, and suggests that the noise
-# makes the model explore. The package's `unified_negative_elbo` offers both.
+# The cost does not tell us which of the two *trains* a better model. The paper reports that the trick helps, and
+# suggests that the noise makes the model explore. The package's `unified_negative_elbo` offers both.
 #
 # ## The graph term in a batch
 #
@@ -757,8 +771,9 @@ say(
 # \end{aligned} \tag{49}
 # $$
 #
-# where $H$ holds the representations $h_1, \dots, h_N$ of all the texts. To compute one text's loss we would have to
-# encode the whole corpus, at every step. We therefore train on a *surrogate*, which makes two replacements.
+# where $H$ holds the representations $h_1, \dots, h_N$ of all the texts. To compute one text's loss, we would have to
+# run the inference network on the whole corpus at every step. We therefore train on a *surrogate*, a cheaper loss that
+# makes two replacements.
 #
 # 1. In place of the sum over $L$ neighbours, it takes $L$ times the term of one neighbour drawn at random. This
 #    replacement is unbiased.
@@ -778,16 +793,17 @@ H = sample(infer(models[16, True], t.double())).requires_grad_()
 assert_close(surrogate(H[:64], H[graph[:64, 0]]), gmvae.batch_graph_loss(H[:64], H[graph[:64, 0]], TAU, L))
 
 # %% [markdown]
-# If the candidates were a fair sample of the corpus, their sum would be about $(2B - 1) / (N - 1)$ of the full one. The
-# surrogate would then differ from the true loss by
+# If the candidates were a fair sample of the corpus, the sum of $\Delta(h_i, h_k)$ over them would be about
+# $(2B - 1) / (N - 1)$ times the sum over all the other texts. The surrogate would then differ from the true loss by
 #
 # $$
 # L \log \frac{2B - 1}{N - 1},
 # $$
 #
-# which is a constant and has no gradient. But the candidates are not quite a fair sample, since the text's own neighbour
-# is always among them and popular neighbours are drawn more often. To see how much that matters, we fix one sample of $H$
-# from the 16-dimensional model, and average the surrogate and its gradient with respect to $H$ over many batches.
+# which is a constant and has no gradient. But the candidates are not quite a fair sample, since the text's own
+# neighbour is always among them and a text that is the neighbour of many others is drawn more often. To see how much
+# that matters, we fix one sample of $H$ from the 16-dimensional model, and average the surrogate and its gradient with
+# respect to $H$ over many batches.
 
 
 # %%
@@ -825,7 +841,7 @@ if is_default_run:
     assert agreement[at] > 0.9
 say(
     f"At $B = {batch_sizes[at]}$ the surrogate is {values[at]:.1f} nats where the true loss is {exact_value:.1f}, and the "
-    f"cosine between their gradients is {agreement[at]:.2f}. Some of the shortfall from 1 is the noise left in our average."
+    f"cosine between their gradients is {agreement[at]:.2f}. The cosine falls short of 1 partly because our average is still noisy."
 )
 
 # %% [markdown]
@@ -876,11 +892,11 @@ say(
 #
 # <details><summary>Solution</summary>
 #
-# The $p^b_i[c]$ sum to 1, so $\mathbb{E}_q [\log q] = \sum_c p^b_i[c] \, \mathbb{E}_q [\log q]$. Joined with the last
-# term of equation 47, this is $\sum_c p^b_i[c] \, \mathbb{E}_q [\log q - \log p(h \mid c)]$, the weighted KL. It pulls
-# the text's Gaussian towards the components that the encoder module names, and pulls $p^b_i$ towards the components
-# that are near the text. The other KL fits the weights $\pi$ to the encoder module's predictions, and mildly
-# discourages those from being certain.
+# The $p^b_i[c]$ sum to 1, so $\mathbb{E}_q [\log q] = \sum_c p^b_i[c] \, \mathbb{E}_q [\log q]$. Adding the last term
+# of equation 47 gives $\sum_c p^b_i[c] \, \mathbb{E}_q [\log q - \log p(h \mid c)]$, which is the weighted sum of KL
+# divergences in the second line. This sum pulls the text's Gaussian towards the components that the encoder module
+# finds likely, and pulls $p^b_i$ towards the components that are near the text. The other KL term fits the weights
+# $\pi$ to the encoder module's predictions, and mildly discourages those predictions from being certain.
 #
 # </details>
 #
@@ -898,9 +914,10 @@ say(
 # \end{aligned}
 # $$
 #
-# This is the M-step of expectation–maximisation for a Gaussian mixture, with each text's own variance added. It is why
-# the ellipses are wider than their clouds. `start_from` does the same for a hard partition, after adding one average
-# text to each cluster.
+# These are the weighted mean and variance of the texts' means, as in the M-step of the expectation–maximisation
+# algorithm for a Gaussian mixture, except that each text's own variance is added. That addition is why the ellipses are
+# wider than their clouds. The method `start_from` applies these formulas to a partition, in which every $p^b_i[c]$ is 0
+# or 1. It first adds one average text to each cluster, in case the cluster is small.
 #
 # </details>
 #
@@ -909,14 +926,14 @@ say(
 # <details><summary>Solution</summary>
 #
 # The variable $e_c = -\log u_c$ is exponential with rate 1, and $\log p[c] + \gamma_c = -\log (e_c / p[c])$. So the
-# argmax is the $c$ with the smallest $e_c / p[c]$, which is exponential with rate $p[c]$. Cluster $c$ has the value $x$
-# with density $p[c] \, e^{-p[c] x}$, and all the others exceed $x$ with probability $e^{-(1 - p[c]) x}$. The product is
-# $p[c] \, e^{-x}$, whose integral over $x > 0$ is $p[c]$.
+# argmax is the $c$ with the smallest $e_c / p[c]$, which is exponential with rate $p[c]$. This ratio takes the value
+# $x$ with density $p[c] \, e^{-p[c] x}$, and the ratios of all the other clusters exceed $x$ with probability
+# $e^{-(1 - p[c]) x}$. The product is $p[c] \, e^{-x}$, whose integral over $x > 0$ is $p[c]$.
 #
 # </details>
 #
-# **4.** A text holds no word of the vocabulary. What are its word loss and its $q(h \mid t_i)$? Why should it have no
-# neighbours in the TF-IDF module's graph?
+# **4.** Suppose that a text contains no word of the vocabulary. What are its word loss and its $q(h \mid t_i)$? Why
+# should it have no neighbours in the TF-IDF module's graph?
 #
 # <details><summary>Solution</summary>
 #
