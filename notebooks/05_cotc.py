@@ -21,10 +21,10 @@
 # ([chapter 3](03_optimal_transport.ipynb)) and the TF-IDF module ([chapter 4](04_gmvae_bound.ipynb)). This chapter
 # first assembles them into the algorithm of Li et al. (2024), and trains it from scratch.
 #
-# That algorithm improves a partition that it is given at the outset, and the paper chooses how to make that partition
-# separately for each corpus. We therefore go on to build an initialisation of our own, which needs no such choice and
-# no training. We follow one text through both, and finish with the package's default, which combines our initialisation
-# with the paper's objective. Equation numbers are the paper's.
+# That algorithm improves an initial partition of the texts, and the paper chooses how to make this partition separately for each
+# corpus. We therefore go on to build an initialisation of our own, which needs no such choice and no training. We follow one text
+# through both initialisations, and finish with the package's default, which combines ours with the paper's objective. Equation
+# numbers are the paper's.
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -94,9 +94,9 @@ is_default_run = (corpus.name, n_texts, encoder, seed) == ("stackoverflow", 6000
 # %% [markdown]
 # ## COTC on one page
 #
-# COTC has two modules. The *encoder module* reads a text's embedding $b_i$, and the *TF-IDF module* reads its TF-IDF
-# vector $t_i$. Each computes a representation of the text, $h^b_i$ or $h^t_i$, and each is trained to bring a text close
-# to the neighbours that the *other* module finds for it.
+# COTC has two modules. The *encoder module* reads a text's embedding $b_i$, and the *TF-IDF module* reads its TF-IDF vector
+# $t_i$. The TF-IDF module is the variational autoencoder (VAE) of chapter 4. Each module computes a representation of the text,
+# $h^b_i$ or $h^t_i$, and each is trained to bring a text close to the neighbours that the *other* module finds for it.
 
 # %% tags=["hide-input"]
 cotc_plots.plot_method()
@@ -111,13 +111,13 @@ show_figure(
 # >
 # > *Given* texts $x_1, \dots, x_N$, a pre-trained encoder, and the number of clusters $K$.
 # >
-# > 1. **Pre-train** the VAE for 50 epochs, on the words and on the neighbours by the raw TF-IDF vectors.
+# > 1. **Pre-train** the VAE for 50 epochs, to reconstruct each text's words and its nearest neighbours among the TF-IDF vectors.
 # > 2. **Initialise.** Cluster the VAE's means $\mu(t_i)$. Fit a component of the mixture to each cluster, and train the
 # >    cluster head $g$ for 100 steps to predict this *initial partition*.
 # > 3. **Co-train.** For each batch of texts:
-# >    - if a refresh is due, recompute the neighbours in both modules (equations 3 and 11), and recompute the
+# >    - at scheduled steps, called *refreshes*, recompute the neighbours in both modules (equations 3 and 11), and recompute the
 # >      pseudo-labels by optimal transport (equations 23 and 38);
-# >    - take a gradient step on the objective of equation 22, in all the weights, the encoder's included.
+# >    - take a gradient step on the objective of equation 22, which updates all the weights, including the encoder's.
 # > 4. **Stop** when an epoch changes the cluster of fewer than 1% of the texts, or after 25 epochs. Assign each text
 # >    to the cluster with the largest probability in $p^b_i$.
 #
@@ -166,9 +166,10 @@ class Networks(nn.Module):
 
 # %% [markdown]
 # The encoder can embed three versions of a text. Version 0 is the text itself. Versions 1 and 2 are its *contextual
-# augmentations*, in which a masked language model has replaced a tenth of the words. The paper fine-tunes the encoder,
-# and reports about 30 minutes of GPU time for a run. So we also define a frozen encoder, which looks up embeddings that were
-# computed once and augments them with dropout. Both scale the unit-length embedding so that its entries are near 1.
+# augmentations*, in which a masked language model has replaced a tenth of the words. The paper fine-tunes the encoder, and
+# reports about 30 minutes of GPU time for a run. To avoid that cost we also define a frozen encoder, which looks up stored
+# embeddings and augments them with dropout. Both encoders scale the unit-length embedding so that its entries are about 1 in
+# size.
 
 
 # %%
@@ -194,7 +195,7 @@ class FrozenEncoder(nn.Module):
 # %% [markdown]
 # ### The encoder module's losses
 #
-# A text has three augmentations, $m = 1, 2, 3$. The third is one of its neighbours in the TF-IDF module. The contrastive
+# A text has three augmentations, $m = 1, 2, 3$. The third is one of its neighbours in the TF-IDF module's graph. The contrastive
 # loss asks the first augmentation to pick out each of the other two from the rest of the batch. With the similarity
 # $\Delta(u, v) = \exp(\cos(u, v) / \tau)$, the loss of text $i$ is
 #
@@ -240,8 +241,8 @@ def cluster_loss(nets, augmented, log_p, pseudo_labels):
 # %% [markdown]
 # ### The TF-IDF module's loss
 #
-# From a sample $\tilde h_i$ of the text's Gaussian, the module reconstructs the text's words and its $L$ neighbours in
-# the encoder module, $\mathcal{N}^b_i$:
+# From a sample $\tilde h_i$ of the text's Gaussian, the module reconstructs the text's words and its $L$ neighbours
+# $\mathcal{N}^b_i$ in the encoder module's graph:
 #
 # $$
 # \begin{aligned}
@@ -267,8 +268,8 @@ def reconstruct(nets, t, neighbour_t):
 
 
 # %% [markdown]
-# The negative ELBO adds a cost for the cluster. Here $\tilde c_i$ is a Gumbel-Softmax sample from the *encoder* module's
-# prediction $p^b_i$, and the KL divergence between two Gaussians combines the paper's equations 50 and 53:
+# The negative ELBO adds to $R_i$ a cost for the text's cluster. Here $\tilde c_i$ is a Gumbel-Softmax sample from the *encoder*
+# module's prediction $p^b_i$, and the KL divergence between two Gaussians combines the paper's equations 50 and 53:
 #
 # $$
 # \begin{aligned}
@@ -300,8 +301,8 @@ def negative_elbo(nets, t, neighbour_t, log_p):
 # \mathcal{L}'_\text{Joint} = \frac{1}{B} \sum_i \big( \ell_i^\text{Contr} + \ell_i^\text{Cluster} + \lambda_1 \ell'_i \big). \tag{22}
 # $$
 #
-# In the code, `near_t` holds one neighbour of each text from the TF-IDF module's graph, and `near_b` holds one from the
-# encoder module's. Notice that each goes to the opposite module.
+# In the code, `near_t` holds one neighbour of each text from the TF-IDF module's graph, and `near_b` holds one from the encoder
+# module's. Notice that each module is trained on the neighbour that the other module found.
 
 
 # %%
@@ -321,8 +322,8 @@ def objective_of(nets, t, pseudo_labels, rows, near_t, near_b):
 # %% [markdown]
 # ### Pre-training and initialisation
 #
-# A text's neighbours are the $L$ other texts whose representations have the largest cosines with its own (equations 3
-# and 11). The paper does not state the loss of step 1. We use $R_i$ plus 0.1 times the KL divergence from a standard
+# A text's neighbours are the $L$ other texts whose representations have the largest cosines with its own (equations 3 and 11).
+# The paper does not state the loss for pre-training (step 1). We use $R_i$ plus 0.1 times the KL divergence from a standard
 # Gaussian. The learning rates are the paper's.
 
 
@@ -362,8 +363,8 @@ def pretrain(nets, t):
 
 
 # %% [markdown]
-# Step 2 hands the initial partition to both modules, so that cluster $c$ means the same in each. A component of the
-# mixture takes the mean and the variance of its cluster's Gaussians (exercise 2 of chapter 4).
+# Step 2 hands the initial partition to both modules, so that cluster $c$ means the same in each. Each component of the mixture is
+# given the overall mean and variance of the Gaussians of its texts (exercise 2 of chapter 4).
 
 
 # %%
@@ -390,8 +391,8 @@ def initialise(nets, t, labels):
 # %% [markdown]
 # ### Co-training
 #
-# The pseudo-label of a text is the largest entry in its row of the transport plan (equation 38). The plan and the
-# neighbours depend on the whole corpus, so they are refreshed only from time to time. The paper spaces the refreshes
+# The pseudo-label of a text is the cluster with the largest entry in the text's row of the transport plan (equation 38). That
+# plan and the neighbours depend on the whole corpus, so they are refreshed only from time to time. The paper spaces the refreshes
 # logarithmically, which puts most of them early, but gives no formula. With $M$ refreshes in $T$ steps, we put refresh
 # $j = 0, \dots, M - 1$ at step $T (10^{j/M} - 1) / 9$.
 
@@ -431,14 +432,15 @@ def co_train(nets, t, epsilon2, epochs=25, M=25):
 # %% [markdown]
 # ### A run
 #
-# To finish in seconds on a CPU, we scale the method down in three ways. We take at most 1,500 texts, we freeze the encoder (by default
-# all-MiniLM-L6-v2, which is smaller than the paper's), and we give the VAE 256 hidden units in place of 2,048. We also
-# leave out the few texts with no word in the vocabulary, which the package treats as a special case. The true classes
-# give us $K$, and otherwise serve only to score.
+# To finish in seconds on a CPU, we scale the method down in three ways. We take at most 1,500 texts, we freeze the encoder (by
+# default all-MiniLM-L6-v2, which is smaller than the paper's), and we give the VAE 256 hidden units in place of 2,048. We also
+# leave out the few texts with no word in the vocabulary, which the package treats as a special case. The true classes give us
+# $K$, and otherwise serve only to score.
 #
-# Two choices depend on the corpus. The paper initialises with K-Means on StackOverflow and three other corpora, and with
-# agglomerative clustering on the four whose classes are very uneven in size. It gives no $\epsilon_2$, so we take the
-# value that Zheng et al. (2023) use on StackOverflow.
+# Two choices depend on the corpus. One is how to cluster the VAE's means. The paper uses K-Means on StackOverflow and three other
+# corpora. On the four whose classes are very uneven in size, it uses *agglomerative clustering*, which repeatedly merges the
+# closest clusters. The other is $\epsilon_2$, which sets how hard the transport problem pushes towards clusters of equal size.
+# The paper gives no value, so we take the one that Zheng et al. (2023) use on StackOverflow.
 
 # %%
 from copy import deepcopy
@@ -475,10 +477,10 @@ conclude(
 # %% [markdown]
 # ### Is this what the package computes?
 #
-# The package's version of the published method is `COTC(preset="paper")`. To compare the two, we use the paper's
-# networks: the VAE has its full width, and the encoder is a transformer that receives gradients. We give both
-# versions the same weights, the same batch and the same random numbers. They must then agree on the mixture, on the
-# objective, and on its gradient in every weight. Any altered texts will do as augmentations here, so we drop a word.
+# The package's version of the published method is `COTC(preset="paper")`. To compare it with our code, we use the paper's
+# networks: the VAE has its full width, and the encoder is a transformer that receives gradients. We give both versions the same
+# weights, the same batch and the same random numbers. They must then agree on the mixture, on the objective, and on its gradient
+# with respect to every weight. Any altered texts will do as augmentations for this check, so we drop the first or the last word.
 
 # %%
 from scipy import sparse
@@ -527,30 +529,31 @@ say(
 #
 # ## Our initialisation
 #
-# Co-training is a form of *self-training*: the model learns from its own predictions. That can move single texts to a
-# better cluster, but it rarely splits a cluster that holds two classes (exercise 3). So the final score depends
-# heavily on the initial partition. The paper's needs 50 epochs of pre-training, ignores the embeddings, and is chosen with
-# knowledge of the class sizes, which a user does not have. The rest of this section is our replacement, and is not in
-# the paper.
+# Co-training is a form of *self-training*: the model learns from its own predictions. Self-training can move single texts to a
+# better cluster, but it rarely splits a cluster that holds two classes (exercise 3). So the final score depends heavily on the
+# initial partition. The paper's initialisation needs 50 epochs of pre-training, ignores the embeddings, and is chosen with
+# knowledge of the class sizes, which a user does not have. This section builds our replacement, which is not in the paper. We
+# state it first, and then explain each step and its terms.
 #
 # > **Algorithm: our initialisation**
 # >
-# > 1. **Smooth.** Describe each text by its embedding and its words together. Three times over, replace each
-# >    description by a weighted mean of its own and its neighbours'.
-# > 2. **Partition** the smoothed vectors by Ward's merging, followed by K-Means.
+# > 1. **Smooth.** Describe each text by its embedding and its words together. Replace each description by a weighted mean of
+# >    itself and the descriptions of the text's neighbours, and do so three times.
+# > 2. **Partition** the smoothed vectors by Ward's method, which merges clusters from the bottom up, followed by K-Means.
 # > 3. **Measure** how uneven the sizes of those clusters are.
 # > 4. If they are uneven, **return** a partition by gap linkage. Otherwise, return the consensus of three partitions.
 #
 # ### Smoothing
 #
-# We first *centre* the embeddings: we subtract their mean, which all texts share, and scale each to unit length. Think of
-# what is left as the text's topic plus noise, where the noise is everything peculiar to that text. If $n$ texts share a
-# topic and their noise is independent, their mean is the same topic plus noise with $1 / n$ of the variance. We do not
-# know which texts share a topic, but a text's nearest neighbours mostly share its own ([chapter 1](01_short_texts.ipynb)).
+# We first *centre* the embeddings: we subtract their mean, which all texts share, and scale each to unit length. Think of what is
+# left as the text's topic plus noise, where the noise is everything peculiar to that text. If $n$ texts share a topic and their
+# noise is independent, their mean is the same topic plus noise with $1 / n$ of the variance. We do not know which texts share a
+# topic, but a text's nearest neighbours mostly have the same topic as it does ([chapter 1](01_short_texts.ipynb)).
 #
-# We find 15 neighbours of each text, by the cosine of the embeddings plus half the cosine of the TF-IDF vectors. A near
-# neighbour is likelier to share the topic than a far one. So let $R_{ij} = 1 / r$ if text $j$ is the $r$-th neighbour of
-# text $i$, and 0 if it is not a neighbour. With $A = R + R^\top + I$, one round of smoothing is
+# We find 15 neighbours of each text, by the cosine of the embeddings plus half the cosine of the TF-IDF vectors. A near neighbour
+# is likelier to share the topic than a far one. So let $R_{ij} = 1 / r$ if text $j$ is the $r$-th neighbour of text $i$, and 0 if
+# it is not a neighbour. (This $R$ is not the reconstruction loss.) The weights $A = R + R^\top + I$ count each link in both
+# directions, and include the text itself. One round of smoothing replaces the vector $v_i$ of every text by
 #
 # $$
 # v_i \leftarrow \frac{\sum_j A_{ij} v_j}{\left\lVert \sum_j A_{ij} v_j \right\rVert}.
@@ -560,7 +563,7 @@ say(
 #
 # | Description | How it is computed |
 # |---|---|
-# | Embedding | By the frozen encoder |
+# | Embedding | The frozen encoder reads the text |
 # | Words | The TF-IDF vector is reduced to 128 dimensions by a singular value decomposition |
 # | Context | Each word is given the mean embedding of the texts that use it, and a text gets the TF-IDF-weighted sum over its words |
 
@@ -584,22 +587,23 @@ def smoothed(views, n_rounds):
 
 
 settings = PRESETS["fast"]
-views = Views(texts, embeddings, settings, seed)
+views = Views(texts, embeddings, settings, seed)  # views.themes holds the package's smoothed vectors
 np.testing.assert_allclose(smoothed(views, 3), views.themes, atol=1e-4)
 
 # %% [markdown]
-# K-Means depends on the random centres from which it starts. We start it from *Ward's partition* instead, which needs no
-# random numbers. Ward's method puts each text in a cluster of its own, and then repeatedly merges the two clusters
-# whose merger adds least to the K-Means objective. For clusters of $n_k$ and $n_l$ texts with means $\bar v_k$ and
-# $\bar v_l$, that addition is (exercise 1)
+# K-Means depends on the random centres from which it starts. We start it from *Ward's partition* instead, which needs no random
+# numbers. Ward's method puts each text in a cluster of its own, and then repeatedly merges the two clusters whose merger adds
+# least to the K-Means objective, the sum of squared distances from each text to its cluster's mean. The merges form a tree, which
+# we can *cut* at any number of clusters. Merging clusters of $n_k$ and $n_l$ texts with means $\bar v_k$ and $\bar v_l$ adds
+# (exercise 1)
 #
 # $$
 # \frac{n_k n_l}{n_k + n_l} \left\lVert \bar v_k - \bar v_l \right\rVert^2 .
 # $$
 #
-# To save memory on more than 3,500 texts, the merging begins from small groups of similar texts (`views.groups`). The
-# function `settle` runs K-Means by cosine from a given partition. We try this on our sample, and on a second corpus of
-# requests to an online shop's chatbot, which has a few large classes and many small ones.
+# To save memory on more than 3,500 texts, the merging begins from small groups of similar texts (`views.groups`). The function
+# `settle` runs K-Means from a given partition, with the cosine as its measure of closeness. We try this on our sample, and on a
+# second corpus of requests to an online shop's chatbot, which has a few large classes and many small ones.
 
 # %%
 from shorttext_core.graphs.partitions import MergeTree, gap_linkage, settle
@@ -655,19 +659,20 @@ conclude(
 # classes were sampled to be equal. In a real inbox, though, one complaint may fill a third of the messages while
 # twenty others share the rest.
 #
-# Dropping the factor gives a rule much like *average linkage*, which has the opposite fault: it spends its clusters on
-# outliers. We want something in between. Let $d$ be the cosine distance between two clusters' means. We found that
-# clusters closer than about 0.2 are usually parts of one class, and clusters further apart than about 0.5 are usually
-# different classes. Outside that range, the exact distance tells us little more, and we let the sizes decide, as Ward
-# does. Inside it, the distance should decide. So we define the cost of a merge as
+# Dropping the factor gives a rule much like *average linkage*, which merges the two clusters whose texts are closest on average.
+# That rule has the opposite fault: it wastes clusters on single outliers. We want something in between. Let $d$ be the cosine
+# distance (one minus the cosine) between two clusters' means. We found that clusters closer than about 0.2 are usually parts of
+# one class, and clusters further apart than about 0.5 are usually different classes. Outside that range the exact distance tells
+# us little more, so we let the sizes decide, as Ward does. Inside it, the distance should decide. With $\operatorname{clip}$
+# limiting $d$ to that range, we define the cost of a merge as
 #
 # $$
 # \frac{n_k n_l}{n_k + n_l} \; d \; \exp\big(30 \operatorname{clip}(d,\, 0.2,\, 0.5)\big).
 # $$
 #
-# Inside the range, adding 0.1 to the distance multiplies the exponential by about twenty. We call this rule *gap linkage*,
-# and apply it to the 200 small clusters of a fine cut of Ward's tree. A final K-Means then adds $0.02 \log n_k$ to a text's
-# cosine with cluster $k$, which favours large clusters as a mixture with unequal weights would.
+# Inside the range, adding 0.1 to the distance multiplies the exponential by about twenty. We call this rule *gap linkage*, and
+# apply it to the 200 small clusters that we get by cutting Ward's tree early. A final K-Means then adds $0.02 \log n_k$ to a
+# text's cosine with the centre of cluster $k$, which favours large clusters, as a mixture with unequal weights would.
 
 # %%
 linkage = gap_linkage(0.2, 0.5, 30)
@@ -691,9 +696,10 @@ show_figure(
 # %% [markdown]
 # ### Even or uneven?
 #
-# Neither rule suits every corpus, and we have no labels with which to choose. But K-Means favours even sizes, so if its
-# clusters come out uneven, the classes very likely are uneven too. We divide the standard deviation of the clusters' sizes
-# by their mean. We also divide by $\log K$, because equal classes are cut less evenly when there are many of them:
+# Neither Ward's method nor gap linkage suits every corpus, and we have no labels with which to choose. But K-Means favours even
+# sizes, so if its clusters come out uneven, the classes very likely are uneven too. To measure this, we divide the standard
+# deviation of the clusters' sizes by their mean, $N / K$. We also divide by $\log K$, because equal classes are cut less evenly
+# when there are many of them:
 #
 # $$
 # \text{unevenness} = \frac{\operatorname{sd}(n_1, \dots, n_K)}{(N / K) \log K}.
@@ -729,12 +735,12 @@ show_figure(
 #
 # ### The consensus, for even sizes
 #
-# When the sizes are even, the remaining risks are that K-Means stops at a poor optimum, and that the context merges
-# similar classes because they share words. So we make two more partitions, from smoothed vectors that leave out the
-# context (`views.details`). For one of them we first shrink the strongest principal components, so that the weaker ones
-# count for more. Each text then has three *votes*, which are its clusters in the three partitions. Clustering the votes
-# gives a *consensus* that keeps what the partitions agree on. Here it is for the texts on which we ran the paper's
-# algorithm.
+# When the sizes are even, two risks remain. K-Means may stop at a poor optimum, and the context description may merge similar
+# classes because they share words. So we make two more partitions, from smoothed vectors that leave out the context
+# (`views.details`). For one of them we first shrink the strongest principal components, so that the weaker ones count for more
+# (`flat`). Each text then has three *votes*, which are its clusters in the three partitions. We write the votes as one-hot
+# vectors, append `flat` to break ties, and cluster the result. This gives a *consensus* that keeps what the partitions agree on.
+# We compute it for the texts on which we ran the paper's algorithm.
 
 # %%
 few_views = Views(few_texts, embeddings[few], replace(settings, cluster_sizes="even"), seed)
@@ -759,8 +765,8 @@ initialise(pretrained, t, torch.tensor(our_initial).long())
 our_final = co_train(pretrained, t, epsilon2=0.1)
 
 # %% [markdown]
-# To see what each stage does, we follow the first text that only the paper's initial partition misplaces. The table sums
-# up its ten nearest neighbours in each stage's vectors, and names its cluster after the class that ACC matches it with.
+# To see what each stage does, we follow a text that the paper's initial partition misplaces and the other three partitions get
+# right. For each stage, the table describes the text's ten nearest neighbours and names its cluster after the matching class.
 
 # %% tags=["hide-input"]
 from shorttext_book.chapters.one_text import Stage, follow, matched_classes
@@ -784,11 +790,11 @@ say(
 follow(text, stages, few_texts, few_classes, corpus.label_names)
 
 # %% [markdown]
-# The first two rows are the two views before any learning. Then K-Means on the VAE's means puts the text in the wrong
-# cluster. That can happen even when its neighbours are right, because K-Means compares a text only with the clusters'
-# centres. Co-training asks a text to agree with its neighbours, and so moves it. Our initialisation averages the text
-# with its neighbours before it clusters. We picked this text to show a correction, so we also score all the texts.
-# Co-training makes up most of the difference between the two, and which one ends ahead can change with the sample.
+# The first two rows are the two views before any learning. Then K-Means on the VAE's means puts the text in the wrong cluster.
+# That can happen even when its neighbours are right, because K-Means compares a text only with the clusters' centres. Co-training
+# asks a text to agree with its neighbours, and so moves it. Our initialisation averages the text with its neighbours before it
+# clusters. We picked this text to show a correction, so we also score all the texts. Co-training closes most of the gap between
+# the two initialisations, and which one ends ahead can change with the sample.
 
 # %% tags=["hide-input"]
 lead = 100 * (is_right[3].mean() - is_right[1].mean())
@@ -803,14 +809,14 @@ conclude(
 # %% [markdown]
 # ## The package's default
 #
-# The default `COTC`, whose preset is called `fast`, is our variant of the method for a laptop. It starts from our
-# initialisation and minimises the paper's objective, with a frozen encoder, smaller networks and a few epochs. It also
-# chooses $\epsilon_2$ from the texts, and relies on the TF-IDF module's neighbours only as far as they agree with the
-# clusters. The preset `full` does the same and then fine-tunes the encoder. The appendix describes
-# [these choices](15_cotc_settings.ipynb#what-the-default-chooses-from-the-texts),
-# measures [each departure from the paper](15_cotc_settings.ipynb#how-the-default-departs-from-the-paper), and explains
-# how the package [chooses the number of clusters](15_cotc_settings.ipynb#choosing-the-number-of-clusters) when it is not
-# given one. Here we fit it to our whole sample.
+# A *preset* is a named group of settings. The default one, `fast`, is our variant of the method for a laptop. It starts from our
+# initialisation and minimises the paper's objective, with a frozen encoder, smaller networks and a few epochs. It also chooses
+# $\epsilon_2$ from the texts, and relies on the TF-IDF module's neighbours only as far as they agree with the clusters. The
+# preset `full` does the same and then fine-tunes the encoder. The appendix describes [these
+# choices](15_cotc_settings.ipynb#what-the-default-chooses-from-the-texts), measures [each departure from the
+# paper](15_cotc_settings.ipynb#how-the-default-departs-from-the-paper), and explains how the package [chooses the number of
+# clusters](15_cotc_settings.ipynb#choosing-the-number-of-clusters) when it is not given one. Here we fit the default to our whole
+# sample.
 
 # %%
 from shorttext_core import COTC
@@ -830,7 +836,7 @@ choices.map(lambda value: f"{value:.3g}" if isinstance(value, float) else value)
 # %% [markdown]
 # ### Watching it train
 #
-# The model records the mean of each loss over each epoch. The losses add up as in equation 22, with $\lambda_1 = 0.1$.
+# The model records the mean of each loss in each epoch. The losses add up as in equation 22, with $\lambda_1 = 0.1$.
 
 # %%
 history = model.history_.set_index("epoch")
@@ -847,9 +853,9 @@ show_figure(
 )
 
 # %% [markdown]
-# The contrastive loss (Chen et al., 2020) cannot come near zero, because a batch holds many texts of each topic and they
-# count as negatives. A loss may also rise after a refresh, since its targets have moved. Falling losses show that the
-# modules are coming to agree, but two modules can agree on a mistake. To detect that, we need the true classes.
+# The contrastive loss (Chen et al., 2020) cannot come near zero, because a batch holds many texts of each topic and they count as
+# negatives. A loss may also rise after a refresh, since its targets have moved. Falling losses show that the modules are coming
+# to agree, but two modules can agree on a mistake. To detect such a mistake, we need the true classes.
 
 # %% tags=["hide-input"]
 changed = history["changed"].iloc[1:].tolist()
@@ -867,15 +873,13 @@ conclude(
 )
 
 # %% [markdown]
-# The model never sees the left panel, and keeping the epoch with the best ACC would be a use of the labels. Training
-# stops when the curve on the right falls below the dashed line, or when it reaches its limit on epochs.
+# The model never sees the left panel, and we must not keep the epoch with the best ACC, because that would use the true classes.
+# Training stops when the curve on the right falls below the dashed line, or when it reaches its limit on epochs.
 #
 # ### Keywords
 #
-# The VAE's decoder gives the words the probabilities $\operatorname{softmax}(E h + a)$, where $E$ has a row for each
-# word and the offset $a$ accounts for how common the word is. If we put the mean $\mu_c$ of a mixture component in place
-# of $h$, then $E \mu_c$ says how much cluster $c$ raises the logit of each word. Its largest entries are the paper's
-# keywords.
+# As in chapter 4, the decoder's matrix $E$ has a row for each word, and $\mu_c$ is the mean of a mixture component. The vector
+# $E \mu_c$ says how much cluster $c$ raises the logit of each word, and its largest entries are the paper's keywords.
 
 # %%
 vae, words = model._network.vae, np.array(model._vocabulary.words)  # private, and opened here to teach
@@ -896,16 +900,15 @@ pd.DataFrame(
 )
 
 # %% [markdown]
-# These are the ten largest clusters. The paper's ranking can list a word that no text of the cluster contains, or two
-# forms of one word. The method `keywords` therefore multiplies how often the cluster uses a word by how strongly it
-# prefers that word. The preference is the log ratio of the word's probability in the cluster to that in the corpus,
-# averaged between the decoder's estimate and the observed counts. The method then drops repeated forms, and shows a phrase
-# in place of a word that mostly occurs in that phrase.
+# These are the ten largest clusters. The paper's ranking can list a word that no text of the cluster contains, or two forms of
+# one word. The model's `keywords` method therefore scores a word by multiplying how often the cluster uses it by how strongly the
+# cluster prefers it. The preference is the log ratio of the word's probability in the cluster to that in the corpus, averaged
+# between the decoder's estimate and the observed counts. The method then drops repeated forms, and shows a phrase in place of a
+# word that mostly occurs in that phrase.
 #
 # ### The map, before and after
 #
-# The t-SNE algorithm lays out points in a plane so that neighbours stay together. We give it the encoder's embeddings
-# $b_i$ on the left, and the learned representations $h^b_i$ on the right.
+# We draw t-SNE maps (chapter 1) of the embeddings $b_i$ on the left, and of the learned representations $h^b_i$ on the right.
 
 # %% tags=["hide-input"]
 cotc_plots.plot_maps({"Before": embeddings, "After": model.transform(texts)}, classes, 2000, seed)
@@ -966,15 +969,13 @@ show_figure(
 #
 # <details><summary>Solution</summary>
 #
-# A round multiplies by $A$ with its rows scaled to sum to 1: the transition matrix of a random walk on the graph. The
-# walk can stay in place and can reach every text, so its powers tend to a matrix with equal rows. Every text then gets
-# the same vector. Differences inside a well-linked group fade first, and differences between groups last, which is why
-# a few rounds help.
+# A round multiplies by $A$ with its rows scaled to sum to 1: the transition matrix of a random walk on the graph. The walk can
+# stay in place and can reach every text, so its powers tend to a matrix with equal rows. Every text then gets the same vector.
+# Differences inside a well-linked group fade first, and those between groups fade much later, which is why a few rounds help.
 #
 # </details>
 #
-# **3.** Can co-training repair a bad initial partition? Join two of its clusters, cut a third in half at random, and train
-# from there.
+# **3.** Can co-training repair a bad initial partition? Join two initial clusters, halve a third at random, and train from there.
 #
 # <details><summary>Solution</summary>
 #
@@ -986,7 +987,7 @@ show_figure(
 # print(clustering_accuracy(classes, bad), clustering_accuracy(classes, again.labels_))
 # ```
 #
-# Compare both figures with the fit above. No term of the objective rewards moving a whole cluster across the map, so
+# Compare both accuracies with that of the fit above. No term of the objective rewards moving a whole group of texts at once, so
 # expect the joined classes to stay joined.
 #
 # </details>
