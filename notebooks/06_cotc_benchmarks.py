@@ -17,23 +17,26 @@
 #
 # *Run time: about 30 seconds on one CPU core.*
 #
-# **COTC's published scores can be reached, even on a CPU, but not for the reason that its paper gives.** Li et al. (2024) credit
-# two modules that teach each other. We run COTC and its baselines on the same corpora with the same frozen encoder, and find the following.
+# **COTC's published scores can be reached, even on a CPU, but not for the reason that its paper gives.** Li et al. (2024) attribute
+# them to two modules that teach each other. We run COTC beside two popular clustering tools, BERTopic and EVoC, and beside the
+# paper's baselines, chiefly SCCL and RSTC, which train on an encoder and have no TF-IDF module. All get the same corpora and the
+# same frozen encoder. "Our default" is the `fast` preset of [chapter 5](05_cotc.ipynb), and a "point" is a percentage point of ACC.
 #
 # - On four corpora that played no part in its development, our default is about level with BERTopic and with a baseline that
 #   trains nothing. If it must also choose the number of clusters, it is behind EVoC. This is the result to expect on new data.
-# - On the paper's eight corpora, our default is level with the published mean and well ahead of BERTopic. It owes the tie to a
-#   newer encoder: with the paper's own encoder, frozen, it is about three points behind.
-# - Nearly all of its lead over the baselines is there before any training, in the initialisation of
-#   [chapter 5](05_cotc.ipynb). Given the same initialisation, the baseline RSTC comes within about a point.
-# - Three parts of the initialisation clearly pay: fusing words with embeddings, smoothing, and gap linkage. Three others do not.
-# - With the encoder frozen, the paper's three ways of sharing between the modules add about a quarter of what it reports.
-# - Fine-tuned as published, which we could afford on Tweet alone, COTC comes within two points of its paper. Our RSTC and SCCL
-#   fall far short of their papers, so COTC's lead over them is inconclusive.
+# - On the paper's eight corpora, our default is level with the published mean and well ahead of BERTopic. It is level only because
+#   its encoder is newer: with the paper's own encoder, frozen, it is about three points behind.
+# - Nearly all of its lead over the baselines is there before any training, and comes from our initialisation. Given the same
+#   initialisation, RSTC comes within about a point.
+# - Three parts of the initialisation clearly help: *fusion* (describing a text by both its words and its embedding), smoothing, and
+#   gap linkage. Three others do not.
+# - With the encoder frozen, the three steps by which the paper couples the modules add about a quarter of the gain that it reports.
+# - We could afford to fine-tune as published only on the Tweet corpus, where COTC comes within two points of its published score.
+#   Our RSTC and SCCL fall far short of theirs, so COTC's lead over them is inconclusive.
 #
-# **The default was developed on every corpus here except those four.** No fit sees a label and no setting differs between corpora,
-# but we chose the rules while looking at the scores. The appendix [The clustering methods of chapter 6](../book/clustering_baselines.md)
-# describes the baselines, and [Further results on COTC](14_further_results.ipynb) has the smaller studies.
+# **The default was developed on every corpus here except the four of the first point.** No fit sees a label and no setting differs
+# between corpora, but we chose the rules while looking at the scores. One appendix describes
+# [the baselines](../book/clustering_baselines.md), and another has [the smaller studies](14_further_results.ipynb).
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -93,9 +96,9 @@ check_parameters(
 # %% [markdown]
 # ## The verdicts
 #
-# The runs take hours, so each of them left a small record, and the cells below read their figures from those records. **A figure in square brackets is
-# quoted from the paper.** Unless a section says otherwise, every method is given the true number of classes and a frozen
-# all-MiniLM-L6-v2.
+# The runs take hours, so we stored the settings and scores of each in a small *record*, and the cells below read those records. **A
+# figure in square brackets is quoted from the paper.** Unless a section says otherwise, every method is given the true number of
+# classes and the frozen encoder all-MiniLM-L6-v2, or MiniLM for short.
 
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
@@ -145,9 +148,10 @@ say(
 )
 
 # %% [markdown]
-# A difference is always the method's score minus its baseline's, and ± gives its 95% interval. Two runs that begin from the
-# same weights and partition are *paired*: we subtract their scores seed by seed, which cancels the luck that they share.
-# For other runs we use Welch's interval. A claim about all eight corpora is judged on their eight differences, paired by corpus.
+# A difference is always the method's score minus its baseline's, and ± gives its 95% confidence interval. Two runs that begin from
+# the same weights and partition are *paired*: we subtract their scores seed by seed, which cancels the luck that they share. For
+# other runs we use Welch's interval, which treats the two methods' scores as independent samples. To judge a claim about all eight
+# corpora, we take one difference for each corpus and compute the interval of their mean, which we call *pairing by corpus*.
 #
 # | Verdict | When we give it |
 # |---|---|
@@ -155,9 +159,9 @@ say(
 # | Not reproduced | The whole interval lies on the other side, or it contains zero but not the paper's difference. |
 # | Inconclusive | The interval contains both zero and the paper's difference, or there are fewer than three seeds, or our baseline is too weak to count. |
 #
-# We count a baseline as too weak if it scores more than 5 points below its own publication. That is true of our RSTC, of its variants that
-# add TF-IDF, and of our fine-tuned SCCL, so no win over them counts as a reproduction. In this table COTC is initialised as in its paper, from a
-# pre-trained VAE. A run from *our* initialisation would credit co-training with work that the initialisation did.
+# We count a baseline as too weak if it scores more than 5 points below its published score. That is true of our RSTC, of its variants
+# that add TF-IDF, and of our fine-tuned SCCL, so no win over them counts as a reproduction. In the next table COTC is initialised as
+# in its paper, from a pre-trained VAE, because a run from *our* initialisation would give co-training undue credit.
 
 # %% tags=["hide-input"]
 from_theirs, AS_PUBLISHED = runs["ablation_paper_start"], "COTC, the paper's partition"
@@ -209,14 +213,15 @@ say(
 )
 
 # %% [markdown]
-# "Clear on" counts the corpora on which the interval over three seeds lies wholly above zero. The claims that we could not
-# test are named under [Limitations](#limitations).
+# ΔACC is the difference in ACC, and "Clear on" counts the corpora on which the interval over three seeds lies wholly above zero.
+# The claims that we could not test are named under [Limitations](#limitations).
 #
 # ## The default against today's tools
 #
-# A user's first question is whether `COTC(n_clusters=K).fit(texts)`, with nothing else set, is better than the usual tools.
-# We compare it with three peers: K-Means on the embeddings, K-Means after a plain form of chapter 5's smoothing, and BERTopic, which
-# here means UMAP followed by K-Means. We begin with the paper's eight corpora, and add two benchmarks that it does not use.
+# Is `COTC(n_clusters=K).fit(texts)`, with nothing else set, better than the usual tools? We compare it with three *peers*: K-Means on
+# the embeddings, K-Means after a simple form of chapter 5's smoothing, and BERTopic. Here BERTopic reduces the embeddings to a few
+# dimensions with UMAP, a method that keeps neighbours together, and then runs K-Means. We begin with the paper's eight corpora, and
+# add two benchmarks that the paper does not use.
 
 # %%
 LOOKS = {
@@ -257,8 +262,8 @@ for peer in ("BERTopic", "Smoothed K-Means"):
     lead = (acc["COTC"] - acc[peer]).drop(MEAN)
     unclear = [name for name in lead.index[lead >= 0] if gain(table_1, "COTC", peer, name).sign == 0]
     lines.append(
-        f"It is below {peer} on these: {listed(lead[lead < 0])}. "
-        f"On these it is ahead, but the interval contains zero: {listed(lead[unclear])}."
+        f"It is below {peer} on these corpora: {listed(lead[lead < 0])}. "
+        f"On the following it is ahead, but the interval contains zero: {listed(lead[unclear])}."
     )
 say("\n".join(f"- {line}" for line in lines))
 with_spread(acc, acc_sd, missing="–")
@@ -294,16 +299,16 @@ say(
     f"{(older.loc['COTC'] - older.loc['K-Means']).mean():+.1f} points from K-Means and "
     f"{behind.mean():+.1f} from the published COTC: ahead on {names(behind.index[behind > 0])}, and furthest behind on "
     f"`{behind.idxmin()}` ({behind.min():+.1f}). RSTC is {(older.loc['RSTC'] - older.loc['K-Means']).mean():+.1f} from the "
-    "K-Means that it starts from, so its published gain does not appear on a frozen encoder."
+    "K-Means partition that it starts from, so its published gain does not appear on a frozen encoder."
 )
 show(beside_paper(runs["paper_encoder"], "acc", published, THREE).rename_axis(columns="ACC"))
 
 # %% [markdown]
 # ## On texts as people write them
 #
-# The benchmarks are titles and snippets, often cleaned, and half of them have classes of exactly equal size. The field corpora
-# that we turn to now are survey responses, arguments, tickets and questions, with the classes that their collectors gave them. Three of the eight are
-# role-played or translated. We keep each distinct text of at most 60 words, and the classes of ten texts or more.
+# The benchmarks are titles and snippets, often cleaned, and half of them have classes of exactly equal size. We therefore add eight
+# *field corpora* of survey responses, arguments, tickets and questions, with the classes that their collectors gave them. Three of
+# the eight are role-played or translated. We keep each distinct text of at most 60 words, and the classes of ten texts or more.
 #
 # | Corpus | Texts | Classes | Credit |
 # |---|---|---|---|
@@ -345,15 +350,16 @@ say(
     f"COTC's mean ACC is **{field_acc['COTC'].mean():.1f}**. It differs from BERTopic's by {field_lead:.1f} points, and from "
     f"that of the strongest peer, {strongest}, by **{over_strongest:.1f}**. The default was developed on these very corpora, so "
     f"both figures flatter it. Training changes the ACC of the initial partition by {(field_acc['COTC'] - field_start).mean():+.1f} "
-    f"points. The long whisker on `{field_sd['COTC'].idxmax()}` comes from [a threshold](#even-or-uneven) in the initialisation."
+    f"points. The long error bar on `{field_sd['COTC'].idxmax()}` comes from [a threshold](#even-or-uneven) in the initialisation."
 )
 with_spread(with_mean(field_acc), field_sd).T.assign(**{"mean NMI": field_nmi.mean().round(1)}).T
 
 # %% [markdown]
 # ## One test on held-out corpora
 #
-# A method that was developed on some corpora fits them better than it will fit others, even if it never reads their labels. We therefore
-# set four corpora aside. We fixed the default first, then ran it and its peers on them with three seeds, and changed nothing afterwards.
+# A method that was developed on some corpora fits them better than it will fit others, even if it never reads their labels. We
+# therefore *held out* four corpora. We ran the finished default and its peers on them with three seeds, and changed nothing
+# afterwards.
 #
 # | Corpus | Texts | Classes | Credit |
 # |---|---|---|---|
@@ -362,7 +368,7 @@ with_spread(with_mean(field_acc), field_sd).T.assign(**{"mean NMI": field_nmi.me
 # | `hint3_sofmattress` | Messages to a shop's chatbot | Intents | Arora et al. (2020) |
 # | `anes_candidates` | Survey responses about presidential candidates | Codes | The ANES 2008 Open Ended Coding Project |
 #
-# The second and third come from the same collections as two of the field corpora, so even this test is a little kind to us.
+# The second and third come from the same collections as two of the field corpora, so even this test favours our default a little.
 
 # %% tags=["hide-input"]
 new_acc, new_sd, new_nmi, new_start = (
@@ -380,20 +386,19 @@ say(
     f"{(new_acc.idxmax(axis=1) == 'COTC').sum()} of the four corpora. Training changes the ACC of the initialisation by "
     f"{(new_acc - new_start)['COTC'].mean():+z.1f} points.\n\nWhen each method [chooses the number of clusters itself]"
     f"(#when-the-number-of-clusters-is-unknown), COTC scores {new_auto['COTC, K chosen']:.1f}, BERTopic "
-    f"{new_placed[HDBSCAN]:.1f} and EVoC {new_placed['EVoC']:.1f}, with the texts that those two call noise given to the nearest cluster."
+    f"{new_placed[HDBSCAN]:.1f} and EVoC {new_placed['EVoC']:.1f}, where each text that those two leave out as noise is given to the nearest cluster."
 )
 with_spread(with_mean(new_acc), new_sd).T.assign(**{"mean NMI": new_nmi.mean().round(1)}).T
 
 # %% [markdown]
 # **The large leads of the two sections above do not carry over.** Given the number of clusters, COTC is within three points of the best
 # method on each corpus, so it is a safe choice, but nothing here shows that it is better than its peers. Without that number, it is behind EVoC.
-
-# %% [markdown]
+#
 # ## Table 1, with one frozen encoder
 #
-# The paper compares COTC with figures taken from other papers, made with other code and other budgets. Here we ask which
-# method does best when all of them are given the same embeddings. A method includes its initialisation, so SCCL and RSTC begin from K-Means, as
-# published. Since our initialisation accounts for most of COTC's lead, one row gives it to RSTC too.
+# The paper's Table 1 compares COTC with scores taken from other papers, which used other code and other amounts of training. Here we
+# ask which method does best when all of them are given the same embeddings. A method includes its initialisation, so SCCL and RSTC
+# begin from K-Means, as published. One row gives RSTC our initialisation too.
 
 # %% tags=["hide-input"]
 OUR_RSTC = "RSTC from our initialisation"
@@ -441,9 +446,9 @@ say(
     + (", ".join(f"{name} on `{corpus}` ({gap:+.1f})" for (name, corpus), gap in ahead.items()) or "none")
     + f". Smoothed linkage, which trains nothing, is above the *published* COTC on "
     f"{names(ours.columns[ours.loc['Smoothed linkage'] > theirs.loc['COTC', EIGHT]])}.\n\n"
-    f"A weak baseline flatters the method that it is compared with. {len(short)} of our cells are more than 5 points under "
+    f"A weak baseline flatters the method that it is compared with. Of our baselines' scores, {len(short)} are more than 5 points under "
     f"their published figure, in the rows {', '.join(short.index.unique(0))}. The [appendix]({BASELINES}) gives the reasons that we know. "
-    "The table gives our mean ± standard deviation. Its columns abbreviate the paper's eight corpora, in the order of the first table. "
+    "The table gives our mean ± standard deviation. Its columns abbreviate the paper's eight corpora, in the same order as above. "
     "Its last row is COTC with the paper's initialisation, on which the verdicts rest."
 )
 all_rows = pd.concat([table_1, joint.assign(label=AS_PUBLISHED)])
@@ -455,7 +460,8 @@ show(beside_paper(all_rows, "nmi", quoted(1, "nmi"), [*ROWS, AS_PUBLISHED]).rena
 # %% [markdown]
 # ### Giving the baselines COTC's advantages
 #
-# Three of those rows give a baseline something that COTC has: frequent refreshes of its pseudo-labels, our initialisation, or clusters of uneven size.
+# Three rows of that table give a baseline something that COTC has: frequent refreshes of its pseudo-labels, our initialisation, or
+# clusters of uneven size.
 
 # %% tags=["hide-input"]
 FAIRER = {"RSTC, 50 refreshes": "RSTC", OUR_RSTC: "RSTC", "BERTopic, linkage": "BERTopic"}
@@ -464,9 +470,9 @@ more_labels, our_start, free_sizes = (helped[label] for label in FAIRER)
 over_rstc = pd.Series({name: gain(table_1, "COTC", OUR_RSTC, name).sign for name in EIGHT})
 say(
     f"- **More refreshes** change RSTC's mean ACC by {more_labels.mean():+.1f} points.\n"
-    f"- **Our initialisation** changes it by {our_start.mean():+.1f}. COTC is then only "
+    f"- **Our initialisation** changes RSTC's mean ACC by {our_start.mean():+.1f}. COTC is then only "
     f"{mean_acc['COTC'] - mean_acc[OUR_RSTC]:.1f} points ahead, clearly so on {(over_rstc > 0).sum()} of the eight corpora.\n"
-    f"- **Average linkage** changes BERTopic's by {free_sizes.mean():+.1f}. It gains {free_sizes[free_sizes > 0].mean():.1f} on "
+    f"- **Average linkage** in place of K-Means changes BERTopic's mean ACC by {free_sizes.mean():+.1f}. It gains {free_sizes[free_sizes > 0].mean():.1f} on "
     f"{names(free_sizes.index[free_sizes > 0])}, and loses {-free_sizes[free_sizes < 0].mean():.1f} on the others. Someone who knew "
     f"which of the two to take on each corpus would reach {ours.loc[['BERTopic', 'BERTopic, linkage']].max().mean():.1f}."
 )
@@ -474,8 +480,7 @@ say(
 # %% [markdown]
 # So the initialisation counts for far more than the method that trains from it, and neither K-Means nor linkage suits every corpus.
 # [Longer training](14_further_results.ipynb#with-the-same-budget) does not close the gap.
-
-# %% [markdown]
+#
 # ## What does training add?
 #
 # COTC begins from a partition that needs no training. Each record holds the score of that partition too, so we can subtract
@@ -500,9 +505,9 @@ show_figure(
 trained = gains.loc[EIGHT].xs("mean", axis=1, level=1).mean()
 start_lead = acc.loc[MEAN, "COTC"] - trained["ACC"] - acc.loc[MEAN, "BERTopic"]
 say(
-    f"On the paper's eight, training adds **{trained['ACC']:.1f}** points of ACC and {trained['NMI']:.1f} of NMI. The "
+    f"On the paper's eight corpora, training adds **{trained['ACC']:.1f}** points of ACC and {trained['NMI']:.1f} of NMI. The "
     f"initialisation alone is {start_lead:.1f} points ahead of BERTopic. The table shows what the fits chose for themselves: even or uneven "
-    "sizes, the transport's $\\epsilon_2$ that goes with them, and the weight of the TF-IDF view."
+    "cluster sizes, the $\\epsilon_2$ of the transport problem, and the weight of the TF-IDF view (0.5 if both views count equally)."
 )
 choices = pd.json_normalize(list(cotc["choices"])).set_index(cotc["corpus"].to_numpy()).groupby(level=0)
 pd.DataFrame(
@@ -516,19 +521,21 @@ pd.DataFrame(
 # %% [markdown]
 # ### The ablation in the paper
 #
-# The paper builds COTC in four steps. Each is a setting of the one training loop, on top of the step before.
+# An *ablation* measures what each part of a method contributes. The paper's study has four variants, each of which adds a step to the one
+# before. Beware of its names: *Align* minimises the joint loss of chapter 2, and *Joint* minimises the unified one.
 #
 # | Variant | What the modules share | `settings` |
 # |---|---|---|
 # | Basis | Nothing but the initial partition | `exchange_graphs=False, objective="joint", alignment_weight=0` |
 # | Graph | Each learns from the other's neighbours | `objective="joint", alignment_weight=0` |
-# | Align | Their probabilities are pulled together too (eq 19) | `objective="joint"` |
-# | Joint | The encoder's probabilities are the VAE's posterior (eq 22) | The default |
+# | Align | Their probabilities are pulled together too (equation 19) | `objective="joint"` |
+# | Joint | The encoder module's probabilities are the VAE's posterior over clusters (equation 22) | The default |
 #
-# Our initialisation is strong and already draws on both views, which leaves little for these steps to add. So we run them from the paper's
-# initialisation, on all eight corpora with three seeds. It is a VAE that is pre-trained for 50 epochs on TF-IDF alone. For each corpus we
-# take the paper's own choice of K-Means or linkage, and of $\epsilon_2$. The TF-IDF graph has its full weight, and the schedule is longer than the default's.
-# Within a corpus and seed, all variants begin from the very same weights and partition, so they are paired.
+# Our initialisation is strong and already draws on both views, which leaves little for these steps to add. So we run them from the
+# paper's initialisation, which clusters the means of a VAE that is pre-trained for 50 epochs on TF-IDF alone. We use all eight
+# corpora and three seeds. For each corpus we take the paper's own choice of K-Means or linkage, and of $\epsilon_2$. The TF-IDF
+# graph has its full weight, and training is longer than the default's. Within a corpus and seed, all variants begin from the very
+# same weights and partition, so they are paired.
 
 # %% tags=["hide-input"]
 STEPS, MODULES = ["Basis", "Graph", "Align", "Joint"], {"acc": "Encoder module", "tfidf_acc": "TF-IDF module"}
@@ -554,7 +561,7 @@ say(
     f"The three steps add **{climb:.1f}** points to the encoder module, where the paper reports {their_climb:.1f}. From our own "
     f"initialisation, which we ran on {names(from_ours)} alone, they add {(from_ours.loc['Joint'] - from_ours.loc['Basis']).mean():z.1f}. "
     "The tables follow the paper's Tables 2 and 12 to 14. In their last two rows, *Alternating* trains the modules in turns, and "
-    "*Gumbel* estimates the sum over clusters; the [appendix](14_further_results.ipynb#three-objectives-and-two-ways-to-sum-over-clusters) compares them."
+    "*Gumbel* estimates the sum over clusters by Gumbel-Softmax. The [appendix](14_further_results.ipynb#three-objectives-and-two-ways-to-sum-over-clusters) compares them."
 )
 for score, module in MODULES.items():
     show(beside_paper(from_theirs, score, quoted(2, score), VARIANTS).rename_axis(columns=f"{module}, ACC"))
@@ -564,21 +571,20 @@ for score, module in zip(("nmi", "tfidf_nmi"), MODULES.values(), strict=True):
     show(beside_paper(from_theirs, score, quoted(2, score), VARIANTS).rename_axis(columns=f"{module}, NMI"))
 
 # %% [markdown]
-# Our steps add less than the paper's mostly because our Basis is better than theirs: it keeps nearly all that its initial partition gave it.
-# The paper does not say how its Basis is initialised. If it starts from K-Means on the embeddings, as RSTC does, then
-# some of the published gain comes from the TF-IDF module's initial *partition*, and not from training with that module. Our runs cannot
-# tell that apart from the effect of fine-tuning, which gives the steps more to change.
-
-# %% [markdown]
+# The steps add less for us mostly because our Basis is better than the paper's: it keeps nearly all the accuracy of its initial
+# partition. The paper does not say how its Basis is initialised. If it starts from K-Means on the embeddings, as RSTC does, then
+# some of the published gain comes from the TF-IDF module's initial *partition*, and not from training with that module. Our runs
+# cannot distinguish this explanation from another, which is that the steps can achieve more when the encoder is fine-tuned.
+#
 # ### When does the exchange pay?
 #
-# A good initial partition may simply leave the modules nothing to teach each other, so we also give them four worse ones. Two are made from
-# one view only. In the third (*flipped*), the clusters of 30% of the texts are shuffled. In the fourth (*merged and split*), some clusters are
-# joined and others are halved at random.
+# A good initial partition may simply leave the modules nothing to teach each other, so we also give them four worse ones. Two are
+# made from a single view (*encoder only* and *words only*). In the third (*flipped*), the clusters of 30% of the texts are
+# shuffled. In the fourth (*merged and split*), some clusters are joined and others are halved at random.
 #
-# From each partition we train in three ways: as the default does, as Basis (whose modules share nothing), and with no TF-IDF at all, so that the
-# encoder module learns from its own neighbours. The table gives the default's ACC minus that of the untrained partition and of the other two
-# ways. The corpora are the eight field corpora, Tweet and Banking77, with one seed.
+# From each partition we train in three ways: as the default does, as Basis (whose modules share nothing), and with no TF-IDF at all,
+# so that the encoder module learns from its own neighbours. The table gives the default's ACC minus the ACC of the initial partition,
+# and minus that of each of the other two ways. We use the eight field corpora, Tweet and Banking77, with one seed.
 
 # %% tags=["hide-input"]
 exchanged = runs["exchange"].set_index(["label", "corpus"])
@@ -603,7 +609,7 @@ ax.axhline(0, color="black", linewidth=0.8)
 ax.set(xlabel="Same-class neighbours that only TF-IDF finds (%)", ylabel="ΔACC over no TF-IDF (points)")
 ax.figure.legend(loc="outside upper center", ncols=2)
 show_figure(
-    "What the TF-IDF module adds in training, against what it knows that the encoder does not. Each corpus has two marks.",
+    "What the TF-IDF module adds in training, against the share of same-class neighbours that only TF-IDF finds. Each corpus has two marks.",
     "A scatter plot of small gains in accuracy against the share of true neighbours that only TF-IDF finds.",
 )
 say(
@@ -613,17 +619,18 @@ say(
 )
 
 # %% [markdown]
-# **Training mends scattered mistakes, and little else.** It wins back what flipping took away, and does so better than Basis. But the
-# encoder's own neighbours mend it just as well, so what pays there is learning from neighbours, whichever view finds them. Training regains
-# less than half of what merging and splitting cost, and very little of what a partition from one view lacks. Whatever the initial partition,
-# the TF-IDF module adds less than a point on average. On these small corpora, words help far more in the initialisation than in training.
+# **Training mends scattered mistakes, and little else.** It recovers the accuracy that flipping took away, and does so better than
+# Basis. But training on the encoder's own neighbours recovers it just as well, so what helps is learning from neighbours, whichever
+# view finds them. Training recovers less than half of the accuracy that merging and splitting cost, and very little of what is lost
+# by initialising from one view. Whatever the initial partition, the TF-IDF module adds less than a point on average. On these small
+# corpora, words help far more in the initialisation than in training.
 #
 # ## Taking the initial partition apart
 #
-# If the initialisation does nearly all the work, which of its parts does? We leave out each part of
-# [chapter 5](05_cotc.ipynb)'s recipe in turn, train nothing, and score the partition. Large corpora are cut to a fixed sample of
-# 6,000 texts and have one seed; the ten small ones have three. Besides ACC and NMI we give the *adjusted Rand index* (ARI),
-# which counts the pairs of texts that a partition rightly joins or parts, and is 0 for a random one.
+# If the initialisation does nearly all the work, which of its parts does? We leave out each part of [chapter 5](05_cotc.ipynb)'s
+# recipe in turn, train nothing, and score the partition. We use a fixed sample of 6,000 texts and one seed for each large corpus,
+# and three seeds for the ten small ones. Besides ACC and NMI we give the *adjusted Rand index* (ARI), which counts the pairs of
+# texts that a partition rightly puts together or keeps apart, and is 0 for a random partition.
 
 # %% tags=["hide-input"]
 LEFT_OUT = {
@@ -655,7 +662,7 @@ spans = without_one.min().map("{:+z.1f} to ".format) + without_one.max().map("{:
 say(
     f"Over {len(lost)} corpora the whole recipe has a mean ACC of {start_acc['default'].mean():.1f}, NMI of "
     f"{by_variant['nmi']['default'].mean():.1f} and ARI of {by_variant['ari']['default'].mean():.1f}. Each row gives a variant minus "
-    "the whole recipe, paired by corpus. The fourth column shows how far the mean moves if any one corpus is left out, and the "
+    "the whole recipe, paired by corpus. The fourth column gives the range of the mean ΔACC as each corpus in turn is left out, and the "
     "last gives the mean on the four held-out corpora."
 )
 cells = worth.map("{:.1f}".format).assign(**{"ΔACC without one corpus": spans.str.replace("-", "−")})
@@ -668,22 +675,24 @@ show(cells.rename(LEFT_OUT | RULES))
 start_acc.rename(columns=lambda name: name.replace("_", " ")).rename_axis(None).round(1)
 
 # %% [markdown]
-# **Fusion, smoothing and gap linkage pay.** Each is worth more than two points of ACC on average, whichever corpus is left out. None
-# pays everywhere: smoothing costs StackOverflow several points, as the folded table shows. **The context, Ward's partition and the consensus
-# do not clearly pay.** Each is worth under a point, and its interval holds zero in all three scores. We left the parts out one at a time, so this does
-# not show that all three could go together.
+# **Fusion, smoothing and gap linkage pay.** Each is worth more than two points of ACC on average, whichever corpus is left out.
+# None pays everywhere: smoothing costs StackOverflow several points, as the folded table shows. **The context, Ward's partition and
+# the consensus do not clearly pay.** Each is worth under a point, and its interval contains zero for all three scores. We left the
+# parts out one at a time, so this does not show that all three could go together.
 #
-# Two cautions apply. A variant that lacks one part keeps the whole recipe's choice of even or uneven sizes, so that it measures the part and
-# not the threshold. And every part was chosen with these corpora in view, which leaving one corpus out of a mean cannot undo. The last
-# column shows the result. **On the held-out corpora only smoothing is still worth two points**, and plain Ward with K-Means on the smoothed
-# vectors comes within a point of the whole recipe. We changed no default on seeing this, since the test would then no longer be one.
+# Two cautions apply. First, a variant that lacks one part keeps the whole recipe's choice of even or uneven sizes, so that it
+# measures the part and not the threshold. Second, every part was chosen with these corpora in view, and leaving one corpus out of a
+# mean cannot undo that bias. The last column is free of it. **On the held-out corpora only smoothing is still worth two points**,
+# and plain Ward with K-Means on the smoothed vectors comes within a point of the whole recipe. We changed no default on seeing
+# this, since the corpora would then no longer be held out.
 #
 # ### Even or uneven?
 #
-# The default measures the *unevenness* of the cluster sizes in a first partition, and takes the uneven recipe if that exceeds a threshold. A threshold
-# makes a cliff: a corpus near it can fall on either side, depending on the seed or on the precision of the encoder's arithmetic. As an
-# alternative we test a *ramp*, which has no threshold and no consensus. It always uses gap linkage, whose steepness and pull rise from zero to their full values as the
-# unevenness goes from 0.1 to 0.2.
+# The default measures the *unevenness* of the cluster sizes in a first partition, and uses gap linkage if it exceeds a threshold. A
+# threshold makes a *cliff*, a sudden jump in accuracy: a corpus near it can fall on either side, depending on the seed or on the
+# precision of the encoder's arithmetic. As an alternative we test a *ramp*, which has no threshold and no consensus. It always uses
+# gap linkage, but raises two of its constants from zero to their full values as the unevenness goes from 0.1 to 0.2. They are the
+# steepness of the exponential and the weight of $\log n_k$ in the final K-Means.
 
 # %% tags=["hide-input"]
 repeats = pd.concat([apart, runs["start_precision"]], ignore_index=True)
@@ -702,7 +711,7 @@ ax.axhline(0, color="black", linewidth=0.8)
 ax.set(xlabel="Unevenness", ylabel="ACC minus that of always even (points)")
 ax.figure.legend(loc="outside upper center", ncols=3)
 show_figure(
-    "What uneven clusters gain or lose on each corpus. The default gets the blue dots to the right of the line, and zero to its left.",
+    "What uneven clusters gain or lose on each corpus. To the right of the dashed line the default gains what the blue dots show, and to its left it gains zero.",
     "A scatter plot of the gain from uneven clusters against unevenness, with large gains and losses close to the threshold.",
 )
 
@@ -714,7 +723,7 @@ fair = held_out(pd.DataFrame(cuts))
 say(
     f"We repeated {(repeats.groupby('corpus').size() > 1).sum()} corpora with other seeds, or in 32-bit arithmetic in place of 8-bit. "
     "The default's ACC then moves by more than 3 points on "
-    f"{listed(moves['acc'][moves['acc'] > 3]).replace('+', '')}. The ramp's does so on "
+    f"{listed(moves['acc'][moves['acc'] > 3]).replace('+', '')}. The ramp's ACC does so on "
     f"{listed(moves['ramp_acc'][moves['ramp_acc'] > 3]).replace('+', '')}. The threshold was also set with these corpora in view. "
     f"If each corpus gets the threshold that is best on all the others, the mean ACC is **{fair.mean():.1f}**, against "
     f"{start_acc['default'].mean():.1f} for the default and {start_acc['ramp'].mean():.1f} for the ramp."
@@ -723,13 +732,12 @@ say(
 # %% [markdown]
 # The ramp removes the cliff at Banking77, but it does not make every corpus steady, and its mean is lower, though not clearly so. "Always
 # uneven" is simpler still and about as good. So the threshold stays, and if you know whether your classes are of similar size, you should say so with the setting `cluster_sizes`.
-
-# %% [markdown]
+#
 # ## Fine-tuning
 #
-# Every run so far kept the encoder frozen. Here we fine-tune it on the smallest corpus, Tweet, with one seed. The first table uses the paper's
-# encoder, and compares RSTC and SCCL with COTC as published (the `paper` preset). The second uses MiniLM, and our own `full` preset.
-# The encoder's passes ran in bfloat16, and the times show only the order of the cost.
+# Every run so far kept the encoder frozen. Here we fine-tune it on the paper's smallest corpus, Tweet, with one seed. The first table
+# uses the paper's encoder, and compares RSTC and SCCL with COTC as published (the `paper` preset). The second uses MiniLM, and our
+# own `full` preset. The encoder ran in the 16-bit format bfloat16, and the times are only a rough guide to the cost.
 
 # %% tags=["hide-input"]
 PUBLISHED_ROW = {"SCCL": "SCCL", "RSTC": "RSTC", "paper": "COTC", "full": "COTC"}
@@ -747,13 +755,13 @@ full = runs["fine_tuned"].query("corpus == 'tweet' and label == 'full'")[["acc",
 by_authors = runs["authors_recipes"].query("label == 'RSTC, frozen'")["acc"].mean()
 short_by = (quoted(1)["tweet"] - tweet["acc"]).dropna()
 say(
-    f"On the paper's encoder, the published COTC ends {short_by['COTC']:.1f} points below its paper. **Its initial partition already "
+    f"On the paper's encoder, our run of COTC as published ends {short_by['COTC']:.1f} points below the paper's score. **Its initial partition already "
     f"scores {tweet.loc['COTC', 'start_acc']:.1f}**, and fine-tuning takes it to {tweet.loc['COTC', 'acc']:.1f}. Our default, "
     f"with that encoder frozen, gets {older.loc['COTC', 'tweet']:.1f}.\n\n"
     f"**On that encoder, our RSTC and SCCL fall far short of their quoted figures**, by {short_by['RSTC']:.0f} and {short_by['SCCL']:.0f} points. "
     f"They stay near K-Means ({older.loc['K-Means', 'tweet']:.1f}), from which they start. They follow a simplified recipe and stop "
-    "within 200 steps, where their authors allow 3,000. Our COTC also beats both quoted figures, but that is the paper's own "
-    "comparison over again, so the verdict stays inconclusive. The simplification matters: with "
+    "within 200 steps, where their authors allow 3,000. Our COTC also beats both quoted figures, but that only repeats the paper's own "
+    "comparison, so the verdict stays inconclusive. The simplification matters: with "
     f"[its authors' recipe]({BASELINES}#two-recipes-for-rstc-and-sccl), RSTC reaches {by_authors:.1f} on the frozen encoder, against "
     f"{older.loc['RSTC', 'tweet']:.1f} with ours. Fine-tuning by that recipe would take a CPU ten hours or more, and was not run."
 )
@@ -779,13 +787,13 @@ presets.rename_axis(index=None, columns="ACC").round(1)
 # %% [markdown]
 # Two runs are thin evidence. They suggest that `full` is worth a GPU if the default leaves room to gain and a point or two of ACC
 # matters to you. On a CPU, the time is better spent on [labelling some rows](12_guiding_the_clusters.ipynb).
-
-# %% [markdown]
+#
 # ## When the number of clusters is unknown
 #
-# With `n_clusters="auto"`, COTC [weighs the evidence for each $K$ against a prior](15_cotc_settings.ipynb#choosing-the-number-of-clusters). Its peers here also choose for
-# themselves: BERTopic as it comes, with HDBSCAN, and EVoC, which clusters a graph of the embeddings by density. Both leave some
-# texts out as noise. So that this does not count against them, we also give each such text to the nearest cluster.
+# With `n_clusters="auto"`, COTC weighs the evidence for each $K$ against
+# [a prior](15_cotc_settings.ipynb#choosing-the-number-of-clusters). Its peers here also choose for themselves: BERTopic with its
+# default clustering method, HDBSCAN, and EVoC, which works on a graph of the embeddings. Both look for dense regions, and leave the
+# other texts out as *noise*. So that this does not count against them, we also give each such text to the nearest cluster.
 
 # %% tags=["hide-input"]
 CHOOSERS = ["COTC, K chosen", HDBSCAN, "EVoC"]
@@ -801,7 +809,7 @@ auto_loss = field_acc["COTC"] - auto_acc[CHOOSERS[0]]
 say(
     f"Not knowing $K$ costs COTC **{auto_loss.mean():.1f}** points of ACC on the field corpora, and most on "
     f"`{auto_loss.idxmax()}` ({auto_loss.max():.1f}). Its $K$ is within a factor of two of the true one on "
-    f"{is_near[CHOOSERS[0]].sum()} of the 8, BERTopic's on {is_near[CHOOSERS[1]].sum()} and EVoC's on "
+    f"{is_near[CHOOSERS[0]].sum()} of the 8 corpora, BERTopic's on {is_near[CHOOSERS[1]].sum()} and EVoC's on "
     f"{is_near['EVoC'].sum()}. The choice is stable: if we draw 90% of a corpus at random {dropped['seed'].nunique()} times, COTC's largest $K$ is at "
     f"most {swings.max():.2f} times its smallest. The table gives mean ACC, with the median $K$ in brackets."
 )
@@ -811,9 +819,10 @@ cells = cells.join(with_mean(placed).map("{:.1f}".format).add_suffix(", noise pl
 cells.reindex([*FIELD, "mean"]).fillna("")
 
 # %% [markdown]
-# The prior does much of this work: with only a thousand texts the evidence often favours no $K$, and the prior's centre, $0.45 \sqrt N$, was set with
-# these corpora in view. The prior does harm where a few thousand texts hold very many classes, as in Tweet and Banking77: if you expect
-# that, give $K$. In the larger benchmarks the evidence counts for more. The next table compares runs on them that have the same seed.
+# The prior does much of this work, because with only a thousand texts the evidence often favours no particular $K$. The prior's
+# centre, $0.45 \sqrt N$, was set with these corpora in view. It does harm where a few thousand texts hold very many classes, as in
+# Tweet and Banking77, so give $K$ if you expect such data. In the larger benchmarks the evidence counts for more. The next table
+# compares a chosen $K$ with the true $K$ on the benchmarks, with the same seed.
 
 # %% tags=["hide-input"]
 auto = runs["auto_k"].set_index("corpus")
@@ -834,24 +843,25 @@ table.round(1)
 # %% [markdown]
 # ## Limitations
 #
-# The paper's authors name three. COTC must be told the number of clusters. Its two modules need different learning rates, which take
-# some tuning. And the TF-IDF module costs time and memory that an encoder alone does not. The `fast` preset eases the first and the
-# last, and has one set of rates for every corpus.
+# The paper's authors name three limitations: COTC must be told the number of clusters, its two modules need separately tuned learning
+# rates, and the TF-IDF module costs time and memory. The `fast` preset eases the first and the last, and has the same rates for every
+# corpus.
 #
 # This chapter has limitations of its own. The baselines' schedules are short, and the side studies have one seed. The three
-# GoogleNews corpora share their stories, so intervals over corpora are somewhat too narrow. ACC assumes that the collectors'
-# classes are the one right grouping, an assumption that [chapter 12](12_guiding_the_clusters.ipynb) gives up.
+# GoogleNews corpora cover the same news stories and are not independent, so intervals over corpora are somewhat too narrow. ACC
+# assumes that the collectors' classes are the one right grouping, which [chapter 12](12_guiding_the_clusters.ipynb) does not.
 #
-# **What was not run.** One fine-tuned run takes hours on a CPU. We therefore did not fine-tune as published on the seven corpora other than Tweet, nor repeat the paper's Table 2
-# with fine-tuning, nor run `full` on samples of Biomedical and AgNews. Nor do we test the claims of its Tables 4, 5, 6 and 9, which [the appendix](14_further_results.ipynb#the-papers-smaller-tables) repeats only with our default, on one corpus
-# each and without XLNet. The tables leave out the rows and columns that have no run.
+# **What was not run.** One fine-tuned run takes hours on a CPU. We therefore did not fine-tune as published on the seven corpora
+# other than Tweet, nor repeat the paper's Table 2 with fine-tuning, nor run `full` on samples of Biomedical and AgNews. Nor do we
+# test the claims of its Tables 4, 5, 6 and 9, which [the appendix](14_further_results.ipynb#the-papers-smaller-tables) repeats only
+# with our default, on one corpus each and without the encoder XLNet. The tables leave out the rows and columns that have no run.
 
 # %% tags=["hide-input"]
 small = apart[apart["sizes"].str["texts"] < parts.MOST_TEXTS].set_index(["corpus", "seed"])["acc"]
 elsewhere = pd.concat([cotc, in_field.query("method == 'cotc'")]).set_index(["corpus", "seed"])["start_acc"]
 drift = (small - elsewhere).dropna().abs()
 say(
-    f"**The machines differ.** {machines_of(runs)} So do the rows of Table 1 and of the field corpora, which join several studies. "
+    f"**The machines differ.** {machines_of(runs)} The rows of Table 1 and of the field corpora join several studies, and so come from several kinds of CPU. "
     f"CPUs round differently, which acts like another seed. We made {len(drift)} initial partitions on two machines each, and "
     f"{(drift > 1).sum()} of them differ in ACC by more than a point. The largest gap is {drift.max():.1f}, on `{drift.idxmax()[0]}`, where "
     "they fell on different sides of the threshold."
@@ -860,16 +870,16 @@ say(
 # %% [markdown]
 # ## Remaking a cell
 #
-# One command reruns any cell, row or table, and renders this chapter with the new runs in place of the stored ones:
+# One command reruns any entry, row or table of results, and renders this chapter with the new runs in place of the stored ones:
 #
 # ```bash
 # papermill notebooks/06_cotc_benchmarks.ipynb out.ipynb -p retrain true \
 #     -p study baselines -p method RSTC -p corpus_name tweet -p seed 0
 # ```
 #
-# Each run is written to `records_dir` as it ends, and one that is already there is skipped, so after an interruption you
-# give the same command again. If a record was made with other settings than today's defaults, its table opens with a notice
-# that it is stale. These are the studies:
+# Each run is written to `records_dir` as it ends, and one that is already there is skipped, so after an interruption you give the
+# same command again. If a record was made with settings that differ from the current defaults, its table opens with a notice that
+# it is stale. These are the studies:
 
 # %% tags=["hide-input", "hide-output"]
 minutes = {
@@ -944,7 +954,7 @@ say(
     f"- Measure a method against its own starting point and on its paper's encoder: here training adds "
     f"{trained['ACC']:.1f} points, and the newer encoder {owed.mean():.1f}.\n"
     "- Training mends scattered mistakes by learning from neighbours, and the encoder's own neighbours serve about as well as TF-IDF's.\n"
-    "- In the initialisation, fusion, smoothing and gap linkage pay, and the threshold between even and uneven sizes is a cliff.\n"
+    "- In the initialisation, fusion, smoothing and gap linkage pay, and the accuracy can jump at the threshold between even and uneven sizes.\n"
     f"- The verdicts on {len(claims)} claims are: "
     + ", ".join(f"*{call}* ({count})" for call, count in calls.items())
     + f".\n- Choosing the number of clusters from the texts costs {auto_loss.mean():.1f} points of ACC on the field corpora, "
@@ -973,9 +983,9 @@ say(
 #
 # <details><summary>Solution</summary>
 #
-# The standard error of the difference is $\sqrt{0.5^2 / 5 + 3^2 / 3} \approx 1.7$. Nearly all of it comes from a spread
-# estimated on three runs, which leaves about two degrees of freedom, so a 95% interval is about $\pm 4.3 \times 1.7
-# \approx \pm 7$ points. A method that varies much between seeds needs many of them.
+# The standard error of the difference is $\sqrt{0.5^2 / 5 + 3^2 / 3} \approx 1.7$. Nearly all of it comes from a standard deviation
+# that is estimated from three runs. Student's $t$ distribution then has about two degrees of freedom, so a 95% interval is about
+# $\pm 4.3 \times 1.7 \approx \pm 7$ points. A method that varies much between seeds needs many of them.
 #
 # </details>
 #
@@ -983,7 +993,7 @@ say(
 #
 # The first remedy for short texts was to add words to them, from Wikipedia, before K-Means or linkage (Banerjee et al., 2007). Then
 # came learned representations on word vectors: STC² (Xu et al., 2017), and Self-Train (Hadifar et al., 2019), which borrows the
-# self-training of deep embedded clustering (Xie et al., 2016). With pretrained encoders, SCCL (Zhang et al., 2021) added a contrastive
-# loss, and RSTC (Zheng et al., 2023) replaced the sharpened targets, which can collapse to one cluster, by optimal transport. COTC
-# brings the words back. Most of the benchmarks were assembled by Rakib et al. (2020). In practice the commonest tool is BERTopic
-# (Grootendorst, 2022).
+# self-training of deep embedded clustering (Xie et al., 2016). With pretrained encoders, SCCL (Zhang et al., 2021) added a
+# contrastive loss, and RSTC (Zheng et al., 2023) made the self-training targets by optimal transport, because simply sharpening the
+# predictions can collapse to one cluster. COTC brings the words back. Most of the benchmarks were assembled by Rakib et al. (2020).
+# In practice the commonest tool is BERTopic (Grootendorst, 2022).
