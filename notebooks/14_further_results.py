@@ -17,9 +17,10 @@
 #
 # *Run time: about 20 seconds on one CPU core.*
 #
-# This appendix to [chapter 6](06_cotc_benchmarks.ipynb) holds its smaller studies. They show how the method behaves, and no
-# verdict rests on them. As there, every figure is read from a record, **a figure in square brackets is quoted from Li et al. (2024)**, and
-# a method is given the true number of classes and a frozen all-MiniLM-L6-v2 unless a section says otherwise.
+# This appendix to [chapter 6](06_cotc_benchmarks.ipynb) holds its smaller studies. They show how the method behaves,
+# and no verdict rests on them. As in that chapter, every score is read from the stored record of a run, **a figure in
+# square brackets is quoted from Li et al. (2024)**, and a method is given the true number of classes and a frozen
+# all-MiniLM-L6-v2 unless a section says otherwise.
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -136,10 +137,11 @@ say(
 # %% [markdown]
 # ## Three objectives, and two ways to sum over clusters
 #
-# [Chapter 2](02_derivation.ipynb) derived three ways to train the two modules: in turns (eq 10 and 18), on the sum of
-# their losses (eq 19), and on the unified bound (eq 22). The paper prefers the last, and says that it gives sharper
-# probabilities. It also estimates the sum over clusters by Gumbel-Softmax, where we take it exactly. These runs
-# belong to [chapter 6's ablation](06_cotc_benchmarks.ipynb#the-ablation-in-the-paper), and begin from the paper's initialisation.
+# [Chapter 2](02_derivation.ipynb) derived three ways to train the two modules: in turns (equations 10 and 18), on the
+# sum of their losses (equation 19), and on the unified bound (equation 22). The paper prefers the last, and says that
+# it gives sharper probabilities. It also estimates the sum over clusters by Gumbel-Softmax, whereas our default
+# computes the sum exactly. These runs belong to [chapter 6's
+# ablation](06_cotc_benchmarks.ipynb#the-ablation-in-the-paper), and begin from the paper's initialisation.
 
 # %% tags=["hide-input"]
 OBJECTIVES = {
@@ -151,7 +153,7 @@ OBJECTIVES = {
 SHOWN = {"acc": "ACC", "nmi": "NMI", "encoder_confidence": "largest probability"}
 objectives = runs["ablation_paper_start"].groupby("label")[list(SHOWN)].mean().loc[list(OBJECTIVES)]
 say(
-    f"Over the eight corpora, the four lie within {np.ptp(objectives['acc']):.1f} points of ACC. The last column is the mean of each "
+    f"Averaged over the eight corpora, the four variants lie within {np.ptp(objectives['acc']):.1f} points of each other in ACC. The last column is the mean of each "
     "text's largest probability: the sharper the assignments, the nearer it is to 1."
 )
 objectives.round({"acc": 1, "nmi": 1}).round(3).rename(index=OBJECTIVES, columns=SHOWN).rename_axis(None)
@@ -160,10 +162,11 @@ objectives.round({"acc": 1, "nmi": 1}).round(3).rename(index=OBJECTIVES, columns
 # ## Sensitivity
 #
 # The paper's Figures 3, 5 and 6 vary the number of neighbours $L$, the weight $\lambda_1$ of the ELBO and the Gumbel
-# temperature $\tau_g$. We vary each of them in turn, on Tweet with one seed, and keep our default for everything else. None
-# of the three affects the initialisation, which builds a graph of its own. At $L = 0$ the modules exchange no neighbours, and
-# at $\tau_g = 0$ the sum over clusters is exact; the figure marks these two runs with stars. The *precision* of the
-# neighbours is the share of the TF-IDF module's links that join two texts of the same class.
+# temperature $\tau_g$. We vary each of them in turn, on Tweet with one seed, and keep our default for everything else.
+# None of the three affects the initialisation, which builds a graph of its own. The value $L = 0$ stands for modules
+# that exchange no neighbours, and $\tau_g = 0$ for the exact sum over clusters. The figure marks these two runs with
+# stars. The *precision* of the neighbours is the share of the TF-IDF module's links that join two texts of the same
+# class.
 
 # %% tags=["hide-input"]
 varied = runs["sensitivity"].copy()
@@ -214,13 +217,14 @@ varied.pivot_table(["acc", "nmi", "precision"], ["setting", "value"], "corpus").
 # %% [markdown]
 # ## What the clusters look like
 #
-# The paper's Figures 4 and 7 map SearchSnippets and StackOverflow, and its Tables 3 and 8 list their keywords. Below, the
-# same 2,000 texts are mapped by t-SNE from the encoder's embeddings and from COTC's representation, coloured by true class.
+# The paper's Figures 4 and 7 show maps of the corpora SearchSnippets and StackOverflow, and its Tables 3 and 8 list
+# their keywords. Below, we draw two t-SNE maps of the same 2,000 texts, one from the encoder's embeddings and one from
+# COTC's representations. The colours are the true classes.
 #
-# The stars repeat the example of the paper's Figure 1. They mark a *quartet*: a text (the large star) and its three nearest
-# neighbours by TF-IDF, all four of the same class. The paper's point is that an encoder can place such texts far apart. To
-# avoid choosing a flattering example, we rank all quartets by how far apart the encoder places them, call the top 5% the
-# *scattered* quartets, and show the median one of these.
+# The stars repeat the example of the paper's Figure 1. They mark a *quartet*: a text (the large star) and its three
+# nearest neighbours by TF-IDF, all four of the same class. The paper's point is that an encoder can place such texts
+# far apart. To avoid choosing a flattering example, we rank all quartets by how far apart the encoder places them, call
+# the top 5% the *scattered* quartets, and show the one in the middle of that top group.
 
 # %% tags=["hide-input"]
 from shorttext_book.chapters.plots import plot_map
@@ -233,7 +237,7 @@ for row, (name, drawn) in zip(axes, cases["map"].items(), strict=True):
         plot_map(points, np.array(drawn["classes"]), ax, f"{name}: {title}")
         ax.scatter(*points[:4].T, marker="*", s=[330, 130, 130, 130], color="white", edgecolor="black")
 show_figure(
-    "The same texts by the encoder (left) and by COTC (right). The stars are one quartet.",
+    "The same texts as the encoder (left) and COTC (right) represent them. The stars are one quartet.",
     "t-SNE maps coloured by true class, two for each corpus, with four texts starred.",
 )
 
@@ -295,18 +299,21 @@ for name, case in cases.iterrows():
 # %% [markdown]
 # ## The paper's smaller tables
 #
-# **In place of TF-IDF** (Table 4). On Tweet, we replace TF-IDF, in the VAE and in the initialisation, first by raw word counts and then by
-# the mean of Word2Vec vectors that were trained on the corpus. The decoder of equation 46 predicts which entries of a vector are
-# not zero, which makes no sense for a dense vector, so for Word2Vec we use a Gaussian decoder. The paper does not say what it uses.
+# **In place of TF-IDF** (Table 4). On Tweet, we replace the TF-IDF vectors both in the VAE and in the initialisation.
+# We first use raw word counts, and then the mean of the text's Word2Vec vectors, which are dense word vectors that we
+# train on the corpus. The decoder of equation 46 predicts which entries of a vector are not zero, which makes no sense
+# for a dense vector, so for Word2Vec we use a Gaussian decoder. The paper does not say which decoder it uses.
 
 # %%
 theirs_4 = quoted(4)
 show(beside_paper(runs["word_features"], "acc", theirs_4, theirs_4.index, theirs_4.columns))
 
 # %% [markdown]
-# **Encoders that were not trained for sentences** (Table 5). The paper says that RSTC depends on a good encoder, while COTC can lean
-# on its words. We repeat the test on Tweet, and take the mean of each frozen model's last layer as the embedding. That is a
-# harder test than the paper's, in which fine-tuning can mend a poor encoder. Our RSTC here also follows a simplified recipe.
+# **Encoders that were not trained for sentences** (Table 5). The paper says that RSTC depends on a good encoder, while
+# COTC can lean on its words. We repeat the test on Tweet, with each encoder frozen. A text's embedding is the mean of
+# its tokens' vectors in the encoder's last layer. That is a harder test than the paper's, in which fine-tuning can mend
+# a poor encoder. Our RSTC also follows a [simplified
+# recipe](../book/clustering_baselines.md#two-recipes-for-rstc-and-sccl).
 
 # %%
 based = pd.concat(
@@ -316,18 +323,20 @@ based = pd.concat(
 show(beside_paper(based, "acc", quoted(5), quoted(5).index, ["tweet"]).replace("\n", " ", regex=True))
 
 # %% [markdown]
-# **Texts that do not belong** (Table 6). Titles from Biomedical are added to StackOverflow, and $K$ stays 20. We fit on all the texts
-# and score the original ones; the paper does not say whether it counts the intruders as errors. Once there are enough of them,
-# they can take a cluster of their own. Two of the 20 tags must then share a cluster, which costs about five points of ACC. For your own data,
-# allow a few more clusters than the topics that you expect.
+# **Texts that do not belong** (Table 6). We add titles from Biomedical to StackOverflow, and keep $K$ at 20. We fit on
+# all the texts and score only the original ones. The paper does not say whether it counts the added texts as errors.
+# Once there are enough added texts, they can take a cluster of their own. Two of the 20 classes must then share a
+# cluster, which costs about five points of ACC. For your own data, allow a few more clusters than the topics that you
+# expect.
 
 # %%
 show(beside_paper(runs["noise"], "acc", quoted(6), quoted(6).index, ["stackoverflow"]).T)
 
 # %% [markdown]
-# **Asking a language model** (Table 9). The model is given a text and the four class names of AgNews, and picks one. That is
-# classification and not clustering, since the names are most of the answer. The paper uses Qwen2-7B-Instruct. We use flan-t5-base
-# on 1,000 texts, which has the advantage that AG News is among the tasks that it was tuned on.
+# **Asking a language model** (Table 9). The model is given a text and the four class names of AgNews, and picks one.
+# That is classification and not clustering, since the names tell the model what the groups are. The paper uses
+# Qwen2-7B-Instruct. We use flan-t5-base, on 1,000 texts. This model has an advantage, because AG News is among the
+# tasks that it was tuned on.
 
 # %%
 asked = pd.concat([cotc, runs["zero_shot"].assign(label="Zero-shot")])
@@ -336,8 +345,9 @@ show(beside_paper(asked, "acc", quoted(9), quoted(9).index, ["agnews"]).T)
 # %% [markdown]
 # ## Forcing even or uneven clusters
 #
-# [Chapter 6](06_cotc_benchmarks.ipynb#even-or-uneven) compares the even and the uneven initialisation before any training. The
-# table gives the ACC of whole fits, with one seed and with `cluster_sizes` set each way.
+# [Chapter 6](06_cotc_benchmarks.ipynb#even-or-uneven) compares the even and the uneven initialisation before any
+# training. The table gives the ACC after training, for one seed, with `cluster_sizes` set to `"even"` and to
+# `"uneven"`.
 
 # %% tags=["hide-input"]
 forced = runs["field_sizes"]
@@ -378,8 +388,9 @@ show_figure(
 # %% [markdown]
 # ## Time and memory
 #
-# Each run here is a fresh process with an empty embedding cache, timed from its first import to its labels. The model's
-# files are already on disk. BERTopic runs unseeded, because a seed would hold its UMAP to one core.
+# Each run here is a fresh process with no stored embeddings, timed from its first import until it returns the clusters.
+# The encoder's files are already on disk. BERTopic runs without a seed, because a seed would restrict its UMAP step to
+# one core.
 
 # %% tags=["hide-input"]
 speed = runs["speed"]
@@ -387,7 +398,7 @@ speed = speed.assign(gigabytes=speed["peak_bytes"] / 1e9)
 wall, machine = speed.pivot_table("seconds", "corpus", "label"), speed["hardware"].iloc[0]
 ratios = " and ".join(f"{value:.2f} on `{name}`" for name, value in (wall["COTC"] / wall["BERTopic"]).items())
 say(
-    f"COTC's wall time over BERTopic's is {ratios}. One run each, on {machine['threads']} cores of an {machine['cpu']}."
+    f"The ratio of COTC's wall time to BERTopic's is {ratios}. We timed one run of each, on {machine['threads']} cores of an {machine['cpu']}."
 )
 columns = {"seconds": "wall time (s)", "gigabytes": "peak memory (GB)", "acc": "ACC"}
 display(
@@ -398,24 +409,25 @@ display(
 )
 
 # %% [markdown]
-# COTC encodes in 8-bit integers here, and BERTopic in 32-bit floats. A fresh process also makes BERTopic compile UMAP, which a second fit in the same
-# process does not repeat.
+# COTC runs the encoder in 8-bit integers here, and BERTopic runs it in 32-bit floats. In a fresh process BERTopic must
+# also compile UMAP's code, which it does not repeat for a second fit in the same process.
 
 # %% tags=["hide-input"]
 from shorttext_book.experiments.scale import read_measurements
 
 for n_texts, warm in read_measurements().get("warm", {}).items():
     say(
-        f"Once that is done, and with the embeddings at hand, {int(n_texts):,} texts of Banking77 take COTC {warm['COTC']:.1f} "
+        f"With UMAP compiled and the embeddings already computed, {int(n_texts):,} texts of Banking77 take COTC {warm['COTC']:.1f} "
         f"seconds and BERTopic {warm['BERTopic']:.1f}. The manual's page *Large corpora* goes up to a million texts."
     )
 
 # %% [markdown]
 # ## What does a larger encoder buy?
 #
-# all-MiniLM-L12-v2 has twice the layers of the default. all-mpnet-base-v2 has twice the layers and twice the width. The
-# work for each token grows with the layers and with the square of the width, so they cost about 2 and 8 times as much to
-# run.
+# We compare the default encoder with two larger ones. The first, all-MiniLM-L12-v2, has twice as many layers. The
+# second, all-mpnet-base-v2, has twice as many layers and twice the width, which is the length of each token's vector.
+# The work for each token grows with the layers and with the square of the width, so they cost about 2 and 8 times as
+# much to run.
 
 # %% tags=["hide-input"]
 LARGE, ENCODERS = "all-mpnet-base-v2", ["all-MiniLM-L6-v2", "all-MiniLM-L12-v2", "all-mpnet-base-v2"]
@@ -438,6 +450,7 @@ display(with_spread(means.dropna(axis=1, how="all"), spreads))
 
 
 # %% [markdown]
-# The smallest encoder is the default, even for small corpora. The largest is five times the download, slows every later
-# `predict`, and reads only English. Choosing the encoder by the size of the corpus would also change a file's clusters abruptly as it grew. If your texts
-# differ in fine shades of meaning and you have a GPU or few texts, pass `encoder="all-mpnet-base-v2"` and compare the clusters.
+# The smallest encoder is the default, even for small corpora. The largest is five times as big to download, slows every
+# later `predict`, and reads only English. Choosing the encoder by the size of the corpus would also change a file's
+# clusters abruptly as the file grew. If your texts differ in fine shades of meaning and you have a GPU or few texts,
+# pass `encoder="all-mpnet-base-v2"` and compare the clusters.
