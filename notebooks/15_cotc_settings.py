@@ -75,25 +75,28 @@ N = len(texts)
 # %% [markdown]
 # ## Choosing the number of clusters
 #
-# With `n_clusters="auto"`, the package cuts Ward's tree of the smoothed vectors at many values of $K$. It scores each
-# partition by its *silhouette* (Rousseeuw, 1987), which it computes on the embeddings before smoothing. The silhouette of
-# a text is $(d' - d) / \max(d, d')$, where $d$ is its mean cosine distance to the texts of its own cluster, and $d'$ is the
-# same for the nearest other cluster. The mean over all texts, $S(K)$, is near 1 if the clusters stand far apart and near 0
-# if they overlap. We work with the *separation* $G = S / (1 - S)$, which has no upper limit.
+# With `n_clusters="auto"`, the package merges the [smoothed vectors](05_cotc.ipynb#smoothing) by Ward's method, and
+# cuts the tree of merges at many values of $K$. It scores each partition by its *silhouette* (Rousseeuw, 1987), which
+# it computes on the embeddings before smoothing. The silhouette of a text is $(d' - d) / \max(d, d')$, where $d$ is its
+# mean cosine distance to the texts of its own cluster, and $d'$ is the same for the nearest other cluster. The mean
+# over all texts, $S(K)$, is near 1 if the clusters stand far apart and near 0 if they overlap. We work with the
+# *separation* $G = S / (1 - S)$, which has no upper limit.
 #
 # The $K$ with the largest separation is often a poor choice. A news corpus, for example, holds many small groups of
 # near-duplicates, so its separation keeps rising long after the topics have been found. We look instead for a $K$ whose
 # separation stands above that of a coarser and of a finer partition. With $\bar G$ for the mean separation over all the
-# values of $K$, we define
+# values of $K$ (on a logarithmic scale), we define the *evidence* for $K$, which is unrelated to the evidence in the
+# ELBO:
 #
 # $$
 # \text{evidence}(K) = \frac{G(K) - \tfrac12 \left[ G(K / 3) + G(3K) \right]}{\bar G}.
 # $$
 #
-# Any trend that is linear in $\log K$ cancels in this difference, while a peak or a shoulder remains. For a thousand real
-# texts, however, the curve is often flat. Its highest point is then an accident, which moves when you drop a few rows.
-# We steady the choice in two ways. First, we add a prior which says that $K$ is usually near $0.45 \sqrt N$. The evidence
-# counts for more against the prior in a larger corpus, where chance peaks are smaller:
+# Any trend that is linear in $\log K$ cancels in this difference, while a peak remains, as does a point at which the
+# rise levels off. For a thousand real texts, however, the evidence is often nearly the same for every $K$. Its maximum
+# is then an accident, which moves when you drop a few rows. We steady the choice in two ways. First, we add a prior
+# which says that $K$ is usually near $0.45 \sqrt N$. The evidence counts for more against the prior in a larger corpus,
+# where chance peaks are smaller:
 #
 # $$
 # \begin{aligned}
@@ -102,10 +105,11 @@ N = len(texts)
 # \end{aligned}
 # $$
 #
-# Second, in place of the $K$ with the best score, we take the mean of $\log K$ with weights proportional to
-# $\exp(\text{score})$. A single sharp peak still gets nearly all the weight. The result is at most $2 \sqrt N$, and for
-# about 800 texts or more it is at least 4. This rule is our own, and we set its constants on the corpora of
-# [chapter 6](06_cotc_benchmarks.ipynb), which also measures what it costs not to know $K$.
+# Second, in place of the $K$ with the best score, we average $\log K$ with weights proportional to
+# $\exp(\text{score})$, and take the exponential of that average, rounded to a whole number. A single sharp peak still
+# gets nearly all the weight. The result is at most $2 \sqrt N$, and for about 800 texts or more it is at least 4. This
+# rule is our own, and we set its constants on the corpora of [chapter 6](06_cotc_benchmarks.ipynb), which also measures
+# what it costs not to know $K$.
 
 # %%
 from shorttext_core.cotc.choose_k import choose_n_clusters
@@ -137,8 +141,8 @@ conclude(
 )
 
 # %% [markdown]
-# If the score has a second peak, that is another level of detail which the texts support. A fitted model keeps the curve
-# as `k_criterion_`, and its method `hierarchy` groups the clusters into a few broad themes.
+# A second peak in the score means that the texts also support a coarser or a finer grouping. A fitted model keeps the
+# curve as `k_criterion_`, and the model's method `hierarchy` groups the clusters into a few broad themes.
 #
 # ## What the default chooses from the texts
 #
@@ -151,22 +155,25 @@ conclude(
 # arrived" and "when will my card arrive?" ask different things with nearly the same keywords. So we measure the *word
 # coverage* $q$, which is the share of all tokens that TF-IDF keeps, and give the words the weight $\min(1, q / 0.55)^2$.
 #
-# That weight applies in two places. One is the pair of partitions that the consensus makes without the context. The other is
-# the *starting graph*, which links each text to its neighbours by the embeddings and the words together, and which is used
+# That weight multiplies the words' contribution in two places. One is the two extra partitions of the
+# [consensus](05_cotc.ipynb#the-consensus-for-even-sizes), which leave out the context description. The other is the
+# *starting graph*, which links each text to its neighbours by the embeddings and the words together, and which is used
 # in pre-training.
 #
 # ### How hard to push towards equal sizes
 #
 # The weight $\epsilon_2$ of the transport problem ([chapter 3](03_optimal_transport.ipynb)) should prevent the clusters
-# from collapsing, without undoing the sizes that the initialisation found. The default is 0.01. It is lowered to 0.001 if
-# the initial clusters are uneven, or if 0.01 would move more than 2% of the texts to another cluster.
+# from collapsing, without undoing the sizes that the initialisation found. The default is 0.01. It is lowered to 0.001
+# if the initial clusters are uneven, or if the pseudo-labels at 0.01 would move more than 2% of the texts to another
+# cluster.
 #
 # ### How far to trust the TF-IDF module's neighbours
 #
 # In the paper, a text's third augmentation is always a neighbour from the TF-IDF module's graph. Where words are a poor
 # guide, such neighbours pull the clusters apart. We therefore judge a graph by how many of its links join two different
 # clusters. If the clusters have sizes $n_k$, a link between two random texts does so with probability
-# $1 - \sum_k (n_k / N)^2$, so we define
+# $1 - \sum_k (n_k / N)^2$. We divide by this probability, so that a graph's *cut* is 0 if every link stays inside a
+# cluster, and about 1 if the links are random:
 #
 # $$
 # \text{cut} = \frac{\text{share of links that join two clusters}}{1 - \sum_k (n_k / N)^2}.
@@ -183,8 +190,9 @@ conclude(
 #
 # ## When the targets are refreshed
 #
-# With $M$ refreshes in $T$ steps, refresh $j = 0, \dots, M - 1$ takes place at step $T (10^{j/M} - 1) / 9$. The default
-# refreshes the pseudo-labels more often than the graphs, whose search for neighbours costs more.
+# A *refresh* recomputes the pseudo-labels or the neighbour graphs, which are the targets of training. With $M$
+# refreshes in $T$ steps, refresh $j = 0, \dots, M - 1$ takes place at step $T (10^{j/M} - 1) / 9$. The default
+# refreshes the pseudo-labels more often than the graphs, because the search for neighbours costs more.
 
 # %%
 from shorttext_core.cotc.loop import refresh_steps
@@ -223,13 +231,14 @@ show_figure(
 # | Feeds raw embeddings to the heads, and pre-trains only the cluster head | Standardises the embeddings, and pre-trains both heads | A short training leaves no time to learn a scale or a projection |
 # | Uses word counts in TF-IDF | Uses one plus their logarithm | Repeating a word adds little evidence |
 #
-# To see what each departure is worth, we undo them one at a time on small corpora. Each cell of the figure is the ACC of one
-# run minus that of the default with the same seed. Three rows need a word of explanation.
+# To see what each departure is worth, we undo them one at a time on small corpora. Each cell of the figure is the ACC
+# of one run minus that of the default with the same seed. Three rows need some explanation.
 #
-# - The publications choose the initial partition and $\epsilon_2$ for each corpus. Those two rows show the *best* of their
-#   choices on that corpus, which a user could not know. The paper's initial partitions also get its 50 epochs of
-#   pre-training, which they need.
-# - With no dropout on the embedding, a frozen encoder makes the first two augmentations identical.
+# - The paper chooses the initial partition for each corpus, and Zheng et al. (2023) do the same for $\epsilon_2$. The
+#   rows for these two departures show the *best* of their choices on each corpus, which a user could not know. We also
+#   give the paper's initial partitions the 50 epochs of pre-training that they need.
+# - In the row without dropout on the embedding, the first two augmentations are identical, because the encoder is
+#   frozen.
 
 # %% tags=["hide-input"]
 departures = Records().load("departures")
@@ -263,7 +272,7 @@ say(
     + f". The largest mean gain comes from *{change.mean(axis=1).idxmax()}* ({change.mean(axis=1).max():+.1f})."
 )
 
-# Gumbel-Softmax changes only the training, so any gap between the initial partitions is no departure's doing.
+# Gumbel-Softmax changes only the training, so no departure explains a gap between the initial partitions.
 same_start = departures.query("label == 'Gumbel-Softmax'").set_index("corpus")
 offset = (100 * (same_start["start_acc"] - default["start_acc"])).dropna()
 if offset.any():
@@ -276,10 +285,11 @@ if offset.any():
     )
 
 # %% [markdown]
-# A large change is not always the direct effect of the departure. One threshold decides whether the initial clusters are
-# [even or uneven](05_cotc.ipynb#even-or-uneven) in size. On a corpus near that threshold, such as Banking77, a slight change
-# in the embeddings can tip the decision and move the accuracy by many points. That is why the row *No int8* can show a
-# large loss there, although 32-bit arithmetic is more precise than 8-bit arithmetic.
+# A large change is not always the direct effect of the departure. One threshold decides whether the initial clusters
+# are [even or uneven](05_cotc.ipynb#even-or-uneven) in size. On a corpus near that threshold, such as Banking77, a
+# slight change in the embeddings can tip the decision and move the accuracy by many points. That is why the row *No
+# int8*, which runs the encoder in 32 bits, can show a large loss there, although 32-bit arithmetic is more precise than
+# 8-bit arithmetic.
 #
 # The figure leaves out fine-tuning and the contextual augmentations that go with it.
 # [Chapter 6](06_cotc_benchmarks.ipynb#fine-tuning) measures those, on Tweet alone.
@@ -300,15 +310,15 @@ if offset.any():
 # |---|---|---|
 # | Which words TF-IDF leaves out | Stop words, and words that occur in only one text | The paper's own keywords (Tables 3 and 8) include no stop word |
 # | What the VAE's pre-training minimises | The word and graph losses, plus 0.1 times the KL divergence from a standard Gaussian | At full weight, the KL term can outweigh a short text's few words and collapse the means that are to be clustered |
-# | How long an embedding is | $\sqrt{768}$, so that its entries are about 1 | The package keeps only an embedding's direction, and this is the scale that a layer norm gives |
+# | The length (norm) of an embedding | $\sqrt{768}$, so that its entries are about 1 | The package keeps only an embedding's direction, and this is the scale that a layer norm gives |
 # | How equation 13 is computed in a batch | One sampled neighbour is contrasted with the batch | The whole corpus cannot be encoded at every step |
 # | The limit on tokens, the dropout rate and the number of refreshes | 32, 0.1 and 100 | These are usual values for short texts |
 # | What becomes of exact copies of a text | They count once | Otherwise a text's neighbours would be its own copies |
 #
 # ## Every setting
 #
-# You can replace any value below, as in `COTC(settings={"n_neighbours": 5})`. A *stage* is the co-training with a frozen
-# encoder, or the fine-tuning that follows it.
+# You can replace any value below, as in `COTC(settings={"n_neighbours": 5})`. The table gives the values in each
+# preset. Training has up to two *stages*: co-training with a frozen encoder, and the fine-tuning that follows it.
 
 # %% tags=["hide-input"]
 from dataclasses import asdict
