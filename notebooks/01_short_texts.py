@@ -891,7 +891,7 @@ show_figure(
 # - Neighbour precision compares views without clustering. Computed for each class or each text, it shows where a view
 #   fails.
 # - ACC is the fraction of texts that are right under the best pairing of clusters with classes, and NMI measures the
-#   information that clusters and classes share. The true classes are used for such scores and for nothing else.
+#   information that clusters and classes share. The true classes are used only for such scores and to give $K$.
 #
 # ## History and further reading
 #

@@ -533,7 +533,7 @@ pd.DataFrame(
 #
 # Our initialisation is strong and already draws on both views, which leaves little for these steps to add. So we run them from the
 # paper's initialisation, which clusters the means of a VAE that is pre-trained for 50 epochs on TF-IDF alone. We use all eight
-# corpora and three seeds. For each corpus we take the paper's own choice of K-Means or linkage, and of $\epsilon_2$. The TF-IDF
+# corpora and three seeds. For each corpus we take the paper's own choice of K-Means or linkage, and RSTC's $\epsilon_2$. The TF-IDF
 # graph has its full weight, and training is longer than the default's. Within a corpus and seed, all variants begin from the very
 # same weights and partition, so they are paired.
 

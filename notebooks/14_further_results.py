@@ -18,7 +18,7 @@
 # *Run time: about 20 seconds on one CPU core.*
 #
 # This appendix to [chapter 6](06_cotc_benchmarks.ipynb) holds its smaller studies. They show how the method behaves,
-# and no verdict rests on them. As in that chapter, every score is read from the stored record of a run, **a figure in
+# and add no verdict of their own. As in that chapter, every score is read from the stored record of a run, **a figure in
 # square brackets is quoted from Li et al. (2024)**, and a method is given the true number of classes and a frozen
 # all-MiniLM-L6-v2 unless a section says otherwise.
 

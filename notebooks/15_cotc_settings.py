@@ -85,7 +85,8 @@ N = len(texts)
 # The $K$ with the largest separation is often a poor choice. A news corpus, for example, holds many small groups of
 # near-duplicates, so its separation keeps rising long after the topics have been found. We look instead for a $K$ whose
 # separation stands above that of a coarser and of a finer partition. With $\bar G$ for the mean separation over all the
-# values of $K$ (on a logarithmic scale), we define the *evidence* for $K$, which is unrelated to the evidence in the
+# values of $K$ (on a logarithmic scale, and taken as at least 0.03 so that we never divide by almost nothing),
+# we define the *evidence* for $K$, which is unrelated to the evidence in the
 # ELBO:
 #
 # $$
