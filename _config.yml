@@ -25,8 +25,9 @@ bibtex_bibfiles: [references.bib]
 sphinx:
   recursive_update: true
   config:
-    # Jupyter Book's own list without Thebe, which loads a script from another host, and with the two in book/.
+    # Jupyter Book's own list without Thebe, which loads a script from another host, and with the three in book/.
     extensions:
+      - api_members
       - equations
       - jupyter_book
       - movable_figures
@@ -60,10 +61,6 @@ sphinx:
     autodoc_typehints: none
     autodoc_member_order: bysource
     autodoc_inherit_docstrings: false
-    autodoc_default_options:
-      # scikit-learn adds these to every estimator.
-      exclude-members: >-
-        set_fit_request, set_predict_request, set_predict_proba_request, set_transform_request
     toc_object_entries_show_parents: hide
     napoleon_custom_sections: [[Attributes, params_style]]
     # Without this, labels_ is read as a link and loses its underscore.

@@ -22,6 +22,7 @@ from shorttext_core.io.atomic import atomic_folder
 
 BOOK = ROOT / "book"
 
+_EXTENSIONS = ("api_members", "equations", "movable_figures")
 _MAY_LOAD = SoupStrainer(["script", "img", "iframe", "link"])
 _LOADED_WITH_PAGE = "script[src], img[src], iframe[src], link[rel=stylesheet], link[rel=preload]"
 
@@ -111,7 +112,7 @@ def _stage_chapters(chapters: Sequence[Chapter], stage: Path, url: str | None) -
 
 def _stage_settings(pages: Sequence[str], stage: Path, url: str | None) -> None:
     config = _read_yaml(ROOT / "_config.yml")
-    config["sphinx"]["local_extensions"] = dict.fromkeys(["equations", "movable_figures"], str(BOOK))
+    config["sphinx"]["local_extensions"] = dict.fromkeys(_EXTENSIONS, str(BOOK))
     if url:
         config["repository"]["url"] = url
         config["html"]["use_repository_button"] = True
