@@ -17,14 +17,14 @@
 #
 # *Run time: about two minutes on one CPU core. The first run downloads four small language models, 1.4 GB in all.*
 #
-# Read the headline "no tsunami but fifa's corruption storm rages on". You know at once that it is about football,
-# although two of its words are about the weather and none is "football". Your own knowledge filled in the missing
-# article. Akash et al. (2023), from whom we take this example, propose to let a pretrained language model do the
-# same. It *imagines* a longer text around each short one, and a topic model then learns from the longer texts.
+# Read the headline "no tsunami but fifa's corruption storm rages on". You know at once that it is about football, although two
+# of its words are about the weather and none is "football". Your own knowledge filled in the missing article. We take this
+# example from Akash et al. (2023), "the paper" of this chapter, who propose to let a pretrained language model do the same. The
+# model *imagines* a longer text around each short one, and a topic model then learns from the longer texts.
 #
-# This chapter asks what the language model adds, and when it wanders off the subject, which we call *drift*. We write
-# the decoding loop ourselves and look at the prompts that different models need. We then measure drift in two ways:
-# without labels, as you can on your own texts, and with them. Finally we guard against drift and speed up the
+# This chapter asks what the language model adds, and when it wanders off the subject, which we call *drift*. We write the
+# decoding loop ourselves and look at the prompts that different models need. We then measure drift in two ways: first without
+# labels, as you can on your own texts, and then with the true classes. Finally we guard against drift and speed up the
 # generation. [Chapter 8](08_lcsntm.ipynb) builds the topic model.
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
@@ -88,15 +88,15 @@ is_default_run = (corpus.name, generator, n_texts, seed) == ("tagmynews", "flan-
 # %% [markdown]
 # ## What is missing from a short text
 #
-# A topic model learns that two words belong together when it sees them in the same text. A text of $n$ different
-# words contains $n(n-1)/2$ pairs of words: 10 pairs if it has five words, and 190 if it has twenty. Making texts four
-# times longer therefore gives about twenty times as much evidence, provided that the new words are on the same
-# subject.
+# A topic model looks for groups of words that belong together, and its evidence is that they occur in the same text. A
+# text of $n$ different words contains $n(n-1)/2$ pairs of words: 10 pairs if it has five words, and 190 if it has
+# twenty. Making texts four times longer therefore gives about twenty times as much evidence, provided that the new
+# words are on the same subject.
 #
-# Write $x_i$ for the $i$-th short text and $y_i$ for its imagined *continuation*. The short text followed by its
-# continuation is the *extended text*, and the language model that writes it is the *generator*. Imagining a whole
-# corpus takes minutes to hours, so the package ships the continuations that Flan-T5-small (Chung et al., 2022) wrote
-# for TagMyNews, a corpus of news headlines. We work with a random sample of them. **Every continuation in this
+# Write $x_i$ for the $i$-th short text and $y_i$ for its imagined *continuation*. The short text followed by its continuation
+# is the *extended text*, and the language model that writes it is the *generator*. Imagining a whole corpus takes minutes to
+# hours, so the package ships the continuations that Flan-T5-small (Chung et al., 2022) wrote for TagMyNews, a corpus of news
+# headlines labelled with classes such as sport. We work with a random sample of the headlines. **Every continuation in this
 # chapter is model-written: it is invented and unfiltered, and states no fact about anyone it names.**
 
 # %%
@@ -114,8 +114,8 @@ pd.DataFrame({"short text": texts, "continuation": continuations}).head(3)
 
 # %% [markdown]
 # Do the new words help? We count how often two texts have at least one word in common, leaving out stop words such as
-# "the". We would like this to become common for two texts of the same class, and to stay rare for two texts of
-# different classes.
+# "the". After the texts are extended, we would like a shared word to be common for two texts of the same class, and
+# still rare for two texts of different classes.
 
 # %%
 from shorttext_core.text.words import Vocabulary
@@ -173,9 +173,10 @@ say(
 #
 # ### The probability of a continuation
 #
-# We drop the index $i$ in this section. A language model cuts text into *tokens*, which are words or pieces of words
-# from a fixed vocabulary. Let the continuation have $m$ tokens, $y = (y_1, \dots, y_m)$, and write $y_{<j}$ for the
-# tokens before the $j$-th. By the definition of conditional probability, we can split off the last token:
+# This section deals with a single text $x$, so a subscript on $y$ counts tokens instead of texts. A language model cuts
+# text into *tokens*, which are words or pieces of words from a fixed vocabulary. Let the continuation have $m$ tokens,
+# $y = (y_1, \dots, y_m)$, and write $y_{<j}$ for the tokens before the $j$-th. By the definition of conditional
+# probability, we can split off the last token:
 #
 # $$
 # p(y_1, \dots, y_m \mid x) = p(y_m \mid y_{<m}, x)\; p(y_1, \dots, y_{m-1} \mid x).
@@ -223,7 +224,8 @@ def next_logits(written):
 
 # %% [markdown]
 # Next we compute the probability of a continuation of our own, one factor at a time. The `transformers` library gives
-# an independent check, because its training loss is the mean of $-\log p(y_j \mid y_{<j}, x)$ over the $m$ tokens.
+# an independent check, because its training loss is the mean of $-\log p(y_j \mid y_{<j}, x)$ over the $m$ tokens. The
+# logarithms of our factors should therefore add up to $-m$ times that loss.
 
 # %%
 sentence = "The president of the world football body is under pressure to resign."
@@ -237,8 +239,8 @@ say(f"The product of the {len(y)} factors is {factors.prod():.1e}, and their sum
 
 # %% [markdown]
 # **A correction to the paper.** Section 2.1 of Akash et al. (2023) prints the sum of the factors in place of their
-# product. The sum is not a probability: it grows with every token and soon exceeds 1. It is the logarithms of the
-# factors that add up.
+# product. The sum is not a probability: it grows with every token and soon exceeds 1. A sum is correct only for the
+# logarithms, as in the second line of the chain rule.
 #
 # ### Choosing the next token
 #
@@ -259,9 +261,10 @@ say(f"The product of the {len(y)} factors is {factors.prod():.1e}, and their sum
 # \pi_v = \frac{\exp(s_v / T)}{\sum_{v'=1}^{k} \exp(s_{v'} / T)}, \qquad v = 1, \dots, k.
 # $$
 #
-# To draw from $\pi$, form the running totals $F_v = \pi_1 + \dots + \pi_v$, with $F_0 = 0$. Draw a number $u$
-# uniformly from $[0, 1)$ and choose the first token with $F_v > u$. Token $v$ is chosen when $F_{v-1} \le u < F_v$.
-# That interval has length $\pi_v$, so the token has the right probability.
+# To draw from $\pi$, form the running totals $F_v = \pi_1 + \dots + \pi_v$, with $F_0 = 0$. Draw a number $u$ uniformly
+# from $[0, 1)$ and choose the first token with $F_v > u$. Token $v$ is chosen when $F_{v-1} \le u < F_v$. That interval
+# has length $\pi_v$, so the token has the right probability. The function `draw` finds this token by counting the
+# running totals that do not exceed $u$.
 
 
 # %%
@@ -308,10 +311,10 @@ show_figure(
 #
 # ### The loop
 #
-# A continuation needs one random number $u$ for each token. These usually come from one random stream for the whole
-# run. But then a text's continuation depends on how many numbers were drawn before it, and so on the order of the
-# corpus, the size of the batches, and whether the run was interrupted. We therefore give each text its own stream,
-# seeded by a hash of the text.
+# A continuation needs one random number $u$ for each token. These usually come from one random stream for the whole run. But
+# then a text's continuation depends on how many numbers were drawn before it, and so on the order of the corpus, the size of
+# the batches, and whether the run was interrupted. We therefore give each text its own stream, seeded by a *hash* of the text,
+# which is a number computed from its characters.
 #
 # Two rules complete the loop. The model may not write its end-of-text token, so every continuation has the full
 # length. And no sequence of three tokens may occur twice, which stops the model from repeating itself. To ban a
@@ -339,9 +342,9 @@ pd.DataFrame({"short text": [headline], "our continuation": [ours]})
 
 # %% [markdown]
 # The package's `Imaginer` runs this loop, with the speed-ups that the last section explains, and saves each finished
-# batch to disk. If the generator *echoes* the short text, `Imaginer` removes the echo from the continuation, so that
-# those words are not counted twice. To check it, we put the headline in the middle of a batch, and get exactly the
-# words that our own loop wrote.
+# batch to disk. If the generator repeats the short text, `Imaginer` removes this *echo* from the continuation, so that
+# those words are not counted twice. As a check, we give `Imaginer` the headline between two other texts. Apart from any
+# echo, it writes exactly the same words as our own loop.
 
 # %%
 from shorttext_core.imagination.generation import without_echo
@@ -354,19 +357,22 @@ assert imagined[1] == f"{headline} {without_echo(ours, headline)}"
 # %% [markdown]
 # ## Each family needs its own prompt
 #
-# A model does what it was trained to do, so we must phrase the request "write more" as the task that it knows.
+# A model does what it was trained to do, so we must phrase the request "write more" as a task that it knows. A *family*
+# is a group of models that were trained on the same kind of task.
 #
 # | Family | It was trained to | To get a longer text, we give it |
 # |---|---|---|
 # | GPT-2 (Radford et al., 2019) | continue web pages | the short text as the start of a page |
-# | T5 (Raffel et al., 2020) | do the task that a prefix names | the prefix for a summary, and we do not let it stop |
+# | T5 (Raffel et al., 2020) | do the task that a prefix names | the short text after the prefix "summarize:"; we do not let it stop |
 # | BART-CNN (Lewis et al., 2019) | summarise news | the short text with no prefix; we use beam search and do not let it stop |
 # | Flan-T5 (Chung et al., 2022) | follow an instruction | an instruction |
-# | Chat models | reply to a user's message | an instruction inside the model's chat template |
+# | Chat models | reply to a user's message | an instruction in the model's format for conversations, its *chat template* |
 #
 # The paper uses the first three families. GPT-2 and chat models have only a decoder, which continues from the last
-# position of its input, so the shorter prompts of a batch must be padded on the left. `Imaginer` recognises the
-# family from a model's files and takes care of all this. The table shows its defaults for each family.
+# position of its input. The filler tokens that *pad* the prompts of a batch to the same length must therefore go on the
+# left. `Imaginer` recognises the family from a model's files and takes care of all this. The next table shows its
+# defaults for each family: the prompt, the number of beams $B$ (1 means that it samples instead), and the number of
+# tokens to write.
 
 # %%
 from shorttext_core.imagination.generation import FAMILIES
@@ -397,8 +403,8 @@ pd.Series(outputs, name="continuation").to_frame()
 # to guess the task, and may well translate the headline. The other models add many words, but a small model can take
 # a metaphor literally.
 #
-# The paper's generators have 400 to 800 million parameters and write 100 to 200 tokens, whereas these have 60 to 140
-# million parameters. If you have a GPU, these arguments give the paper's settings:
+# The paper's generators have 400 to 800 million parameters and write 100 to 200 tokens, whereas the models above have
+# 60 to 140 million parameters. If you have a GPU, these arguments give the paper's settings:
 #
 # ```python
 # length = {"min_new_tokens": 100, "max_new_tokens": 200}
@@ -407,8 +413,8 @@ pd.Series(outputs, name="continuation").to_frame()
 # Imaginer("gpt2-large", top_k=50, temperature=1.0, **length)
 # ```
 #
-# `Imaginer` keeps its ban on repeated tokens in all three. The paper says only that T5 and GPT-2 use sampling, so we
-# take `top_k=50` and a temperature of 1, the defaults of the `transformers` library.
+# `Imaginer` keeps its ban on repeated sequences of three tokens in all three settings. The paper says only that T5 and
+# GPT-2 use sampling, so we take `top_k=50` and a temperature of 1, the defaults of the `transformers` library.
 #
 # ## Drift, without labels
 #
@@ -420,11 +426,13 @@ pd.Series(outputs, name="continuation").to_frame()
 # $$
 #
 # the *fidelity* of the $i$-th continuation. It is the cosine between the short text and the continuation alone. We
-# cannot use the extended text here, because it contains $x_i$ and so resembles $x_i$ whatever follows.
+# cannot use the extended text here, because it begins with $x_i$ and so resembles $x_i$ however far the continuation
+# drifts.
 #
 # To judge a cosine, we need to know what chance would give. So we also compute the cosines between each text and the
-# continuations of *other* texts, which is what a generator that ignored its prompt would score. We say that a
-# continuation has drifted if its fidelity is below the 95th percentile of these mismatched cosines.
+# continuations of *other* texts, which we call the *mismatched* cosines. They show what a generator that ignored its
+# prompt would score. We say that a continuation has drifted if its fidelity is below the 95th percentile of these
+# mismatched cosines.
 
 # %%
 from shorttext_core.text.encoders import embed
@@ -471,11 +479,11 @@ pd.DataFrame(columns).iloc[shown].round(2)
 #
 # ### When does it drift?
 #
-# Two possible causes are easy to test. The first is length: each token is conditioned on the tokens before it, so the
-# generator builds on any early mistake. We cut every continuation off after $n$ words, and measure the fidelity of
-# the *last five* of those words. A fragment scores lower than a whole continuation, so we compute a separate
-# threshold for each $n$. We compare this cost with the benefit, which is the share of pairs of texts that have a word
-# in common.
+# Two possible causes of drift are easy to test. The first is length: each token is conditioned on the tokens before it, so the
+# generator builds on any early mistake. We cut every continuation off after $n$ words, and measure the fidelity of the *last
+# five* of those words. A fragment scores lower than a whole continuation, so we compute a separate threshold for each $n$. The
+# share of fragments that have drifted is the cost of a longer continuation. We compare it with the benefit, the share of pairs
+# of texts from the same class that have a word in common.
 
 # %%
 split = [y.split() for y in continuations]
@@ -502,7 +510,7 @@ if is_default_run:
 
 # %% tags=["hide-input"]
 falls = newest[stops[0]] - newest[stops[-1]]
-example = falls.argsort()[int(0.9 * len(falls))]  # it falls further than nine in ten
+example = falls.argsort()[int(0.9 * len(falls))]  # its fidelity falls more than that of 90% of texts
 tallest = max(np.histogram(values, bins[::2])[0].max() for values in newest.values())
 
 
@@ -599,10 +607,12 @@ if (
 # %% [markdown]
 # ## Drift, with labels
 #
-# Fidelity tells us only what the encoder thinks. With labels we can ask the question that matters in the end: does
-# the continuation still belong to the class of its short text? We train a classifier on the embeddings of short
-# texts, and apply it to the continuations of texts that it has not seen, in five-fold cross-validation. The labels
-# are used only for scoring, and influence no choice of the method.
+# Fidelity tells us only whether the sentence encoder finds a text and its continuation similar. With labels we can ask
+# the question that matters in the end: does the continuation still belong to the class of its short text? We train a
+# classifier on the embeddings of short texts, and apply it to the continuations of texts that it has not seen. We use
+# five-fold cross-validation: each fifth of the sample is predicted by a classifier trained on the other four. A
+# continuation *leaves its class* if its predicted class is not the true class of its short text. The labels are used
+# only for scoring, and influence no choice of the method.
 
 # %%
 from sklearn.linear_model import LogisticRegression
@@ -667,9 +677,9 @@ if rates.iloc[0] > 2 * rates.iloc[-1]:
 # %% [markdown]
 # ## What is gained?
 #
-# Does the extended text make the class easier to recognise? We train and test the classifier on each kind of text, in
-# both views of chapter 1. The TF-IDF view knows only which words two texts share, whereas the embedding brings its
-# own knowledge of what words mean.
+# Does the extended text make the class easier to recognise? We train and test the classifier on the short texts, on the
+# continuations and on the extended texts, in each of the two views of chapter 1. The TF-IDF view knows only which words
+# two texts share, whereas the embedding brings its own knowledge of what words mean.
 
 
 # %%
@@ -715,20 +725,21 @@ verdicts = [
 conclude(
     corpus,
     f"Extending the texts changes accuracy by {verdicts[0]}, and by {verdicts[1]}. The number after ± is the "
-    "standard error of the paired difference. We call a change clear if it exceeds two standard errors.",
+    "standard error of the change, computed from the differences text by text. We call a change clear if it "
+    "exceeds two standard errors.",
 )
 
 # %% [markdown]
 # There is a limit to what imagination can achieve. The generator sees nothing but $x_i$ and random numbers, so $y_i$
 # contains no information about the class beyond what is in $x_i$ (exercise 3). It can only *spell out* what a reader
-# with its knowledge would infer, such as that FIFA means football. This is worth most to a method that knows nothing
-# about words, and least to an encoder that already knows as much as the generator.
+# with its knowledge would infer, such as that FIFA means football. Such inferences are worth most to a method that
+# knows nothing about the meaning of words, and least to an encoder that already knows as much as the generator.
 #
 # ## A guard against drift
 #
-# Akash et al. (2023) leave drift as an open problem. Because fidelity needs no labels, we can use it as a *guard*. We
-# sample $n$ candidate continuations $y_i^{(1)}, \dots, y_i^{(n)}$, each from its own random stream, and keep the one
-# with the highest fidelity:
+# Akash et al. (2023) leave drift as an open problem. Because fidelity needs no labels, we can use it to reject
+# continuations that drift, a step that we call the *guard*. We sample $n$ candidate continuations
+# $y_i^{(1)}, \dots, y_i^{(n)}$, each from its own random stream, and keep the one with the highest fidelity:
 #
 # $$
 # y_i = y_i^{(c)}, \qquad c = \operatorname*{arg\,max}_{c' = 1, \dots, n}\; b(x_i)^\top b\big(y_i^{(c')}\big).
@@ -755,7 +766,8 @@ pd.DataFrame({"fidelity": closeness, "candidate": tries}).round(2)
 #
 # We must not judge the guard by fidelity alone, since it raises fidelity by construction, and a mere paraphrase would
 # score best. So we also measure the novelty, the share of continuations that keep their class, and the accuracy of a
-# classifier on the embedding of the extended text.
+# classifier on the embedding of the extended text. For $d$ we use the share of texts that drift with a single
+# candidate.
 
 # %%
 from shorttext_book.experiments.imagined import is_stored, sample_of
@@ -827,34 +839,36 @@ conclude(
 )
 
 # %% [markdown]
-# The guard is off by default, because it multiplies the largest cost of the method. Use it when people will read the
-# continuations themselves, so that one on the wrong subject would mislead them.
+# The guard is off by default, because generation is already the costliest step, and the guard repeats it $n$ times. Use
+# the guard when people will read the continuations, and could be misled by one on the wrong subject.
 #
 # ## Making it fast
 #
-# To write one token, the decoder multiplies a vector by each of its weight matrices. With $P$ weights, that takes
-# $2P$ operations for every token of every text, which is why generation accounts for nearly all the cost of the
-# method. Our loop above does far more work than that. `Imaginer` avoids the extra work without changing a word of the
-# result. It sorts the texts into batches and passes each batch to the `generate` function of the `transformers`
-# library, with our `draw` as the last step.
+# To write one token, the decoder multiplies a vector by each of its weight matrices. With $P$ weights, that takes $2P$
+# operations (a multiplication and an addition for each weight) for every token of every text, which is why generation
+# accounts for nearly all the cost of the method. Our loop above does far more work than this minimum, and the table
+# lists the waste. `Imaginer` avoids the extra work without changing a word of the result. It sorts the texts into
+# batches and passes each batch to the `generate` function of the `transformers` library, with the rule of our function
+# `draw` to choose each token.
 #
 # | Wasted work | Remedy |
 # |---|---|
 # | Reading every weight from memory for a single text | Generate for a batch of texts at once |
 # | Padding short prompts to the length of the longest | Sort the texts by length before batching them |
-# | Recomputing the attention keys and values of earlier tokens | Cache them |
+# | Running the decoder again on all the earlier tokens | Cache what it computed for them (the attention keys and values) |
 # | Normalising and sampling over the whole vocabulary | Find the top $k$ tokens first, and work only with those |
 #
-# What remains is the matrix products themselves, and most CPUs multiply 8-bit integers faster than they do 32-bit
-# floats. `Imaginer(precision="int8")` therefore *quantises* the products: it divides each vector of inputs or weights
-# by its own scale, rounds the result to integers, and rescales the integer product. A few inputs of a transformer
-# layer are so large that the others would be rounded to zero, so it first moves part of each input's scale onto the
-# weights (Xiao et al., 2023). Quantisation is not the default. It changes the probabilities slightly, which changes
-# some draws, and one changed draw changes all the words after it.
+# What remains is the matrix products themselves, and most CPUs multiply 8-bit integers faster than they do 32-bit floats.
+# `Imaginer(precision="int8")` therefore *quantises* the products: it divides each vector of inputs or weights by its own scale,
+# rounds the result to integers, and rescales the integer product. In a transformer, a few entries of an input vector are so
+# large that the others would be rounded to zero. So `Imaginer` first divides each entry by a factor and multiplies the matching
+# weights by the same factor, which evens out the entries without changing the product (Xiao et al., 2023). Quantisation is not
+# the default. It changes the probabilities slightly, which changes some draws, and one changed draw changes all the words after
+# it.
 #
 # The figure compares the speed of plain `generate`, which uses its own sampling and batches the texts in the corpus's
-# order, with that of `Imaginer` in both precisions. All three have the same texts, model, $k$, temperature, length
-# and ban on repeats. They take turns on one thread, and we keep the shorter CPU time of each one's two turns. The
+# order, with that of `Imaginer` in both precisions. All three have the same texts, model, $k$, temperature, length and
+# ban on repeats. We run the three in turn on one thread, twice each, and keep the shorter of the two CPU times. The
 # figure is drawn from a stored run, which this command repeats:
 #
 # ```bash
@@ -892,8 +906,8 @@ say(
 
 # %% [markdown]
 # Before a long run, ask for an estimate. `estimate_time` generates one typical batch on your machine, times it, and
-# caches the result, so no work is lost. `transform` prints the same estimate after its first batch if more than a
-# minute remains.
+# caches its continuations, so no work is lost. `transform` prints the same estimate after its first batch if more than
+# a minute remains.
 #
 # ```python
 # imaginer = Imaginer(precision="int8")
@@ -903,25 +917,23 @@ say(
 #
 # ## Summary
 #
-# - The probability of a continuation is the *product* of its next-token probabilities. We sample from the top $k$
-#   tokens at a temperature. Each text has its own random stream, so batching and interruptions do not change the
-#   result.
+# - The probability of a continuation is the *product* of its next-token probabilities. We sample from the top $k$ tokens at a
+#   temperature. Each text has its own random stream, so batching and interruptions do not change the result.
 # - Each family of models needs the kind of prompt that it was trained on, and `Imaginer` chooses it for you.
 # - Imagination adds words that texts of the same class share, but also words that texts of all classes share.
 # - Fidelity, the cosine between a text and its continuation, measures drift without labels. Compare it with the
 #   cosines of mismatched pairs, and read it together with novelty. Keeping the most faithful of $n$ candidates
 #   reduces drift, at $n$ times the cost.
-# - Sorted batches remove most of the work apart from the matrix products, and 8-bit integers make the products
-#   cheaper.
+# - Sorted batches remove most of the work apart from the matrix products, and 8-bit integers make the products cheaper.
 # - Imagined words are not evidence about the corpus. A model should use them as context, but should still be trained
 #   to explain the short text. That is the design of [chapter 8](08_lcsntm.ipynb).
 #
 # ## History and further reading
 #
-# Lengthening a short text is an old idea. Before there were generators, the extra words came from Wikipedia articles
-# (Banerjee et al., 2007) or from topics learned on a large external corpus (Phan et al., 2008). Search engines have
-# the same problem with short queries, and use the same remedy. Nogueira et al. (2019) extend a document with imagined
-# queries, and Gao et al. (2023) replace a query by an imagined document that answers it.
+# Lengthening a short text is an old idea. Before there were generators, the extra words came from Wikipedia articles (Banerjee
+# et al., 2007) or from topics learned on a large external corpus (Phan et al., 2008). Search engines have the same problem with
+# short queries, and use the same remedy. Nogueira et al. (2019) extend a document with imagined queries, and Gao et al. (2023)
+# replace a query by an imagined document that answers it.
 #
 # Top-$k$ sampling was made popular by Fan et al. (2018). Holtzman et al. (2020) show why the most probable text is
 # dull and repetitive, and propose to limit the candidates by their total probability instead of their number.
@@ -977,8 +989,9 @@ say(
 # <details>
 # <summary>Solution</summary>
 #
-# With one candidate it is $d = 0.2$. With three it is $0.4^3 / 2 = 0.032$, four times $d^3 = 0.008$. In general, if
-# text $i$ drifts with probability $d_i$, the share is the mean of $d_i^n$. The $n$-th power is convex on $[0, 1]$, so
-# by Jensen's inequality that mean is at least the $n$-th power of the mean, with equality only if all $d_i$ are equal.
+# With one candidate the share is $d = 0.4 / 2 = 0.2$. With three it is $0.4^3 / 2 = 0.032$, four times $d^3 = 0.008$.
+# In general, if text $i$ drifts with probability $d_i$, the share is the mean of $d_i^n$. The $n$-th power is convex on
+# $[0, 1]$, so by Jensen's inequality that mean is at least the $n$-th power of the mean, with equality only if all
+# $d_i$ are equal.
 #
 # </details>
