@@ -17,18 +17,21 @@
 #
 # *Run time: under a minute on one CPU core.*
 #
-# **Rarely, if you have a pretrained encoder.** Akash et al. (2023) report that topic models of short texts improve
-# when a language model first makes the texts longer. We repeat their comparison on their three corpora, with several
-# seeds and with controls. These are our findings:
+# **Rarely, if you have a pretrained encoder.** Akash et al. (2023), "the paper" of this chapter, report that topic
+# models of short texts improve when a language model first *imagines* a continuation of each text. We repeat their
+# comparison on their three corpora: question titles (StackOverflow), news headlines (TagMyNews) and search results
+# (WebSnippets). We add several seeds, and controls that isolate the effect of the imagined text. These are our
+# findings:
 #
 # - Imagining helps a model that reads only words, such as LDA. But a sentence encoder helps more, and needs no
 #   generation.
-# - The published LCSNTM, which we train for a fraction of the paper's 100 epochs, scores below the paper's figures.
-#   It is not clearly better than CTM, the model that it extends. On TagMyNews we also train it for the full 100
-#   epochs, and it does worse.
-# - Our variant, LCSNTM+, scores above the paper's figures, but not because it imagines. Imagining adds perhaps one
-#   point of accuracy on StackOverflow, which three seeds cannot confirm, and nothing on the other two corpora.
-# - On TagMyNews, imagining brings no clear gain with two other encoders either, nor with one of the paper's own
+# - The published LCSNTM, which we train for a fraction of the paper's 100 epochs, is less accurate than the paper's
+#   best LCSNTM. It is not clearly better than CTM, the model that it extends. On TagMyNews we also train it for the
+#   full 100 epochs, and it does worse than after the short training.
+# - Our variant, LCSNTM+, is more accurate than the paper's best LCSNTM, but not because it imagines. Imagining adds
+#   perhaps one percentage point of accuracy on StackOverflow, which three seeds cannot confirm, and nothing on the
+#   other two corpora.
+# - On TagMyNews, imagining also brings no clear gain when we try two other encoders, or one of the paper's own
 #   generators, BART-large-CNN.
 #
 # Four models from [chapter 8](08_lcsntm.ipynb) appear throughout:
@@ -38,11 +41,12 @@
 # | As published | **CTM** | **LCSNTM** |
 # | With our seven changes | **CTM+** | **LCSNTM+** |
 #
-# All four reconstruct the words of the short text. In contrast, "CTM, extended" is CTM run on the extended texts, so
-# it must reconstruct the imagined words too, and the same goes for "LDA, extended" and "CLNTM, extended". The
-# appendix *The topic models of chapter 9* describes the baselines (LDA, BTM, GraphBTM, NQTM and CLNTM) and lists
-# every departure from the paper. The appendix [Further results on topic models](16_further_topic_results.ipynb) has
-# the full tables.
+# All four reconstruct the words of the short text, that is, they are trained to make those words probable. In contrast,
+# "CTM, extended" is CTM run on the extended texts, so it must reconstruct the imagined words too, and likewise for any
+# other model marked "extended". The baselines read only words. They are LDA, three models designed for short texts
+# (BTM, GraphBTM and NQTM), and a neural topic model with a contrastive loss (CLNTM). The appendix *The topic models of
+# chapter 9* describes them, and lists every departure from the paper. The appendix
+# [Further results on topic models](16_further_topic_results.ipynb) has the full tables.
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -144,13 +148,14 @@ def gain(label, baseline, corpus, score="accuracy", table=twenty):
 # %% [markdown]
 # A difference is always the method's score minus its baseline's, and the number after ± is half the width of its 95%
 # interval over three seeds. If two models have the same network and vocabulary, a seed gives them the same initial
-# weights, so we pair their runs by seed. For other models we use Welch's interval. The verdicts are those of
-# [chapter 6](06_cotc_benchmarks.ipynb):
+# weights, so we pair their runs by seed. For other models we use Welch's interval, which treats the two sets of runs as
+# independent. We call a difference *clear* if its interval excludes zero. Each of the paper's claims gets one of the
+# verdicts of [chapter 6](06_cotc_benchmarks.ipynb):
 #
 # | Verdict | When we give it |
 # |---|---|
-# | Reproduced | The interval lies on the claimed side of zero on every corpus that the claim covers. We add "but smaller" if it rules out the paper's own difference. |
-# | Not reproduced | On some corpus the interval lies on the other side of zero, or it contains zero and rules out the paper's difference. |
+# | Reproduced | The interval lies on the claimed side of zero on every corpus that the claim covers. We add "but smaller" if the interval excludes the difference that the paper reports. |
+# | Not reproduced | On some corpus the interval lies on the other side of zero, or it contains zero and excludes the paper's difference. |
 # | Inconclusive | Neither of the above holds. |
 #
 # The paper's NPMI and CWE are not on the same scale as ours, so for those scores we compare only the sign of a
@@ -216,8 +221,9 @@ say(
     f"**The models named CTM and LCSNTM train for {epochs.min()} to {epochs.max()} epochs, whereas the paper trains "
     'for 100**, and they use larger batches. Only the runs marked "100 epochs" and those [with BART](#with-bart), all '
     "on TagMyNews, follow the paper's schedule.\n\n"
-    "LCSNTM has one inference network for the mean and another for the variance. If we give it one network for both, "
-    f'it differs from CTM only in the text that it embeds. We call that model "{ONE}", and use it in the controls '
+    "LCSNTM has one inference network for the mean of the variational posterior and another for its variance. If we "
+    "give it one network for both, "
+    f'it differs from our briefly trained CTM only in the text that it embeds. We call that model "{ONE}", and use it in the controls '
     f"below. Its accuracy is within {max(abs(gain(ONE, 'LCSNTM', corpus).mean) for corpus in CORPORA):.3f} of "
     "LCSNTM's on every corpus."
 )
@@ -261,7 +267,7 @@ figure.legend([*keys, tick], [*KINDS, "paper (quoted)"], loc="outside upper cent
 show_figure(
     "The accuracy of each model with 20 topics. Each dot is one seed, and each black tick is a figure from the "
     "paper. The orange models are all less accurate than CTM+, which imagines nothing, and LCSNTM+ is about as "
-    "accurate as CTM+. The paper's two figures near 0.05 on StackOverflow are at the level of chance.",
+    "accurate as CTM+. The paper's two figures near 0.05 on StackOverflow are what guessing among its classes would score.",
     "Three dot plots, one for each corpus, of the accuracy of thirteen topic models, with ticks for the paper's figures. "
     "CTM+ and LCSNTM+ lie furthest to the right in all three.",
 )
@@ -275,8 +281,9 @@ def on_each(label, baseline, score="accuracy", table=twenty):
 best_of_words = accuracy.loc[["LDA, extended", "CLNTM, extended"]].max()
 say(
     "**Imagining helps a model that has no other knowledge from outside the corpus.** LDA and CLNTM, which read "
-    "only words, gain in five of the six cases, most of which rest on one seed. The exception is LDA on "
-    "StackOverflow. Yet even the better of the two models is still less accurate than CTM on the "
+    "only words, gain in five of the six combinations of model and corpus, although most of these were run with "
+    "only one seed. The exception is LDA on StackOverflow. Yet even with extended texts, the better of the two "
+    "models is less accurate than CTM on the "
     f"short texts, by {(accuracy.loc['CTM'] - best_of_words).min():.2f} to "
     f"{(accuracy.loc['CTM'] - best_of_words).max():.2f}. A generator and a sentence encoder supply much the same "
     "knowledge, and the encoder is far cheaper.\n\n"
@@ -300,9 +307,10 @@ show_table(
 )
 
 # %% [markdown]
-# Two things favour LCSNTM+ and CTM+ here. First, we developed the seven changes on these corpora while looking at
-# these scores, although no model is trained on a label and no setting differs between corpora. Second, our encoder's
-# training data included StackExchange titles. Expect a smaller lead on new texts.
+# Two things favour LCSNTM+ and CTM+ here. First, we developed the seven changes on these corpora while looking at these
+# scores, although no model is trained on a label and no setting differs between corpora. Second, our encoder's training
+# data included titles from StackExchange, the family of sites to which StackOverflow belongs. Expect a smaller lead on
+# new texts.
 #
 # ### Does a weaker encoder gain more?
 #
@@ -315,7 +323,7 @@ show_table(
 # | MiniLM-L3 | paraphrase-MiniLM-L3-v2 | A sentence encoder with three layers, from the same series as the paper's encoder |
 # | MiniLM-L6 | all-MiniLM-L6-v2 | The book's encoder, with six layers and far more training data |
 #
-# We measure an encoder's strength by the accuracy that a model reaches with it and without imagination. For each
+# We measure an encoder's strength by the accuracy of a model that uses that encoder and imagines nothing. For each
 # encoder, the table gives that accuracy and the change that imagining makes, both for the published model and for our
 # variant.
 
@@ -335,9 +343,10 @@ show_table(pd.DataFrame(columns), "Accuracy without imagination, and the change 
 # the three encoders, and with MiniLM-L6 that small loss is clear. For the published model the result is inconclusive,
 # because its accuracy on so few texts varies by several points from seed to seed.
 #
-# The test is also weaker than we intended. Under CTM+, the three encoders lie within five points of one another, and
-# under CTM, DistilBERT is the best of them. Any of them may already know what this generator can add about a headline.
-# The large gains in this chapter are those of the models that have no encoder at all.
+# The test is limited, however, because none of the encoders turns out to be weak. With CTM+, their accuracies lie
+# within five points of one another, and with CTM, DistilBERT is the best of the three. Any of them may already know
+# what this generator can add about a headline. The large gains in this chapter are those of the models that have no
+# encoder at all.
 #
 # ### Which of the seven changes pay?
 #
@@ -358,19 +367,20 @@ show_table(
 )
 
 # %% [markdown]
-# **No single change explains the lead.** On TagMyNews, the seven changes together add nearly ten points of accuracy
-# to LCSNTM. Yet undoing any one of them changes the mean accuracy by less than a point, and none of these differences
-# is clear. This suggests that the changes overlap, so that when one is missing the others make up for it. Dropout on
-# the inputs is the only change without which coherence is clearly lower. Without the initial partition, coherence is
-# if anything higher. To find the smallest set of changes that suffices, one would have to add them to LCSNTM one at a
-# time, which we have not done.
+# **No single change explains the lead.** On TagMyNews, the seven changes together add nearly ten points of accuracy to
+# LCSNTM. Yet undoing any one of them changes the mean accuracy by less than a point, and none of these differences is
+# clear. This suggests that the changes overlap, so that when one is missing the others make up for it. Coherence (NPMI)
+# falls clearly only when we undo the dropout on the inputs. When we undo the initial partition, its mean even rises. To
+# find the smallest set of changes that suffices, one would have to add them to LCSNTM one at a time, which we have not
+# done.
 #
 # ### Does the model read what was imagined?
 #
 # A gain near zero has two possible explanations: the network ignores the imagined text, or it reads that text and
-# learns nothing new from it. To tell them apart, we give the model the wrong text, in two ways. With *another's
-# continuation*, each short text is followed by the continuation of a different text. With *another's text*, the whole
-# extended text is replaced by that of a different text. "One network" is short for "LCSNTM, one network".
+# learns nothing new from it. Only a network that reads the text can be harmed by a wrong one, so we give the model
+# wrong texts, in two ways. With *another's continuation*, each short text is followed by the continuation of a
+# different text. With *another's text*, the whole extended text is replaced by that of a different text. "One network"
+# is short for "LCSNTM, one network".
 
 # %% tags=["hide-input"]
 SPOILED = {
@@ -390,8 +400,8 @@ show_table(pd.DataFrame(harm), "Accuracy with the wrong text minus accuracy with
 #
 # NPMI counts how often keywords occur together in a reference corpus, which can be either the short texts or the
 # extended ones. Imagined words occur together in the extended texts whether or not they say anything about the real
-# ones, so this choice can decide a verdict. To show this, we vary the length of the continuations, as the paper's
-# Table 6 does.
+# texts, so the choice of reference corpus can decide a verdict. To show this, we vary the length of the continuations,
+# as the paper's Table 6 does.
 
 # %% tags=["hide-input"]
 TRENDS = {
@@ -415,11 +425,12 @@ show_figure(
 )
 KEPT = "CTM, extended, short texts' words"
 say(
-    "Longer continuations harm this model on all three corpora, so we do not reproduce the paper's claim that they "
+    "Longer continuations harm CTM on all three corpora, so we do not reproduce the paper's claim that they "
     f"help. From 20 tokens to 100, accuracy changes by {on_each(*longer, table=lengths)}, and NPMI in the short texts "
     f"changes by {on_each(*longer, 'npmi', lengths)}. [The appendix]({LENGTH}) has the scores at every length.\n\n"
-    "One reason for the low NPMI is that a keyword that occurs in no short text scores −1, but that explains only "
-    "part of it. If we limit CTM on Flan-T5's extended texts to the vocabulary of the short texts, its NPMI minus "
+    "One reason for the low NPMI is that an imagined keyword may occur in no short text, and then all its pairs "
+    "score −1. But this is only part of the explanation. If we train CTM on Flan-T5's extended texts and allow it "
+    "only the vocabulary of the short texts, its NPMI minus "
     f"that of plain CTM is still {on_each(KEPT, 'CTM', 'npmi')}."
 )
 
@@ -429,10 +440,10 @@ say(
 # ### With BART
 #
 # Perhaps our generator is simply too small. To test this, we let BART-large-CNN extend every headline of TagMyNews as
-# in the paper, with two beams and 100 to 200 tokens, and we train the published models for their full 100 epochs.
-# BART runs in 8-bit arithmetic, which takes about an hour on one core, and its continuations ship with the package.
-# In the table, the *modelled texts* are those whose words the model reconstructs. The quoted NPMI is not on the same
-# scale as ours.
+# in the paper, writing 100 to 200 tokens by beam search with two beams, and we train the published models for their
+# full 100 epochs. In 8-bit arithmetic the generation takes about an hour on one core, and the continuations ship with
+# the package. In the table, the *modelled texts* are those whose words the model reconstructs. The quoted NPMI is not
+# on the same scale as ours.
 
 # %% tags=["hide-input"]
 with_bart, SAME = runs["topic_bart"], "LCSNTM, CTM's network"
@@ -441,7 +452,8 @@ table = score_table(with_bart, labels, NEWS, ["accuracy", "npmi", "npmi_modelled
 show_table(table, "TagMyNews extended by BART: mean (standard deviation over seeds) [the paper's figure]")
 say(
     f"LCSNTM is less accurate than CTM here ({gain(*published, NEWS, table=with_bart)}), but the cause is its network "
-    "and not BART. CTM has one inference network, and first projects the embedding to the size of the vocabulary. "
+    "and not BART. The published CTM has one inference network, and first projects the embedding to the size of the "
+    "vocabulary with a linear layer, which our briefly trained CTM omits. "
     "LCSNTM, as its paper describes it, has two networks and no projection. If we give LCSNTM the network of CTM, the "
     "two differ only in the text that they embed, and the difference in accuracy shrinks to "
     f"{gain(SAME, 'CTM', NEWS, table=with_bart)}. The paper's own gain, which is less than a point, lies within that "
@@ -452,10 +464,11 @@ say(
 # %% [markdown]
 # ### Side by side
 #
-# Each row of the next table compares two generators on TagMyNews, or compares a generator with no imagination. We
-# show the effect on two models. CTM on the extended texts must reconstruct what was written, so it is the most
-# sensitive to the generator, and LCSNTM+ is the package's default. The *guard* of
-# [chapter 7](07_imagination.ipynb#a-guard-against-drift) writes three continuations and keeps the most faithful.
+# Each row of the next table compares two generators on TagMyNews, or compares a generator with no imagination. We show
+# the effect on two models. The first, "CTM, extended", must reconstruct what the generator wrote, so it is the most
+# sensitive to the choice of generator. The second, LCSNTM+, is the package's default. The *guard* of
+# [chapter 7](07_imagination.ipynb#a-guard-against-drift) writes three continuations and keeps the one whose embedding
+# is closest to that of the short text.
 
 # %% tags=["hide-input"]
 CHANGES = {
@@ -479,16 +492,18 @@ show_table(pd.DataFrame(changes), "Accuracy with the first generator minus accur
 
 sampled = pd.concat([runs["topic_smollm"], runs["topic_guard"].query("label == 'LCSNTM+: unguarded'")])
 say(
-    "SmolLM2-360M-Instruct writes 100 fluent tokens for each headline. CTM is more accurate on those extended texts "
-    f"than on the headlines. But its NPMI in the headlines changes by {gain(*extended, NEWS, 'npmi', sampled)}, and it "
+    "The chat model SmolLM2-360M-Instruct writes 100 tokens of fluent text for each headline. "
+    "CTM is more accurate on those extended texts "
+    f"than on the headlines. But its NPMI, counted in the headlines, changes by {gain(*extended, NEWS, 'npmi', sampled)}, and it "
     f"is still less accurate than CTM+, which imagines nothing ({gain('CTM, extended', 'CTM+', NEWS, table=sampled)}). "
     "LCSNTM+ is more accurate with SmolLM2 than with Flan-T5 "
     f"({gain('LCSNTM+', 'LCSNTM+: unguarded', NEWS, table=sampled)}), but not clearly more accurate than with no generator."
 )
 
 # %% [markdown]
-# So a generator that follows an instruction helps the model that must reconstruct its words. For LCSNTM+, no row of
-# the table shows a clear difference, although a sample of 200 headlines could reveal only a large one.
+# Flan-T5 and SmolLM2 were both trained to follow instructions, and such a generator helps "CTM, extended", which must
+# reconstruct the imagined words. For LCSNTM+, no row of the table shows a clear difference, although a sample of 200
+# headlines could reveal only a large one.
 #
 # ## So, should you imagine?
 
@@ -517,12 +532,13 @@ say(
 #
 # The paper's authors name two limitations. A generator that is not tuned to the corpus can leave its subject,
 # especially if that subject is narrow. And when texts are as short as those of TagMyNews, reconstructing them gives
-# LCSNTM too little evidence to form coherent topics. The authors suggest steering the generator, and our guard is a
-# crude way to do that.
+# LCSNTM too little evidence to form coherent topics. The authors suggest steering the generator towards the subject of
+# the text, and our guard is a crude way to do that.
 #
 # Our comparison has limitations of its own. Most of our training is shorter than the paper's. All seeds read the same
-# continuations, so the intervals leave out the randomness of the generator, and one 95% interval in twenty misses the
-# true value by chance. The corpora are all in English, and no person has judged the topics.
+# continuations, so the intervals leave out the randomness of the generator. We also report many 95% intervals, and
+# about one in twenty will miss the true value by chance. The corpora are all in English, and no person has judged the
+# topics.
 #
 # We did not run the following, so they have no rows in our tables:
 #
@@ -591,8 +607,8 @@ if not retrain:
         assert gain(f"LCSNTM+: {new}", f"LCSNTM+: {old}", NEWS, table=runs[name]).sign == 0
 
 # %% [markdown]
-# To repeat one of our runs, name its study, corpus, method and seed. Runs that `records_dir` already holds are
-# skipped.
+# To repeat one of our runs, name its study (the group of runs to which it belongs), corpus, method and seed. Runs that
+# `records_dir` already holds are skipped.
 #
 # ```bash
 # papermill notebooks/09_topic_benchmarks.ipynb out.ipynb -p retrain true \
@@ -607,8 +623,9 @@ if not retrain:
 # <details>
 # <summary>Solution</summary>
 #
-# It gives $n (n - 1) / 2$: none for one word, 6 for four, and 190 for twenty. So BTM learns nothing from a text of one word,
-# and counts a text of twenty words about 32 times as much as one of four, where LDA counts it 5 times as much.
+# It gives $n (n - 1) / 2$ biterms: none for one word, 6 for four, and 190 for twenty. So BTM learns nothing from a text
+# of one word, and counts a text of twenty words about 32 times as much as one of four, where LDA counts it 5 times as
+# much.
 #
 # </details>
 #
@@ -618,10 +635,11 @@ if not retrain:
 # <details>
 # <summary>Solution</summary>
 #
-# Each mean has the variance $0.01^2 / 3$, so the difference has the standard error $0.01 \sqrt{2/3} = 0.0082$. With
-# four degrees of freedom, the critical value of Student's $t$ is 2.78, so the difference must exceed 0.023. An
-# interval that contains zero therefore does not show that there is no gain. It shows only that any gain is smaller
-# than the interval's upper end, which is why some verdicts are "inconclusive".
+# Each mean has the variance $0.01^2 / 3$, so the difference has the standard error $0.01 \sqrt{2/3} = 0.0082$. Six runs
+# and two estimated means leave four degrees of freedom, for which a 95% interval from Student's $t$ extends 2.78
+# standard errors to each side. So the difference must exceed 0.023. An interval that contains zero therefore does not
+# show that there is no gain. It shows only that any gain is smaller than the interval's upper end, which is why some
+# verdicts are "inconclusive".
 #
 # </details>
 #
@@ -649,16 +667,16 @@ if not retrain:
 #
 # ## History and further reading
 #
-# Probabilistic topic models begin with PLSA (Hofmann, 1999) and LDA (Blei et al., 2003), which learn from the words
-# that occur together in a document. Short texts have too few words for that, and three remedies followed. The first
-# pools texts into longer ones, by author or hashtag (Mehrotra et al., 2013) or by a learned grouping (Zuo et al.,
-# 2016). The second pools the pairs of words of the whole corpus, as BTM does (Yan et al., 2013). The third allows
-# each text only a single topic (Nigam et al., 2000; Yin and Wang, 2014), which turns topic modelling into the
-# clustering of this book's first half.
+# Probabilistic topic models begin with probabilistic latent semantic analysis (Hofmann, 1999) and LDA (Blei et al.,
+# 2003), which learn from the words that occur together in a document. Short texts have too few words for that, and
+# three remedies followed. The first pools texts into longer ones, by author or hashtag (Mehrotra et al., 2013) or by a
+# learned grouping (Zuo et al., 2016). The second pools the pairs of words of the whole corpus, as BTM does (Yan et al.,
+# 2013). The third allows each text only a single topic (Nigam et al., 2000; Yin and Wang, 2014), which turns topic
+# modelling into the clustering of this book's first half.
 #
-# Neural topic models introduced amortised inference, first in NVDM (Miao et al., 2016) and then in ProdLDA
-# (Srivastava and Sutton, 2017). GraphBTM (Zhu et al., 2018) and NQTM (Wu et al., 2020) carry the second and third
-# remedies over to neural models. Knowledge from outside the corpus came first from topics learned on a large external
-# collection (Phan et al., 2008), and later from pretrained encoders, in CTM (Bianchi et al., 2020) and BERTopic
-# (Grootendorst, 2022). Akash et al. (2023) draw it from a generator instead. For the scores, read Lau et al. (2014)
-# on NPMI, Fang et al. (2016) on CWE, and Webber et al. (2010) on rank-biased overlap.
+# Neural topic models introduced amortised inference, first in the neural variational document model (Miao et al., 2016)
+# and then in ProdLDA (Srivastava and Sutton, 2017). GraphBTM (Zhu et al., 2018) and NQTM (Wu et al., 2020) carry the
+# second and third remedies over to neural models. Knowledge from outside the corpus came first from topics learned on a
+# large external collection (Phan et al., 2008), and later from pretrained encoders, in CTM (Bianchi et al., 2020) and
+# BERTopic (Grootendorst, 2022). Akash et al. (2023) draw that knowledge from a generator instead. For the scores, read
+# Lau et al. (2014) on NPMI, Fang et al. (2016) on CWE, and Webber et al. (2010) on rank-biased overlap.
