@@ -19,7 +19,8 @@
 #
 # A short text has too few words, and the two halves of this book make up for that in different ways. COTC
 # ([chapter 5](05_cotc.ipynb)) takes extra evidence from a text's neighbours in the corpus. Imagination
-# ([chapter 7](07_imagination.ipynb)) takes it from a language model. Neither paper asks whether it helps to do both.
+# ([chapter 7](07_imagination.ipynb)) takes it from a language model, which writes a continuation of the text. Neither
+# of the papers behind these methods asks whether it helps to do both.
 #
 # We build three ways to give COTC the imagined text, none of which changes COTC itself, and measure them on whole
 # corpora. None of them clearly helps. We then ask the opposite question: since COTC gives keywords for each cluster,
@@ -93,9 +94,9 @@ corpus = load_corpus("tagmynews" if corpus_name == "all" else corpus_name)
 # COTC reads two views of the $i$-th of $N$ short texts $x_i$: its unit-length embedding $b_i$, and its TF-IDF vector
 # $t_i$. From these it finds each text's $L$ nearest neighbours. So the continuation $y_i$ can enter in three places:
 # the embedding, the neighbours and the words. Write $e_i$ for the unit-length embedding of the extended text, which is
-# $x_i$ followed by $y_i$. This is the vector that LCSNTM reads in [chapter 8](08_lcsntm.ipynb).
+# $x_i$ followed by $y_i$. This is the vector that the topic model LCSNTM reads in [chapter 8](08_lcsntm.ipynb).
 #
-# We build each of the three on a sample of 500 texts. The continuations come from Flan-T5-small, and ship with the
+# We try each of the three ways on a sample of 500 texts. The continuations come from Flan-T5-small, and ship with the
 # package. **They are model-written: they are invented and unfiltered, and state no facts.**
 
 # %%
@@ -114,14 +115,15 @@ b, e = embed(texts), embed(extended, max_tokens=512)
 # %% [markdown]
 # ### As a view
 #
-# The first way joins the two embeddings into one vector, $v_i = (b_i, e_i) / \sqrt{2}$. It has unit length, and
+# The first way treats $e_i$ as a further view of the text. It concatenates the two embeddings, and gives COTC the
+# result in place of $b_i$: $v_i = (b_i, e_i) / \sqrt{2}$. This vector has unit length, and
 #
 # $$
 # v_i^\top v_j = \tfrac12\, b_i^\top b_j + \tfrac12\, e_i^\top e_j .
 # $$
 #
-# The cosine between two texts is thus the mean of the cosines between their short forms and between their extended
-# forms. COTC's first layer sees both halves of $v_i$, so training can give them other weights.
+# The cosine between two texts is thus the mean of two cosines, one for the short texts and one for the extended texts.
+# The first layer of COTC's network sees both halves of $v_i$, so training can learn to weight them unequally.
 
 # %%
 as_view = np.hstack([b, e]) / np.sqrt(2)
@@ -133,16 +135,17 @@ assert np.allclose(as_view, package.as_view(b, e), atol=1e-5)
 # ### As a source of neighbours
 #
 # The first way puts invented content into the representation. A more cautious way uses the imagined text only to choose
-# the neighbours. We subtract the mean from the $e_i$, and find each text's $L = 10$ nearest neighbours by cosine. Let
-# $\mathcal N_i$ contain these neighbours, the texts that have $i$ among their own neighbours, and $i$ itself. We then
-# average the embeddings of the *short* texts in that set:
+# the neighbours. We centre the $e_i$ by subtracting their mean over the corpus, and find each text's $L = 10$ nearest
+# neighbours by the cosine between the centred vectors. Let $\mathcal N_i$ contain these neighbours, the texts that have
+# $i$ among their own neighbours, and $i$ itself. We then average the embeddings of the *short* texts in that set:
 #
 # $$
 # v_i = \frac{\sum_{j \in \mathcal N_i} b_j}{\big\lVert \sum_{j \in \mathcal N_i} b_j \big\rVert}.
 # $$
 #
-# Averaging over neighbours changes a clustering even without imagination, so we need a control. The control, **own
-# neighbours**, uses the same formula but finds the neighbours from the $b_i$.
+# Averaging over neighbours changes a clustering even without imagination, so we need a control that averages but
+# imagines nothing. This control, which we call **own neighbours**, uses the same formula but finds the neighbours from
+# the $b_i$.
 
 
 # %%
@@ -173,9 +176,9 @@ assert np.mean(agreement > 0.9999) > 0.98
 # (1 + \log c_{iw}) \Big(1 + \log \frac{1 + N}{1 + n_w}\Big).
 # $$
 #
-# The second factor lowers the weight of the words that the generator uses on any subject. We take the three words with
-# the largest weights among those that are not in $x_i$ but occur in at least two short texts. The last condition
-# ensures that every keyword of a cluster is a word of the real corpus.
+# The second factor lowers the weight of the words that the generator uses on any subject. A word is eligible if it is
+# not already in $x_i$, and if it occurs in at least two short texts. We take the three eligible words with the largest
+# weights. The second condition ensures that every keyword of a cluster is a word of the real corpus.
 
 # %%
 from shorttext_core.text.words import Vocabulary
@@ -238,8 +241,8 @@ say(
 )
 
 # %% [markdown]
-# Each of the three ways takes a single call to COTC. The argument `embeddings` replaces $b_i$, and $t_i$ is computed
-# from the texts:
+# Each of the three ways takes a single call to COTC. Here `K` is the number of clusters. COTC uses the argument
+# `embeddings` in place of $b_i$, and computes $t_i$ from the texts that it is given:
 #
 # ```python
 # COTC(K).fit(texts, embeddings=as_view)
@@ -251,15 +254,16 @@ say(
 #
 # ## On whole corpora
 #
-# We test the three ways on two corpora. The texts of Tweet are strings of keywords, in many small classes. Those of
-# TagMyNews are headlines, which suit our generator's prompt, "Write an article with this title".
+# We test the three ways on two corpora. The texts of the corpus Tweet are strings of keywords, which fall into many
+# small classes. The texts of TagMyNews are headlines, which suit our generator's prompt, "Write an article with this
+# title".
 #
 # Every run uses COTC's defaults and the true number of classes. We tuned no setting of the three ways, and none differs
 # between the corpora. The continuations have 32 tokens, and those of Tweet were generated in 8-bit arithmetic. *Plain
 # COTC* is the default model of [chapter 6](06_cotc_benchmarks.ipynb), without imagination.
 #
 # The results are read from stored records. We have three seeds on Tweet but only one on TagMyNews, and we did not run
-# StackOverflow. The following command repeats one run, and with another corpus or seed it adds a missing one:
+# StackOverflow. The following command repeats one run, and you can add a missing run by changing its corpus or seed:
 #
 # ```bash
 # papermill notebooks/10_imagined_clustering.ipynb out.ipynb -p retrain true \
@@ -322,8 +326,9 @@ show_figure(
 )
 
 # %% [markdown]
-# A way that helped would have its dots to the right of the grey band. The table gives the mean accuracy (ACC) and
-# normalised mutual information (NMI), with the standard deviation over seeds. The number of seeds is in brackets.
+# If one of the three ways helped, its dots would lie to the right of the grey band. The table gives the mean clustering
+# accuracy (ACC) and normalised mutual information (NMI), both defined in [chapter 1](01_short_texts.ipynb), with the
+# standard deviation over seeds. The number of seeds is in brackets.
 
 
 # %% tags=["hide-input"]
@@ -358,7 +363,7 @@ changes = pd.DataFrame(
 say(
     "The next table gives the differences in accuracy, in points, with 95% intervals wherever there are "
     'three seeds. We pair the runs by seed. The exception is "As a view", whose network is wider and so '
-    "starts from other weights. For it we use Welch's interval."
+    "starts from other weights. For it we use Welch's interval, which treats the runs as independent."
 )
 changes.map("{:.1f}".format)
 
@@ -378,16 +383,18 @@ if not retrain:
     assert compare("tweet", "As neighbours", "Own neighbours").sign == 0
 
 # %% [markdown]
-# **None of the three ways clearly improves on plain COTC.** A continuation contains no information that its short text
-# lacks ([chapter 7](07_imagination.ipynb), exercise 3). It can only spell out what the generator knows, and COTC
-# already has two other sources of such knowledge: a pretrained encoder, and real neighbours, which do not drift.
+# **None of the three ways clearly improves on plain COTC.** A continuation contains no information about the class that
+# its short text lacks ([chapter 7](07_imagination.ipynb), exercise 3). It can only spell out what the generator knows,
+# and COTC already has two other sources of such knowledge: a pretrained encoder, and real neighbours, which do not
+# drift.
 #
-# The large loss of "As neighbours" on Tweet is not caused by imagination, because the control loses about as much. A
-# likely cause is that COTC already smooths each text's vectors over its neighbours. Averaging beforehand smooths them
-# twice, which can merge small classes.
+# The large loss of "As neighbours" on Tweet is not caused by imagination, because the control, "Own neighbours", loses
+# about as much. A likely cause is that COTC's initialisation already averages each text's vectors over its neighbours.
+# Our step means that they are averaged twice, which can merge small classes.
 #
 # These runs use one small generator, short continuations and a frozen encoder. They do not show what a large generator
-# would add, or whether imagined texts would be good augmentations for fine-tuning the encoder.
+# would add, or whether imagined texts would be good augmentations (variants of a text that should stay in its cluster)
+# for fine-tuning the encoder.
 #
 # ## COTC's keywords as topics
 #
@@ -395,7 +402,9 @@ if not retrain:
 # [chapter 8](08_lcsntm.ipynb#scoring-topics). NPMI, which runs from $-1$ to 1, measures how often a topic's keywords
 # occur together in the short texts. IRBO, which runs from 0 to 1, measures how much the topics differ from one another.
 # For a fair comparison with the 20-topic models of [chapter 9](09_topic_benchmarks.ipynb), we fit plain COTC with 20
-# clusters on the same texts, and limit its keywords to the same vocabulary.
+# clusters on the same texts, and limit its keywords to the same vocabulary. We compare it with four of those models:
+# LDA, the biterm topic model (BTM), which is designed for short texts, and two that read embeddings, CTM and our
+# variant LCSNTM+.
 
 # %% tags=["hide-input"]
 TOPIC_CORPORA = {"tagmynews": "TagMyNews", "stackoverflow": "StackOverflow", "web_snippets": "WebSnippets"}
@@ -435,8 +444,9 @@ table = scores.map(lambda value: "not run" if np.isnan(value) else f"{value:.3f}
 pd.concat({score.upper(): table[score] for score in ("npmi", "irbo")}).rename(columns=TOPIC_CORPORA)
 
 # %% [markdown]
-# Scores do not show what the keywords are like, so the next table lists those of three of COTC's clusters: the largest,
-# a middle-sized one and the smallest. Beside each is the topic of LCSNTM+ that shares the most keywords with it.
+# Scores do not show what the keywords are like, so the next table lists the keywords of three of COTC's clusters: the
+# largest, a middle-sized one and the smallest. Beside each is the topic of LCSNTM+ that shares the most keywords with
+# it.
 
 # %% tags=["hide-input"]
 examples = {}
@@ -452,8 +462,9 @@ for name in sorted(lead.index, key=lambda name: name != corpus_name)[:1]:
 pd.DataFrame(examples).T
 
 # %% [markdown]
-# Good keywords do not make COTC a topic model. It assigns a text to one cluster, whereas LCSNTM gives it proportions of
-# several topics. But a text of a few words seldom has more than one subject, so the difference may matter little.
+# Good keywords do not make COTC a topic model. COTC assigns a text to one cluster, whereas LCSNTM gives the text
+# proportions of several topics. But a text of a few words seldom has more than one subject, so the difference may
+# matter little.
 #
 # ## Summary
 #
@@ -484,14 +495,17 @@ pd.DataFrame(examples).T
 # <summary>Solution</summary>
 #
 # Expanding, $e_i^\top e_j = \tfrac12 (b_i^\top b_j + b_i^\top z_j + z_i^\top b_j + z_i^\top z_j)$. The last three terms
-# are uncorrelated, each with mean 0 and variance $1/D$. So $v_i^\top v_j = \tfrac34\, b_i^\top b_j$ plus noise with a
-# standard deviation of $\tfrac14 \sqrt{3/D}$, which is about 0.02 at $D = 384$. So random drift does little harm. Real
-# drift is worse, because unrelated texts drift to the generator's favourite subjects and so become neighbours.
+# are uncorrelated, each with mean 0 and variance $1/D$. Averaging with $b_i^\top b_j$ shows that $v_i^\top v_j$ is
+# $\tfrac34\, b_i^\top b_j$ plus a quarter of those three terms. This noise has a standard deviation of
+# $\tfrac14 \sqrt{3/D}$, which is about 0.02 at $D = 384$. The factor $\tfrac34$ does not change which texts are
+# nearest, so random drift does little harm. Real drift is worse, because unrelated texts drift to the generator's
+# favourite subjects and so become neighbours.
 #
 # </details>
 #
-# **3.** Use the imagined text only where it is faithful. Keep $e_i$ where the fidelity of chapter 7 is above its median,
-# and replace it by $b_i$ elsewhere. Does the neighbour precision improve?
+# **3.** Use the imagined text only where it is faithful. Keep $e_i$ where the fidelity of chapter 7, the cosine between
+# a text and its continuation, is above its median, and replace it by $b_i$ elsewhere. Does the neighbour precision
+# improve?
 #
 # <details>
 # <summary>Solution</summary>
@@ -509,8 +523,8 @@ pd.DataFrame(examples).T
 #
 # ## History and further reading
 #
-# Before there were good generators, short texts were extended from other sources. Banerjee et al. (2007) added the titles
-# of related Wikipedia articles before clustering, and Phan et al. (2008) added topics from a large external corpus
-# before classifying. In both cases the method that gained used a bag of words, and so had no other outside knowledge.
-# Generated text has been more successful in search. There, doc2query (Nogueira et al., 2019) extends a document with
-# likely queries, and HyDE (Gao et al., 2023) replaces a query by the embedding of an imagined document.
+# Before there were good generators, short texts were extended from other sources. Banerjee et al. (2007) added the
+# titles of related Wikipedia articles before clustering, and Phan et al. (2008) added topics from a large external
+# corpus before classifying. In both cases the method that benefited read only a bag of words, and so had no other
+# outside knowledge. Generated text has been more successful in search. There, doc2query (Nogueira et al., 2019) extends
+# a document with likely queries, and HyDE (Gao et al., 2023) replaces a query by the embedding of an imagined document.
