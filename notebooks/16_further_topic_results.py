@@ -18,9 +18,11 @@
 # *Run time: about 30 seconds on one CPU core.*
 #
 # This appendix holds the full tables behind [chapter 9](09_topic_benchmarks.ipynb), which introduces the models. The
-# sections follow Tables 2 to 6 of Akash et al. (2023), and the last one checks our code against other people's.
+# sections follow Tables 2 to 6 of Akash et al. (2023), which we call "the paper", and a final section checks our code
+# against other implementations. [Chapter 8](08_lcsntm.ipynb#scoring-topics) defines the scores: NPMI and CWE measure
+# the coherence of the keywords, and IRBO measures their diversity. Higher is better in all three.
 #
-# Every result of ours is read from a stored record. A cell gives the mean over seeds, followed by the standard
+# Every result of ours is read from a stored record. A table cell gives the mean over seeds, followed by the standard
 # deviation in round brackets. A cell without round brackets comes from a single run. **A figure in square brackets is
 # quoted from the paper.** Unless a section says otherwise, our generator is Flan-T5-small, and the quoted figures are
 # for T5-large.
@@ -108,7 +110,7 @@ SO, NEWS, WEB = CORPORA
 # ## The corpora
 #
 # The table gives the size of each corpus after preprocessing, beside the paper's Table 2. The paper seems to have
-# swapped the numbers of texts and of words for WebSnippets.
+# swapped the number of texts and the size of the vocabulary for WebSnippets.
 
 # %% tags=["hide-input"]
 sizes = pd.DataFrame({corpus: seeds(twenty, "LDA", corpus, "sizes").iloc[0] for corpus in CORPORA}).T
@@ -119,13 +121,16 @@ show_table(table_2.rename(index=CORPORA, columns=headings), "The corpora after p
 # %% [markdown]
 # ## Coherence and diversity
 #
-# These tables correspond to the paper's Table 3. Of its figures, only IRBO is on the same scale as ours. We give NPMI
-# in three forms ([chapter 8](08_lcsntm.ipynb#coherence-npmi)):
+# These tables correspond to the paper's Table 3. Only its IRBO is on the same scale as ours, because the paper does not
+# say how it computed NPMI or which word vectors it used for CWE. We give NPMI in three forms
+# ([chapter 8](08_lcsntm.ipynb#coherence-npmi)):
 #
-# - The first is our usual one, which is smoothed and counted in the short texts.
-# - The second gives the score 0 to an *unseen pair*, two keywords that never occur in the same text.
-# - The third is counted in the *modelled texts*, whose words the model reconstructs. It differs from the first only
-#   for the models marked "extended".
+# - The first is our usual one. It counts pairs of keywords in the short texts, and is smoothed by adding a tiny
+#   constant to the probability of each pair.
+# - The second instead gives the score 0 to an *unseen pair*, that is, to two keywords that never occur in the same
+#   text.
+# - The third counts the pairs in the *modelled texts*, which are the texts whose words the model reconstructs. It
+#   differs from the first only for the models marked "extended".
 
 # %% tags=["hide-input"]
 QUALITY = ["npmi", "npmi_unseen_zero", "npmi_modelled", "cwe", "irbo"]
@@ -161,8 +166,9 @@ reranked = twenty.pivot_table("npmi_relevance", "label", "corpus")
 lead = (reranked.loc["LCSNTM+"] - reranked.loc[list(MODELS)[:6]].max())[list(CORPORA)]
 leads = ", ".join(f"{value:+.3f} on {CORPORA[corpus]}" for corpus, value in lead.items()).replace("-", "−")
 say(
-    "Part of the lead of LCSNTM+ comes from the way that it ranks keywords. If every model ranks them by relevance, "
-    f"the NPMI of LCSNTM+ minus that of the best published model on the short texts is {leads}."
+    "Part of the lead of LCSNTM+ in NPMI comes from ranking its keywords by relevance, the rule of chapter 8. If "
+    "every model uses that rule, "
+    f"the NPMI of LCSNTM+ minus that of the best published model that imagines nothing is {leads}."
 )
 
 if not retrain:
@@ -174,7 +180,8 @@ if not retrain:
 # %% [markdown]
 # ### With 50 topics
 #
-# The paper's Table 3 also has 50 topics. We add the accuracy of logistic regression.
+# The paper's Table 3 also gives scores for models with 50 topics. To those scores we add the accuracy of a logistic
+# regression on the topic proportions.
 
 # %% tags=["hide-input"]
 for corpus, name in CORPORA.items():
@@ -187,7 +194,7 @@ for corpus, name in CORPORA.items():
 #
 # As in the paper's Table 4, four classifiers predict a text's class from its topic proportions, in five-fold
 # cross-validation. They are logistic regression, naive Bayes, a linear support vector machine (SVM) and a random
-# forest. The table for TagMyNews ends with the two published models trained for the full 100 epochs.
+# forest. The table for TagMyNews ends with the published CTM and LCSNTM, trained for the full 100 epochs.
 
 # %% tags=["hide-input"]
 CLASSIFIERS = ["accuracy", "accuracy_bayes", "accuracy_svm", "accuracy_forest"]
@@ -201,8 +208,8 @@ for corpus, name in CORPORA.items():
 # ## Example topics
 #
 # The paper's Table 5 shows topics of StackOverflow. So that we cannot pick the best examples, we fix two words in
-# advance, "oracle" and "bash". For each model, we show the first five keywords of the topic that ranks that word
-# highest.
+# advance, "oracle" and "bash". For each word and each model, we find the topic that ranks the word highest, and show
+# its first five keywords.
 
 
 # %% tags=["hide-input"]
@@ -223,9 +230,10 @@ show_table(pd.DataFrame(examples), "Topics of StackOverflow, from the first seed
 # ## The length of the continuation
 #
 # As in the paper's Table 6, we run CTM on texts that were extended by 20 to 100 tokens. We use 5,000 texts of each
-# corpus, which is the size of TagMyNews. Our generator is DistilGPT-2, whereas the paper's is GPT-2-large and its
-# lengths are minimums. Its NPMI and CWE are not on the same scale as ours, so compare only the trends. From 20 tokens to
-# 100 the paper's NPMI rises. Ours falls in the short texts, and rises only in the modelled (extended) texts.
+# corpus, which is the size of TagMyNews. Our generator is DistilGPT-2, whereas the paper uses GPT-2-large and sets only
+# a minimum length. The paper's NPMI and CWE are not on the same scale as ours, so compare only the trends. From 20
+# tokens to 100 the paper's NPMI rises. Ours falls when it is counted in the short texts, and rises only when it is
+# counted in the modelled texts, which here are the extended ones.
 
 # %% tags=["hide-input"]
 lengths, by_length = (
@@ -240,9 +248,10 @@ for corpus, name in CORPORA.items():
 # %% [markdown]
 # ## Our code against other implementations
 #
-# Given the same weights, our CTM computes the same loss as its authors' package, contextualized-topic-models. Given
-# the same keywords, our scores equal those of that package and of gensim. The last four rows come from training each
-# program once, so they also differ because of their random numbers.
+# Given the same weights, our CTM computes the same loss as its authors' package, contextualized-topic-models. Given the
+# same keywords, our NPMI and IRBO equal those of that package and of gensim. For the last four rows, we trained our CTM
+# and theirs separately, once each. Those figures are not expected to match exactly, because the two programs draw
+# different random numbers.
 
 # %% tags=["hide-input"]
 from shorttext_book.experiments.topic_references import RESULT
