@@ -35,8 +35,8 @@
 #   Our RSTC and SCCL fall far short of theirs, so COTC's lead over them is inconclusive.
 #
 # **The default was developed on every corpus here except the four of the first point.** No fit sees a label and no setting differs
-# between corpora, but we chose the rules while looking at the scores. One appendix describes
-# [the baselines](../book/clustering_baselines.md), and another has [the smaller studies](14_further_results.ipynb).
+# between corpora, but we chose the rules while looking at the scores. The appendix *The clustering methods of chapter 6*
+# describes the baselines, and another has [the smaller studies](14_further_results.ipynb).
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.

@@ -381,7 +381,7 @@ pd.DataFrame({name: vars(family) for name, family in FAMILIES.items()}).T
 
 # %% [markdown]
 # We give the headline to a small model from each of four families, and also to T5 without its prefix. We leave out
-# BART, which has no small version, to save time and a download.
+# BART, which is much larger in the version that the paper uses, to save time and a download.
 
 # %%
 writers = {
@@ -991,7 +991,7 @@ say(
 #
 # With one candidate the share is $d = 0.4 / 2 = 0.2$. With three it is $0.4^3 / 2 = 0.032$, four times $d^3 = 0.008$.
 # In general, if text $i$ drifts with probability $d_i$, the share is the mean of $d_i^n$. The $n$-th power is convex on
-# $[0, 1]$, so by Jensen's inequality that mean is at least the $n$-th power of the mean, with equality only if all
+# $[0, 1]$, so by Jensen's inequality that mean is at least the $n$-th power of the mean, for $n > 1$ with equality only if all
 # $d_i$ are equal.
 #
 # </details>

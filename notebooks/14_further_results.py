@@ -312,8 +312,8 @@ show(beside_paper(runs["word_features"], "acc", theirs_4, theirs_4.index, theirs
 # **Encoders that were not trained for sentences** (Table 5). The paper says that RSTC depends on a good encoder, while
 # COTC can lean on its words. We repeat the test on Tweet, with each encoder frozen. A text's embedding is the mean of
 # its tokens' vectors in the encoder's last layer. That is a harder test than the paper's, in which fine-tuning can mend
-# a poor encoder. Our RSTC also follows a [simplified
-# recipe](../book/clustering_baselines.md#two-recipes-for-rstc-and-sccl).
+# a poor encoder. Our RSTC also follows a simplified
+# recipe, which the appendix *The clustering methods of chapter 6* describes.
 
 # %%
 based = pd.concat(

@@ -158,7 +158,7 @@ axes[0].set_ylabel("NPMI in the short texts")
 figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
 show_figure(
     "The mean coherence and diversity of each model with 20 topics. The top right is best. LCSNTM+ and CTM+ are the "
-    "most coherent models. BTM is the most coherent model without an encoder, but it is also the least diverse.",
+    "most coherent models. BTM is the most coherent of the classical short-text models, but it is also the least diverse.",
     "Three scatter plots of coherence against diversity, one for each corpus. LCSNTM+ and CTM+ lie close together at "
     "the top right, and BTM lies a little lower and well to the left.",
 )

@@ -91,7 +91,7 @@ class Review(anywidget.AnyWidget):
         return copy.copy(self._model).set_params(verbose=False)
 
     def _adopt(self, draft: ThemeModel) -> None:
-        vars(self._model).update(vars(draft), verbose=self._model.verbose)
+        self._model.__dict__.update(vars(draft), verbose=self._model.verbose)
 
     def _teach(self, draft: ThemeModel, labels: Labels) -> ThemeModel:
         # Given embeddings cover only these texts.
@@ -174,9 +174,8 @@ class Review(anywidget.AnyWidget):
             "after": draft.themes_,
             "labels": work.labels,
         }
-        return Work(
-            *(_in_todays_names(one, draft) for one in (work.labels, audited)), [*work.edits, edit]
-        ), draft
+        labels, audit = (_in_todays_names(one, draft) for one in (work.labels, audited))
+        return Work(labels, audit, [*work.edits, edit]), draft
 
     def _step(self, message: dict[str, Any]) -> None:
         before, themes = self._work, None

@@ -75,8 +75,8 @@ def plot_lcsntm_diagram() -> None:
         (x0, y0), (x1, y1) = _BOXES[start][:2], _BOXES[end][:2]
         line = {"arrowstyle": "->", "color": "black", "patchA": patches[start], "patchB": patches[end]}
         axis.annotate("", (x1, y1), (x0, y0), arrowprops=line)
-        position = (0.35, 0) if label == "imagine" else ((x0 + x1) / 2 - 0.03, (y0 + y1) / 2 + 0.09)
-        axis.text(*position, label, ha="center", size=9)
+        x, y = (0.35, 0) if label == "imagine" else ((x0 + x1) / 2 - 0.03, (y0 + y1) / 2 + 0.09)
+        axis.text(x, y, label, ha="center", size=9)
     axis.set(xlim=(-0.5, 7.5), ylim=(-0.35, 1.35))
     axis.axis("off")
 
@@ -108,7 +108,7 @@ def plot_pair_scores(scores: Mapping[str, np.ndarray]) -> None:
     """A histogram of the NPMI of keyword pairs for each of three sets of keywords."""
     _, axis = plt.subplots(figsize=(7, 3))
     for (name, values), colour in zip(scores.items(), (GREY, ORANGE, BLUE), strict=True):
-        axis.hist(values, np.linspace(-1, 1, 41), histtype="step", linewidth=1.6, color=colour, label=name)
+        axis.hist(values, 40, range=(-1, 1), histtype="step", linewidth=1.6, color=colour, label=name)
     axis.set(xlabel="NPMI of a pair of keywords", ylabel="pairs")
     axis.legend()
 
