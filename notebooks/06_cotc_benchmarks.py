@@ -372,7 +372,7 @@ with_spread(with_mean(field_acc), field_sd).T.assign(**{"mean NMI": field_nmi.me
 
 # %% tags=["hide-input"]
 new_acc, new_sd, new_nmi, new_start = (
-    grid_of(runs["held_out"], score, list(FIELD_LOOKS), HELD_OUT_CORPORA, how).T
+    grid_of(runs["held_out"], score, list(FIELD_LOOKS)[::-1], HELD_OUT_CORPORA, how).T
     for score, how in (("acc", "mean"), ("acc", "std"), ("nmi", "mean"), ("start_acc", "mean"))
 )
 new_leads = {peer: paired_difference(new_acc["COTC"], new_acc[peer]) for peer in new_acc.drop(columns="COTC")}

@@ -237,11 +237,11 @@ class Cleaning:
         """Read the texts of a fit, count what changed, and say in one note what was removed."""
         rows, notes = distinct_texts(texts, cleaning=self), []
         if n_texts := rows.changed["markup"]:
-            notes.append(f"HTML was removed from {n_texts:,} distinct texts.")
+            notes.append(f"HTML was removed from {n_texts:,} of the distinct texts.")
         if n_texts := rows.changed["boilerplate"]:
             listed = _few(self._listed())
             notes.append(
-                f"Repeated passages were left out of {n_texts:,} distinct texts: {listed}. {_TO_KEEP}"
+                f"Repeated passages were left out of {n_texts:,} of the distinct texts: {listed}. {_TO_KEEP}"
             )
         if notes:
             warn(f"{' '.join(notes)} This changes only what the model reads.")

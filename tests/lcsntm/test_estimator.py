@@ -207,7 +207,7 @@ def test_cleaning_gives_the_topics_of_the_bare_texts_and_is_saved(quick, texts, 
     forms = ["<p>{}</p>", "{}\nSent from my iPhone", "@acme {}"]
     dressed = [forms[row % 3].format(text) for row, text in enumerate(texts)]
     bare = quick().fit_transform(texts, extended=texts)
-    with pytest.warns(TextWarning, match="left out of 40 distinct texts.*Sent from my iPhone"):
+    with pytest.warns(TextWarning, match="left out of 40 of the distinct texts.*Sent from my iPhone"):
         model = quick(ignore_words=["acme"]).fit(dressed, extended=dressed)
     model.save(tmp_path)
     loaded = LCSNTM.load(tmp_path)
