@@ -1,6 +1,9 @@
+import json
 import os
 import platform
+import subprocess
 import sys
+import time
 from functools import partial
 
 import numpy as np
@@ -110,3 +113,28 @@ def generators(tmp_path_factory, support):
         tokenizer.chat_template = CHAT_TEMPLATE if family == "chat" else None
         tokenizer.save_pretrained(folders[family])
     return folders
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    """The server's folder, and its entry in the runtime folder, which has its address and token."""
+    folder, home = tmp_path_factory.mktemp("lab"), tmp_path_factory.mktemp("jupyter")
+    own = {f"JUPYTER_{name}_DIR": str(home / name) for name in ("CONFIG", "DATA", "RUNTIME")}
+    own["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
+    options = [
+        *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", "--expose-app-in-browser"),
+        *("--LabApp.news_url=None", "--LabApp.extension_manager=readonly"),
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    ]
+    server = subprocess.Popen(
+        [sys.executable, "-m", "jupyterlab", *options], cwd=folder, env=os.environ | own
+    )
+    try:
+        deadline = time.monotonic() + 240
+        while not list(home.glob("RUNTIME/jpserver-*-open.html")):
+            assert server.poll() is None and time.monotonic() < deadline, "JupyterLab did not start."
+            time.sleep(0.2)
+        yield folder, json.loads(next(home.glob("RUNTIME/jpserver-*.json")).read_text())
+    finally:
+        server.terminate()
+        server.wait(60)

@@ -6,9 +6,6 @@ With ``SHORTTEXT_PICTURE=book/_static/review.png``, the first test also remakes 
 import json
 import os
 import shutil
-import subprocess
-import sys
-import time
 
 import nbformat
 import pandas as pd
@@ -27,31 +24,6 @@ review = model.review(texts, "{name}.csv", n_audited={n_audited})
 review"""
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH.")
-
-
-@pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    """The server's folder, and its entry in the runtime folder, which has its address and token."""
-    folder, home = tmp_path_factory.mktemp("lab"), tmp_path_factory.mktemp("jupyter")
-    own = {f"JUPYTER_{name}_DIR": str(home / name) for name in ("CONFIG", "DATA", "RUNTIME")}
-    own["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
-    options = [
-        *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", "--expose-app-in-browser"),
-        *("--LabApp.news_url=None", "--LabApp.extension_manager=readonly"),
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    ]
-    server = subprocess.Popen(
-        [sys.executable, "-m", "jupyterlab", *options], cwd=folder, env=os.environ | own
-    )
-    try:
-        deadline = time.monotonic() + PATIENCE_MS / 1000
-        while not list(home.glob("RUNTIME/jpserver-*-open.html")):
-            assert server.poll() is None and time.monotonic() < deadline, "JupyterLab did not start."
-            time.sleep(0.2)
-        yield folder, json.loads(next(home.glob("RUNTIME/jpserver-*.json")).read_text())
-    finally:
-        server.terminate()
-        server.wait(60)
 
 
 @pytest.fixture
