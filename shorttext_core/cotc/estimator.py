@@ -103,7 +103,7 @@ class COTC(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Base
         What is left out of the texts. ``cleaning_.read(text)`` gives a text as the model reads it.
     choices_ : dict
         What was chosen from the texts: ``n_clusters``, ``init``, ``epsilon2`` and ``view_weights``, with the
-        ``evidence`` for the choice of initialisation.
+        ``evidence`` for the choice of initialisation. ``resumed`` is there if fine-tuning went on from a checkpoint.
     k_criterion_ : DataFrame or None
         With ``n_clusters="auto"``, the ``score`` and the ``weight`` of each ``n_clusters`` that was tried. The chosen
         number is their weighted geometric mean.

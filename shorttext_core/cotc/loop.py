@@ -50,6 +50,7 @@ class CoTraining:
         self.tfidf_share = 0.0
         self.potentials: np.ndarray | None = None
         self.history: list[dict[str, Any]] = []
+        self.is_resumed = False
 
     def _next_batch(self) -> np.ndarray:
         if not self.batches_left:
@@ -248,6 +249,7 @@ class CoTraining:
         label_steps, graph_steps = (refresh_steps(n_steps, count) for count in refreshes)
         if checkpoint and (state := checkpoint.read()):
             self._restore(state, features, descent)
+            self.is_resumed = True
         first_step = sum(epoch["stage"] == stage for epoch in self.history) * self.steps_per_epoch
 
         outputs = self.network.read(features.corpus(), self.tfidf)

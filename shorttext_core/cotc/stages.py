@@ -202,6 +202,7 @@ def fit_modules(
         "epsilon2": epsilon2,
         "view_weights": {"encoder": 1 - training.tfidf_share / 2, "tfidf": training.tfidf_share / 2},
         "evidence": start.evidence,
+        **({"resumed": True} if training.is_resumed else {}),
     }
     first = among_all({"epoch": 0, "stage": "start", "labels": start.labels}, sample, len(texts))
     history = [first, *training.history]

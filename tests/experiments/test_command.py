@@ -9,6 +9,7 @@ from shorttext_book.experiments import clustering, command, offline
 from shorttext_book.experiments.records import PACKAGED_RECORDS, Experiment, read_record, results
 from shorttext_book.experiments.run import run_experiment, stale_settings
 from shorttext_book.experiments.studies import STUDIES
+from shorttext_core.cotc.checkpoints import Checkpoint
 from shorttext_core.cotc.settings import PRESETS
 from shorttext_core.text import augmentation
 
@@ -25,6 +26,27 @@ def test_a_run_leaves_a_record_and_is_not_repeated(tmp_path):
     assert run_experiment(KMEANS, tmp_path, rerun=True)["scores"] == record["scores"]
     table = results([KMEANS, replace(KMEANS, seed=1)], tmp_path)
     assert list(table["ran"]) == [True, False] and np.isnan(table["acc"][1])
+
+
+def test_a_resumed_run_is_recorded_without_a_time(tmp_path, tiny_encoder, monkeypatch, capsys):
+    settings = BRIEF | {"fine_tune_epochs": 2, "tolerance": 0, "augmenter": tiny_encoder}
+    run = Experiment(
+        "cotc", "support", 0, {"encoder": tiny_encoder, "corpus_sample": 60, "settings": settings}
+    )
+    monkeypatch.setitem(STUDIES, "small", [run])
+    whole, write = run_experiment(run, tmp_path / "whole"), Checkpoint.write
+
+    def write_and_stop(*arguments):
+        write(*arguments)
+        raise KeyboardInterrupt
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Checkpoint, "write", write_and_stop)
+        run_experiment(run, tmp_path)
+    command.main(["run", "small", "--records", str(tmp_path)])
+    resumed = read_record(run.path(tmp_path))
+    assert whole.keys() - resumed.keys() == {"seconds", "cpu_seconds"}
+    assert resumed["epochs"] == whole["epochs"] and "(resumed)" in capsys.readouterr().out
 
 
 def test_true_labels_reach_the_scores_and_nothing_else(support):

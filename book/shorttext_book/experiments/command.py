@@ -58,7 +58,8 @@ def _run_all(experiments: list[Experiment], options: argparse.Namespace) -> None
         for experiment, record in run_experiments(experiments, options.records, **local):
             scores = "  ".join(f"{name} {value:.3f}" for name, value in record["scores"].items())
             where = f"{experiment.label}, {experiment.corpus}, seed {experiment.seed}"
-            print(f"{where}: {scores}  ({record['seconds']:.0f} s)", flush=True)
+            took = f"{record['seconds']:.0f} s" if "seconds" in record else "resumed"
+            print(f"{where}: {scores}  ({took})", flush=True)
 
 
 def _run_or_explain(experiments: list[Experiment], options: argparse.Namespace) -> None:

@@ -79,8 +79,10 @@ def _measure(experiment: Experiment, encoder_copy: Folder | None, commit: str | 
         result = score_cold(experiment.method, experiment.corpus, experiment.seed, arguments)
     else:
         result = family.score(experiment.method, corpus, experiment.seed, arguments)
-        result["seconds"] = round(time.perf_counter() - started, 1)
-        result["cpu_seconds"] = round(time.process_time() - cpu_started, 1)
+        # The last part of an interrupted run would pass for the cost of all of it.
+        if not result.get("choices", {}).get("resumed"):
+            result["seconds"] = round(time.perf_counter() - started, 1)
+            result["cpu_seconds"] = round(time.process_time() - cpu_started, 1)
     if uses_copy:
         result["settings"]["encoder"] = _FROM_COPY
     return {**result, **context}
