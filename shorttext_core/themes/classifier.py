@@ -18,8 +18,6 @@ from .sample import Sample
 from .settings import Settings
 
 _BLOCK = 2048
-# Before any label, a text is taken to have this many themes, and that guess is worth this many labels.
-_THEMES_A_TEXT, _LABELS_A_GUESS_IS_WORTH = 2, 5
 
 
 @dataclass(frozen=True)
@@ -115,13 +113,13 @@ class Classifier:
     @property
     def _guess_weight(self) -> float:
         """With several themes a text, how far the names must still stand in for labels: 1 at first, and then less."""
-        return self.lesson.multi_label / (1 + len(self._targets) / _LABELS_A_GUESS_IS_WORTH)
+        return self.lesson.multi_label / (1 + len(self._targets) / self.settings.guess_worth)
 
     @cached_property
     def _rates(self) -> np.ndarray:
         """With several themes a text, how common each is among the labels."""
         counts = self._targets.sum(axis=0, dtype=np.float32) * self.lesson.multi_label
-        return counts / (len(self._targets) + _LABELS_A_GUESS_IS_WORTH)
+        return counts / (len(self._targets) + self.settings.guess_worth)
 
     @cached_property
     def _offsets(self) -> np.ndarray:
@@ -130,7 +128,8 @@ class Classifier:
         is_named = self._join[codebook.components].any(axis=0)
         if codebook.words and self.lesson.multi_label:
             named = self._by_names(self.likeness.features)[:, is_named]
-            slope, share = self.settings.slope, min(_THEMES_A_TEXT / len(offsets), 0.3)
+            slope = self.settings.slope
+            share = min(self.settings.guessed_themes / len(offsets), self.settings.largest_guessed_share)
             shift = brentq(lambda shift: expit(slope * (named + shift)).mean() - share, -10, 10, xtol=1e-5)
             offsets[is_named] = (self.settings.midpoint + shift) * self._guess_weight
         if codebook.words and (fits := codebook.fits_some_text(self.likeness)).any():

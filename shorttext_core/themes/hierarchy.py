@@ -13,7 +13,6 @@ from .sample import Sample
 from .settings import Settings
 
 _MOST_PARENTS = 8
-_LABELS_A_CENTRE_IS_WORTH = 5
 
 
 def broad_groups(sums: np.ndarray) -> np.ndarray:
@@ -41,9 +40,9 @@ class Split:
     components: np.ndarray  # for each centre, the components that stand for the theme's own, in order
     centres: np.ndarray
 
-    def taught(self, directions: np.ndarray, parts: np.ndarray) -> "Split":
+    def taught(self, directions: np.ndarray, parts: np.ndarray, centre_worth: int) -> "Split":
         """Texts that were labelled after the split move their parts' centres, and are centres themselves."""
-        moved = _LABELS_A_CENTRE_IS_WORTH * self.centres + cluster_sums(directions, parts, len(self.centres))
+        moved = centre_worth * self.centres + cluster_sums(directions, parts, len(self.centres))
         return Split(
             np.vstack([self.components, self.components[parts]]), np.vstack([normalize(moved), directions])
         )

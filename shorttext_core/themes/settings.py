@@ -37,8 +37,14 @@ class Settings:
     midpoint: float = 0.45
     threshold: float = 0.35
 
+    # Before any label, a text is taken to have this many themes. That guess is worth `guess_worth` labels.
+    guessed_themes: float = 2.0
+    largest_guessed_share: float = 0.3
+    guess_worth: int = 5
+
     question_sharpness: float = 6.0
     misfit_share: float = 0.5
+    centre_worth: int = 5  # in labels: how firmly the parts of a split theme keep their centres
 
     # Names, where the list of themes is open.
     least_name_cosine: float = 0.24

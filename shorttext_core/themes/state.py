@@ -91,7 +91,7 @@ class State:
 
     @cached_property
     def _taught_splits(self) -> list[Split]:
-        taught, pool = [], self.lesson.pool
+        taught, pool, worth = [], self.lesson.pool, self.lesson.settings.centre_worth
         for number, split in enumerate(self.splits, 1):
             later, ancestors = [one for one in self.labels if one.n_splits >= number], self._ancestors(number)
             places = places_of(keys_of([one.read for one in later]), pool.keys)
@@ -102,7 +102,7 @@ class State:
                 if row >= 0 and np.isin(ancestors[list(label.components)], components).any()
             ]
             rows, sides = np.array(found, dtype=int).reshape(-1, 2).T
-            taught.append(split.taught(self.directions(pool[rows]), sides) if found else split)
+            taught.append(split.taught(self.directions(pool[rows]), sides, worth) if found else split)
         return taught
 
     def inferred(self, texts: Sample) -> np.ndarray:
