@@ -299,7 +299,7 @@ say(
     f"{(older.loc['COTC'] - older.loc['K-Means']).mean():+.1f} points from K-Means and "
     f"{behind.mean():+.1f} from the published COTC: ahead on {names(behind.index[behind > 0])}, and furthest behind on "
     f"`{behind.idxmin()}` ({behind.min():+.1f}). RSTC is {(older.loc['RSTC'] - older.loc['K-Means']).mean():+.1f} from the "
-    "K-Means partition that it starts from, so its published gain does not appear on a frozen encoder."
+    "K-Means partition that it starts from, because [our simplified recipe](#fine-tuning) for it is weak."
 )
 show(beside_paper(runs["paper_encoder"], "acc", published, THREE).rename_axis(columns="ACC"))
 
@@ -751,7 +751,6 @@ for title, table in {"The paper's encoder": runs["as_published"], "MiniLM": with
 
 # %% tags=["hide-input"]
 tweet = tuned.query("corpus == 'tweet'").groupby("label")[["acc", "start_acc"]].mean()
-full = runs["fine_tuned"].query("corpus == 'tweet' and label == 'full'")[["acc", "start_acc"]].mean()
 by_authors = runs["authors_recipes"].query("label == 'RSTC, frozen'")["acc"].mean()
 short_by = (quoted(1)["tweet"] - tweet["acc"]).dropna()
 say(
@@ -767,26 +766,8 @@ say(
 )
 
 # %% [markdown]
-# ### When is `full` worth a GPU?
-#
-# The `full` preset runs the default and then fine-tunes the encoder. Tweet leaves it little room to gain, so we also run both
-# presets on a random sample of 3,000 StackOverflow titles, with one seed. The default's preset is called `fast`.
-
-# %% tags=["hide-input"]
-samples = runs["fine_tuned_samples"]
-presets = samples.pivot_table("acc", "corpus", "label").dropna()
-from_tuning = presets["full"] - presets["fast"]
-cost_in_minutes = samples.groupby("label")["cpu_seconds"].mean() / 60
-say(
-    f"On Tweet, `full` goes from {full['start_acc']:.1f} to {full['acc']:.1f}, so there fine-tuning buys nothing. On the sample, `full` "
-    f"minus `fast` is {from_tuning['stackoverflow']:+.1f} points. A run of `full` takes one CPU core {cost_in_minutes['full']:.0f} minutes, "
-    f"and a run of `fast` {60 * cost_in_minutes['fast']:.0f} seconds."
-)
-presets.rename_axis(index=None, columns="ACC").round(1)
-
-# %% [markdown]
-# Two runs are thin evidence. They suggest that `full` is worth a GPU if the default leaves room to gain and a point or two of ACC
-# matters to you. On a CPU, the time is better spent on [labelling some rows](12_guiding_the_clusters.ipynb).
+# **Is `full` worth a GPU?** Only if a point or two of ACC matter to you. It adds nothing on Tweet, and under two points on samples of
+# corpora that leave more room to gain, as [the appendix](14_further_results.ipynb#what-does-fine-tuning-buy) shows.
 #
 # ## When the number of clusters is unknown
 #
@@ -852,7 +833,7 @@ table.round(1)
 # assumes that the collectors' classes are the one right grouping, which [chapter 12](12_guiding_the_clusters.ipynb) does not.
 #
 # **What was not run.** One fine-tuned run takes hours on a CPU. We therefore did not fine-tune as published on the seven corpora
-# other than Tweet, nor repeat the paper's Table 2 with fine-tuning, nor run `full` on samples of Biomedical and AgNews. Nor do we
+# other than Tweet, nor repeat the paper's Table 2 with fine-tuning, nor run `full` on a sample of AgNews. Nor do we
 # test the claims of its Tables 4, 5, 6 and 9, which [the appendix](14_further_results.ipynb#the-papers-smaller-tables) repeats only
 # with our default, on one corpus each and without the encoder XLNet. The tables leave out the rows and columns that have no run.
 
@@ -909,7 +890,6 @@ if not retrain:
     assert {row[1] for row in claims if "RSTC" in row[0] or "SCCL" in row[0]} == {"**inconclusive**"}
     tuned_epochs = tuned.query("corpus == 'tweet'").set_index("label")["choices"].str["epochs"]
     assert 13 * tuned_epochs["RSTC"] < 200 and 7 * tuned_epochs["SCCL"] < 200  # Tweet's batches in an epoch
-    assert abs(full["acc"] - full["start_acc"]) < 0.5
     assert 0 < short_by["COTC"] < 2 and (short_by[["RSTC", "SCCL"]] > 10).all()
     assert tweet.loc["COTC", "start_acc"] > quoted(1).loc[["RSTC", "SCCL"], "tweet"].max()
     assert (tweet.loc[["RSTC", "SCCL"], "acc"] - older.loc["K-Means", "tweet"]).abs().max() < 5

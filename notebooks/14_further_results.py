@@ -60,6 +60,7 @@ from shorttext_book.experiments.studies import CORPORA, FIELD_CORPORA
 OWN_STUDIES = [
     "benchmark", "baselines", "equal_budget", "sensitivity", "case_study", "word_features", "base_models", "rstc_encoders",
     "noise", "zero_shot", "field", "field_sizes", "auto_k", "speed", "field_encoder", "encoders", "ablation_paper_start",
+    "fine_tuned", "fine_tuned_samples",
 ]
 # fmt: on
 check_parameters(
@@ -454,3 +455,33 @@ display(with_spread(means.dropna(axis=1, how="all"), spreads))
 # later `predict`, and reads only English. Choosing the encoder by the size of the corpus would also change a file's
 # clusters abruptly as the file grew. If your texts differ in fine shades of meaning and you have a GPU or few texts,
 # pass `encoder="all-mpnet-base-v2"` and compare the clusters.
+#
+# ## What does fine-tuning buy?
+#
+# The `full` preset runs the default, which is called `fast`, and then fine-tunes the encoder. Tweet leaves it little room to gain, so we
+# also run it on random samples of 3,000 texts, with one seed. We measure the gain within a run, from its last frozen epoch to its end.
+
+# %% tags=["hide-input"]
+samples = runs["fine_tuned_samples"]
+fast = samples.query("label == 'fast'").set_index("corpus")
+full = pd.concat([samples, runs["fine_tuned"]]).query("label == 'full'").groupby("corpus").first()
+before = full["epochs"].map(
+    lambda epochs: 100 * [one for one in epochs if one["stage"] == "frozen"][-1]["acc"]
+)
+from_tuning = full["acc"] - before
+say(
+    f"Fine-tuning changes ACC by these amounts: {listed(from_tuning)}. On the StackOverflow sample, `full` takes one CPU core "
+    f"{full.loc['stackoverflow', 'cpu_seconds'] / 60:.0f} minutes and `fast` {fast.loc['stackoverflow', 'cpu_seconds']:.0f} seconds."
+)
+if not retrain:
+    assert from_tuning.max() < 2 and (before - fast["acc"])["biomedical"] > 5
+    assert fast.loc["biomedical", "choices"]["init"] != full.loc["biomedical", "choices"]["init"]
+presets = pd.DataFrame({"fast": fast["acc"], "full, before fine-tuning": before, "full": full["acc"]})
+presets.map("{:.1f}".format).replace("nan", "–").rename_axis(index=None, columns="ACC")
+
+# %% [markdown]
+# On Biomedical, `full` ends far ahead of `fast`, but it was ahead before any fine-tuning. It embeds in 32 bits where `fast` uses 8, and
+# that put the two runs on different sides of [the threshold](06_cotc_benchmarks.ipynb#even-or-uneven). Comparing the presets would credit fine-tuning with that luck.
+#
+# So few runs are thin evidence. They suggest that `full` adds between nothing and two points, and is worth a GPU only if so small a
+# gain matters to you. Setting `cluster_sizes` or [labelling some rows](12_guiding_the_clusters.ipynb) can gain more, at far less cost.

@@ -273,18 +273,6 @@ say(
     + f". The largest mean gain comes from *{change.mean(axis=1).idxmax()}* ({change.mean(axis=1).max():+.1f})."
 )
 
-# Gumbel-Softmax changes only the training, so no departure explains a gap between the initial partitions.
-same_start = departures.query("label == 'Gumbel-Softmax'").set_index("corpus")
-offset = (100 * (same_start["start_acc"] - default["start_acc"])).dropna()
-if offset.any():
-    say(
-        "**Compare each cell with its column's offset, not with zero.** The runs were made on more than one kind of CPU, "
-        "and CPUs round differently. As a result, even a run that changes only the training starts from an initial "
-        "partition whose ACC differs from the default's. These offsets are "
-        + ", ".join(f"{value:+z.1f} on `{name}`" for name, value in offset.items())
-        + ". A cell near its column's offset shows no effect."
-    )
-
 # %% [markdown]
 # A large change is not always the direct effect of the departure. One threshold decides whether the initial clusters
 # are [even or uneven](05_cotc.ipynb#even-or-uneven) in size. On a corpus near that threshold, such as Banking77, a
@@ -293,7 +281,7 @@ if offset.any():
 # 8-bit arithmetic.
 #
 # The figure leaves out fine-tuning and the contextual augmentations that go with it.
-# [Chapter 6](06_cotc_benchmarks.ipynb#fine-tuning) measures those, on Tweet alone.
+# [Chapter 6](06_cotc_benchmarks.ipynb#fine-tuning) measures those.
 #
 # ## The paper preset
 #
