@@ -31,8 +31,8 @@
 # - Three parts of the initialisation clearly help: *fusion* (describing a text by both its words and its embedding), smoothing, and
 #   gap linkage. Three others do not.
 # - With the encoder frozen, the three steps by which the paper couples the modules add about a quarter of the gain that it reports.
-# - We could afford to fine-tune as published only on the Tweet corpus, where COTC comes within two points of its published score.
-#   Our RSTC and SCCL fall far short of theirs, so COTC's lead over them is inconclusive.
+# - Fine-tuned as published, COTC comes within two points of its published score on Tweet. On GoogleNews-T, where we stopped early, it is
+#   above that score from the start. Our RSTC and SCCL fall far short of theirs, so COTC's lead over them is inconclusive.
 #
 # **The default was developed on every corpus here except the four of the first point.** No fit sees a label and no setting differs
 # between corpora, but we chose the rules while looking at the scores. The appendix *The clustering methods of chapter 6*
@@ -765,6 +765,17 @@ say(
     f"{older.loc['RSTC', 'tweet']:.1f} with ours. Fine-tuning by that recipe would take a CPU ten hours or more, and was not run."
 )
 
+# %% tags=["hide-input"]
+early = runs["stopped_early"].iloc[0]
+by_epoch = 100 * pd.DataFrame(early["epochs"])[["acc", "changed"]]
+say(
+    f"**On GoogleNews-T we ran only the first {len(by_epoch)} epochs** of the published method, with one seed, since each takes a CPU core "
+    f"about an hour. In the last of them {by_epoch['changed'].iloc[-1]:.1f}% of the texts still changed cluster, whereas the paper goes on until "
+    f"under 1% do. The initial partition scores {early['start_acc']:.1f}, which is already above the paper's final "
+    f"[{quoted(1).loc['COTC', 'googlenews_t']:.1f}]. The epochs end at {', '.join(by_epoch['acc'].map('{:.1f}'.format))}, so the score was still "
+    f"rising, and a whole run may gain more. Our default, with that encoder frozen, gets {older.loc['COTC', 'googlenews_t']:.1f}."
+)
+
 # %% [markdown]
 # **Is `full` worth a GPU?** Only if a point or two of ACC matter to you. It adds nothing on Tweet, and under two points on samples of
 # corpora that leave more room to gain, as [the appendix](14_further_results.ipynb#what-does-fine-tuning-buy) shows.
@@ -832,8 +843,8 @@ table.round(1)
 # GoogleNews corpora cover the same news stories and are not independent, so intervals over corpora are somewhat too narrow. ACC
 # assumes that the collectors' classes are the one right grouping, which [chapter 12](12_guiding_the_clusters.ipynb) does not.
 #
-# **What was not run.** One fine-tuned run takes hours on a CPU. We therefore did not fine-tune as published on the seven corpora
-# other than Tweet, nor repeat the paper's Table 2 with fine-tuning, nor run `full` on a sample of AgNews. Nor do we
+# **What was not run.** One fine-tuned run takes hours on a CPU. We therefore did not finish the published run on GoogleNews-T or begin it
+# on StackOverflow and the five other corpora. We did not repeat the paper's Table 2 with fine-tuning, or run `full` on a sample of AgNews. Nor do we
 # test the claims of its Tables 4, 5, 6 and 9, which [the appendix](14_further_results.ipynb#the-papers-smaller-tables) repeats only
 # with our default, on one corpus each and without the encoder XLNet. The tables leave out the rows and columns that have no run.
 
@@ -893,6 +904,9 @@ if not retrain:
     assert 0 < short_by["COTC"] < 2 and (short_by[["RSTC", "SCCL"]] > 10).all()
     assert tweet.loc["COTC", "start_acc"] > quoted(1).loc[["RSTC", "SCCL"], "tweet"].max()
     assert (tweet.loc[["RSTC", "SCCL"], "acc"] - older.loc["K-Means", "tweet"]).abs().max() < 5
+    assert (
+        early["start_acc"] > quoted(1).loc["COTC", "googlenews_t"] and by_epoch["acc"].is_monotonic_increasing
+    )
     assert over_strongest.sign == 0 and strongest == "Smoothed linkage" and 0.2 < climb / their_climb < 0.3
     cost = {
         start: by_start["default"]["start_acc"].mean() - own["start_acc"].mean()
