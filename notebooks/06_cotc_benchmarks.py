@@ -299,7 +299,7 @@ say(
     f"{(older.loc['COTC'] - older.loc['K-Means']).mean():+.1f} points from K-Means and "
     f"{behind.mean():+.1f} from the published COTC: ahead on {names(behind.index[behind > 0])}, and furthest behind on "
     f"`{behind.idxmin()}` ({behind.min():+.1f}). RSTC is {(older.loc['RSTC'] - older.loc['K-Means']).mean():+.1f} from the "
-    "K-Means partition that it starts from, because [our simplified recipe](#fine-tuning) for it is weak."
+    "K-Means partition that it starts from. Our recipe for it is simplified, and on Tweet [its authors' does better](#fine-tuning)."
 )
 show(beside_paper(runs["paper_encoder"], "acc", published, THREE).rename_axis(columns="ACC"))
 
@@ -737,7 +737,7 @@ say(
 #
 # Every run so far kept the encoder frozen. Here we fine-tune it on the paper's smallest corpus, Tweet, with one seed. The first table
 # uses the paper's encoder, and compares RSTC and SCCL with COTC as published (the `paper` preset). The second uses MiniLM, and our
-# own `full` preset. The encoder ran in the 16-bit format bfloat16, and the times are only a rough guide to the cost.
+# own `full` preset. On Tweet the encoder ran in the 16-bit format bfloat16, and the times are only a rough guide to the cost.
 
 # %% tags=["hide-input"]
 PUBLISHED_ROW = {"SCCL": "SCCL", "RSTC": "RSTC", "paper": "COTC", "full": "COTC"}
@@ -901,6 +901,8 @@ if not retrain:
     assert {row[1] for row in claims if "RSTC" in row[0] or "SCCL" in row[0]} == {"**inconclusive**"}
     tuned_epochs = tuned.query("corpus == 'tweet'").set_index("label")["choices"].str["epochs"]
     assert 13 * tuned_epochs["RSTC"] < 200 and 7 * tuned_epochs["SCCL"] < 200  # Tweet's batches in an epoch
+    full = runs["fine_tuned"].query("corpus == 'tweet' and label == 'full'")[["acc", "start_acc"]].mean()
+    assert abs(full["acc"] - full["start_acc"]) < 0.5
     assert 0 < short_by["COTC"] < 2 and (short_by[["RSTC", "SCCL"]] > 10).all()
     assert tweet.loc["COTC", "start_acc"] > quoted(1).loc[["RSTC", "SCCL"], "tweet"].max()
     assert (tweet.loc[["RSTC", "SCCL"], "acc"] - older.loc["K-Means", "tweet"]).abs().max() < 5

@@ -464,7 +464,7 @@ display(with_spread(means.dropna(axis=1, how="all"), spreads))
 # %% tags=["hide-input"]
 samples = runs["fine_tuned_samples"]
 fast = samples.query("label == 'fast'").set_index("corpus")
-full = pd.concat([samples, runs["fine_tuned"]]).query("label == 'full'").groupby("corpus").first()
+full = pd.concat([samples, runs["fine_tuned"]]).query("label == 'full' and seed == 0").set_index("corpus")
 before = full["epochs"].map(
     lambda epochs: 100 * [one for one in epochs if one["stage"] == "frozen"][-1]["acc"]
 )
