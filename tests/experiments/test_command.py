@@ -1,4 +1,5 @@
 import json
+import shutil
 import sys
 from dataclasses import replace
 
@@ -82,6 +83,18 @@ def test_a_prepared_folder_fine_tunes_with_no_augmenter_and_no_model_by_name(
     with offline.opened(tmp_path / "prepared") as local:
         record = run_experiment(experiment, tmp_path, **local)
     assert record["choices"]["epochs"] == 2 and "half-precision" in record["settings"]["encoder"]
+    assert not stale_settings(record)
+
+
+def test_a_prepared_folder_carries_a_second_encoder(tmp_path, tiny_encoder, monkeypatch):
+    other = str(shutil.copytree(tiny_encoder, tmp_path / "other"))
+    monkeypatch.setattr(offline, "DEFAULT_ENCODER", tiny_encoder)
+    folder = tmp_path / "prepared"
+    command.main(["prepare", str(folder), "--corpora", "support", "--no-views", "--encoders", other])
+    shutil.rmtree(other)
+    with offline.opened(folder) as local:
+        record = run_experiment(Experiment("kmeans", "support", 0, {"encoder": other}), tmp_path, **local)
+    assert record["settings"]["encoder"] == f"{other}, from half-precision weights"
     assert not stale_settings(record)
 
 

@@ -27,6 +27,23 @@ def test_a_variant_that_shares_a_start_scores_as_its_own_fit_of_cotc(corpus):
     assert basis["start_nmi"] == shared["start_nmi"] and basis["nmi"] != shared["nmi"]
 
 
+def test_a_fine_tuned_variant_that_shares_a_start_scores_as_the_paper_preset(corpus, tiny_encoder):
+    brief = {
+        "vae_epochs": 1,
+        "head_steps": 5,
+        "fine_tune_epochs": 2,
+        "tolerance": 0,
+        "augmenter": tiny_encoder,
+    }
+    paper = {"preset": "paper", "init": "kmeans", "encoder": tiny_encoder, "settings": brief}
+    cotc_parts.score("cotc_parts", corpus, 0, paper | {"settings": brief | {"objective": "joint"}})
+    shared = cotc_parts.score("cotc_parts", corpus, 0, paper)
+    alone = clustering.score("cotc", corpus, 0, paper)
+    assert {name: shared["scores"][name] for name in alone["scores"]} == pytest.approx(alone["scores"])
+    assert [epoch["stage"] for epoch in shared["epochs"]] == ["fine-tuned"] * 2
+    assert [epoch["changed"] for epoch in shared["epochs"]] == [one["changed"] for one in alone["epochs"]]
+
+
 def test_each_kind_of_word_feature_gives_its_own_run(corpus):
     assert len({parts(corpus, words)["tfidf_precision"] for words in ("tfidf", "counts", "word2vec")}) == 3
 

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -32,6 +33,12 @@ def link_with_requirements(name, site):
         for needed in map(Requirement, installed.requires or []):
             if not needed.marker or needed.marker.evaluate({"extra": ""}):
                 link_with_requirements(needed.name, site)
+
+
+def test_a_text_is_augmented_both_as_it_is_and_cleaned(support, monkeypatch):
+    texts = ["Fish &amp; chips  are late", "My card is lost"]
+    monkeypatch.setattr(offline, "load_benchmark", lambda _: replace(support, texts=texts))
+    assert set(offline.texts_to_augment("any")) >= {*texts, "Fish & chips are late"}
 
 
 def test_a_prepared_folder_needs_only_four_libraries_and_no_network(tmp_path, tiny_encoder, monkeypatch):

@@ -40,6 +40,7 @@ def _parser() -> argparse.ArgumentParser:
     prepare.add_argument("folder", type=Path)
     prepare.add_argument("--corpora", nargs="+", choices=NAMES, default=PAPER_CORPORA)
     prepare.add_argument("--no-views", action="store_true", help="enough for the fast preset")
+    prepare.add_argument("--encoders", nargs="+", default=(), help="pack these beside the default encoder")
     return parser
 
 
@@ -86,7 +87,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if options.command == "prepare":
         from .offline import prepare
 
-        size = prepare(options.folder, options.corpora, with_views=not options.no_views)
+        size = prepare(
+            options.folder, options.corpora, with_views=not options.no_views, other_encoders=options.encoders
+        )
         print(f"{options.folder} is ready: {size / 2**20:.1f} MiB.")
         return 0
 

@@ -8,20 +8,19 @@ import json
 import warnings
 from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import torch
 
-from shorttext_core._checks import check_choice
 from shorttext_core._inputs import DistinctTexts, TextWarning
 from shorttext_core._runtime import resolve_device, resolve_seed, seeded
 from shorttext_core.cotc.loop import CoTraining
 from shorttext_core.cotc.network import Network
 from shorttext_core.cotc.readout import offsets_that_fill_every_cluster
 from shorttext_core.cotc.settings import Settings
-from shorttext_core.cotc.stages import find_start, pretrain, train_frozen
+from shorttext_core.cotc.stages import find_start, fine_tune, pretrain, train_frozen
 from shorttext_core.cotc.start import Start
 from shorttext_core.cotc.views import Views
 from shorttext_core.graphs.neighbours import nearest_neighbours
@@ -61,11 +60,12 @@ def _begin(corpus: Corpus, seed: int, chosen: dict[str, Any]) -> _Shared:
     settings, n_clusters = Settings(**chosen["settings"]), len(corpus.label_names)
     with warnings.catch_warnings(action="ignore", category=TextWarning):
         rows, device = clean_texts(corpus.texts, chosen["clean"], None)[1], resolve_device(chosen["device"])
-    reading = {"max_tokens": chosen["settings"]["max_tokens"], "precision": settings.encoder_precision}
+    precision = "float32" if settings.fine_tune_epochs else settings.encoder_precision
+    reading = {"max_tokens": chosen["settings"]["max_tokens"], "precision": precision}
     embeddings = Embedder.choose(chosen["encoder"], rows.texts, device=device, **reading).embed(
         rows.texts, device=device
     )
-    words = word_features(chosen["words"], rows.texts, seed)
+    words = replace(word_features(chosen["words"], rows.texts, seed), sublinear=settings.sublinear_tf)
     views = Views(rows.texts, embeddings, settings, seed, vocabulary=words, device=device)
     training = pretrain(views, n_clusters, DenseNetwork if chosen["words"] == "word2vec" else Network)
     start = find_start(training, views, embeddings, chosen["init"])
@@ -93,7 +93,6 @@ def score(method: str, corpus: Corpus, seed: int, arguments: Mapping[str, Any]) 
     """``acc`` and ``nmi`` are the encoder module's; ``tfidf_precision`` is that of the graph of eq 3."""
     chosen = current_settings(method, corpus.name, arguments)
     settings, seed = Settings(**chosen["settings"]), resolve_seed(seed)
-    check_choice("fine_tune_epochs", settings.fine_tune_epochs, (0,))
     with seeded(seed):
         shared = _shared(corpus, seed, chosen)
         torch.set_rng_state(shared.torch_state)
@@ -101,6 +100,8 @@ def score(method: str, corpus: Corpus, seed: int, arguments: Mapping[str, Any]) 
         rows, training, start = shared.rows, shared.training, shared.start
         training.settings = settings
         outputs, epsilon2 = train_frozen(training, start, shared.embeddings, chosen["epsilon2"])
+        if settings.fine_tune_epochs:
+            outputs = fine_tune(training, start, rows.texts, chosen["encoder"], epsilon2, resumable=True)[1]
 
     logits = outputs.encoder_log_p
     partitions = {
@@ -119,5 +120,11 @@ def score(method: str, corpus: Corpus, seed: int, arguments: Mapping[str, Any]) 
         "epsilon2": epsilon2,
         "tfidf_share": training.tfidf_share,
         "epochs": len(training.history),
+        **({"resumed": True} if training.is_resumed else {}),
     }
-    return {"settings": chosen, "scores": scores, "choices": choices}
+    epochs = [
+        {"stage": one["stage"], "changed": one["changed"]}
+        | agreement(corpus.labels, rows.expand(one["labels"], -1))
+        for one in training.history
+    ]
+    return {"settings": chosen, "scores": scores, "choices": choices, "epochs": epochs}

@@ -5,6 +5,7 @@ import lzma
 import os
 import shutil
 import tempfile
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -13,17 +14,18 @@ from typing import Any
 from unittest.mock import patch
 
 from shorttext_core._checks import check_format_version
-from shorttext_core._inputs import distinct_texts
+from shorttext_core._inputs import TextWarning
 from shorttext_core._runtime import resolve_device
 from shorttext_core.cotc.settings import Settings
 from shorttext_core.io.atomic import atomic_folder
 from shorttext_core.io.benchmarks import load_benchmark
 from shorttext_core.io.downloads import FILES, fetch
 from shorttext_core.text.augmentation import contextual_views, view_cache
-from shorttext_core.text.encoders import DEFAULT_ENCODER, SentenceEncoder
+from shorttext_core.text.cleaning import clean_texts
+from shorttext_core.text.encoders import DEFAULT_ENCODER, SentenceEncoder, load_encoder
 
 from .corpora import files_of
-from .records import current_commit
+from .records import Folder, current_commit
 
 FORMAT_VERSION = 1
 _CONTENTS = "contents.json.xz"
@@ -31,13 +33,26 @@ _CONTENTS = "contents.json.xz"
 _CARRIED_PACKAGES = ("emoji", "py3langid", "platformdirs", "snowballstemmer", "stopwordsiso")
 
 
-def prepare(folder: Path, corpora: Sequence[str], *, with_views: bool = True) -> int:
+def texts_to_augment(corpus: str) -> list[str]:
+    """Each text in every form that a method reads: as it is, and as COTC has it with and without cleaning."""
+    raw = load_benchmark(corpus).texts
+    with warnings.catch_warnings(action="ignore", category=TextWarning):
+        forms = [raw, *(clean_texts(raw, clean, None)[1].texts for clean in (True, False))]
+    return list(dict.fromkeys(text for form in forms for text in form))
+
+
+def copy_of(encoder: str, default_copy: Folder) -> Path:
+    """Where a prepared folder holds an encoder other than the default."""
+    return Path(default_copy).with_name(f"encoder-{Path(encoder).name}")
+
+
+def prepare(
+    folder: Path, corpora: Sequence[str], *, with_views: bool = True, other_encoders: Sequence[str] = ()
+) -> int:
     """Write the folder and return its size in bytes. Views take hours on a CPU; their cache lets this resume."""
     if folder.exists() and any(folder.iterdir()) and not (folder / _CONTENTS).exists():
         raise FileExistsError(f"{folder} holds other files. Prepare a new or empty folder.")
-    texts = [
-        text for name in corpora for text in distinct_texts(load_benchmark(name).texts, warn=False).texts
-    ]
+    texts = [text for name in corpora for text in texts_to_augment(name)]
     device = resolve_device("auto")
     views = contextual_views(texts if with_views else [], Settings.augmenter, device, verbose=True)
     contents = {
@@ -50,6 +65,8 @@ def prepare(folder: Path, corpora: Sequence[str], *, with_views: bool = True) ->
     with atomic_folder(folder) as draft:
         (draft / _CONTENTS).write_bytes(lzma.compress(json.dumps(contents).encode(), preset=9))
         SentenceEncoder(DEFAULT_ENCODER, Settings.max_tokens).half().save(draft / "encoder")
+        for name in other_encoders:
+            load_encoder(name, Settings.max_tokens).half().save(copy_of(name, draft / "encoder"))
         for package in _CARRIED_PACKAGES:
             source = Path(str(getattr(find_spec(package), "origin", None))).parent
             for part in [source, *source.parent.glob(f"{package}-*.dist-info")]:

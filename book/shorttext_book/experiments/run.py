@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from functools import partial
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -27,6 +28,7 @@ from . import (
 )
 from .coded_corpora import load_coded
 from .cold import score_cold
+from .offline import copy_of
 from .records import PACKAGED_RECORDS, Experiment, Folder, current_commit, hardware, read_record, write_record
 
 # Each offers METHODS, score(method, corpus, seed, arguments) and current_settings(method, corpus name, arguments).
@@ -43,8 +45,8 @@ FAMILIES = (
     updates,
 )
 
-# A record's name for a prepared folder's encoder, in place of a path on one machine.
-_FROM_COPY = f"{DEFAULT_ENCODER}, from half-precision weights"
+# A record names a prepared folder's encoder with this ending, in place of a path on one machine.
+_FROM_COPY = ", from half-precision weights"
 
 # Settings that the earliest records do not list, with the values that made those records.
 _UNLISTED = {
@@ -68,11 +70,12 @@ def _measure(experiment: Experiment, encoder_copy: Folder | None, commit: str | 
         if family is coded
         else load_benchmark(experiment.corpus)
     )
-    uses_copy = encoder_copy is not None and (
-        family.current_settings(experiment.method, corpus.name, arguments).get("encoder") == DEFAULT_ENCODER
-    )
-    if uses_copy:
-        arguments["encoder"] = str(encoder_copy)
+    copied = None
+    if encoder_copy is not None:
+        encoder = str(family.current_settings(experiment.method, corpus.name, arguments).get("encoder"))
+        folder = Path(encoder_copy) if encoder == DEFAULT_ENCODER else copy_of(encoder, encoder_copy)
+        if folder.exists():
+            copied, arguments["encoder"] = encoder, str(folder)
     context = {"hardware": hardware(), "commit": commit or current_commit(), "date": date.today().isoformat()}
     started, cpu_started = time.perf_counter(), time.process_time()
     if experiment.cold:
@@ -83,8 +86,8 @@ def _measure(experiment: Experiment, encoder_copy: Folder | None, commit: str | 
         if not result.get("choices", {}).get("resumed"):
             result["seconds"] = round(time.perf_counter() - started, 1)
             result["cpu_seconds"] = round(time.process_time() - cpu_started, 1)
-    if uses_copy:
-        result["settings"]["encoder"] = _FROM_COPY
+    if copied:
+        result["settings"]["encoder"] = copied + _FROM_COPY
     return {**result, **context}
 
 
@@ -134,7 +137,7 @@ def stale_settings(record: Mapping[str, Any]) -> list[str]:
     A setting that is newer than the record counts only if ``_UNLISTED`` says what it was.
     """
     method, then = record["method"], dict(record["settings"])
-    if then.get("encoder") == _FROM_COPY:
-        then["encoder"] = DEFAULT_ENCODER
+    if isinstance(then.get("encoder"), str):
+        then["encoder"] = then["encoder"].removesuffix(_FROM_COPY)
     today = _family(method).current_settings(method, record["corpus"], record["arguments"])
     return list(_differences(then, json.loads(json.dumps(today))))

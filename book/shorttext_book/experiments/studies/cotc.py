@@ -61,7 +61,7 @@ _LONG_SCHEDULE = {
     "head_steps": 200, "falling_rates": False,
 }  # fmt: skip
 
-_ABLATION: dict[str, dict[str, Any]] = {
+ABLATION: dict[str, dict[str, Any]] = {
     "Basis": {"objective": "joint", "alignment_weight": 0.0, "exchange_graphs": False},
     "Graph": {"objective": "joint", "alignment_weight": 0.0},
     "Align": {"objective": "joint"},
@@ -84,7 +84,7 @@ def _ablation_from_the_papers_start(corpus: str) -> list[Experiment]:
     init, epsilon2 = PUBLISHED_INIT[corpus], PUBLISHED_EPSILON2[corpus]
     paper = _as_in_the_paper("vae_epochs", "vae_graph", "anchored")[1]["settings"] | _LONG_SCHEDULE
     shared = {"init": init, "epsilon2": epsilon2, "clean": False}
-    variants = {name: _parts(paper | _FLOAT32 | own, **shared) for name, own in _ABLATION.items()}
+    variants = {name: _parts(paper | _FLOAT32 | own, **shared) for name, own in ABLATION.items()}
     return grid(variants, [corpus], 3)
 
 
@@ -114,7 +114,7 @@ _NOISE: Variants = {
 }
 
 STUDIES = {
-    "ablation": grid({name: _parts(own) for name, own in _ABLATION.items()}, PAPER_CORPORA, 3),
+    "ablation": grid({name: _parts(own) for name, own in ABLATION.items()}, PAPER_CORPORA, 3),
     "ablation_paper_start": [run for name in PAPER_CORPORA for run in _ablation_from_the_papers_start(name)],
     "sensitivity": grid(_SENSITIVITY, SMALL_CORPORA, 1),
     "word_features": grid(

@@ -4,6 +4,7 @@ from typing import Any
 
 from ..records import Experiment
 from .baselines import PUBLISHED_EPSILON2, PUBLISHED_INIT
+from .cotc import ABLATION
 from .grid import PAPER_CORPORA, Variants, grid
 
 PAPER_ENCODER = "sentence-transformers/distilbert-base-nli-stsb-mean-tokens"
@@ -35,18 +36,33 @@ def _as_published(corpus: str) -> list[Experiment]:
     return _on_it(variants, corpus, 1)
 
 
-_RSTC_ON_TWEET = {"recipe": "authors", "epsilon2": PUBLISHED_EPSILON2["tweet"]}
-_AUTHORS_FINE_TUNED: Variants = {
-    "RSTC, fine-tuned": ("rstc", _RSTC_ON_TWEET | {"fine_tune": True}),
-    "SCCL, fine-tuned": ("sccl", {"recipe": "authors", "fine_tune": True}),
-}
+def _table_2(corpus: str) -> list[Experiment]:
+    """The paper's ablation, fine-tuned. Joint is the method as published."""
+    variants: Variants = {
+        name: ("cotc_parts", _published_cotc(corpus) | {"settings": ABLATION[name]})
+        for name in ("Joint", "Basis", "Graph", "Align")
+    }
+    return _on_it(variants, corpus, 1)
+
+
+def _by_the_authors(corpus: str) -> list[Experiment]:
+    rstc = {"recipe": "authors", "epsilon2": PUBLISHED_EPSILON2[corpus]}
+    variants: Variants = {
+        **({"RSTC, frozen": ("rstc", rstc)} if corpus == "tweet" else {}),
+        "RSTC, fine-tuned": ("rstc", rstc | {"fine_tune": True}),
+        "SCCL, fine-tuned": ("sccl", {"recipe": "authors", "fine_tune": True}),
+    }
+    return _on_it(variants, corpus, 1)
+
+
 # The first epochs of the published run, which goes on until under 1% of the texts change cluster.
 _STOPPED_EARLY: Variants = {
     "paper, stopped early": ("cotc", _published_cotc("googlenews_t") | {"settings": {"tolerance": 0.03}})
 }
 
 STUDIES = {
-    "authors_recipes": _on_it({"RSTC, frozen": ("rstc", _RSTC_ON_TWEET)} | _AUTHORS_FINE_TUNED, "tweet", 1),
+    "authors_recipes": [run for corpus in PAPER_CORPORA[::-1] for run in _by_the_authors(corpus)],
+    "ablation_fine_tuned": [run for corpus in PAPER_CORPORA[::-1] for run in _table_2(corpus)],
     "stopped_early": _on_it(_STOPPED_EARLY, "googlenews_t", 1),
     "paper_encoder": [run for corpus in PAPER_CORPORA for run in _frozen(corpus)],
     "as_published": [run for corpus in PAPER_CORPORA[::-1] for run in _as_published(corpus)],
