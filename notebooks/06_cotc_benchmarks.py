@@ -844,7 +844,7 @@ table.round(1)
 # assumes that the collectors' classes are the one right grouping, which [chapter 12](12_guiding_the_clusters.ipynb) does not.
 #
 # **What was not run.** One fine-tuned run takes hours on a CPU. We therefore did not finish the published run on GoogleNews-T or begin it
-# on StackOverflow and the five other corpora. We did not repeat the paper's Table 2 with fine-tuning, or run `full` on a sample of AgNews. Nor do we
+# on StackOverflow and the five other corpora. We did not repeat the paper's Table 2 with fine-tuning. Nor do we
 # test the claims of its Tables 4, 5, 6 and 9, which [the appendix](14_further_results.ipynb#the-papers-smaller-tables) repeats only
 # with our default, on one corpus each and without the encoder XLNet. The tables leave out the rows and columns that have no run.
 
