@@ -737,7 +737,7 @@ say(
 #
 # Every run so far kept the encoder frozen. Here we fine-tune it on the paper's smallest corpus, Tweet, with one seed. The first table
 # uses the paper's encoder, and compares RSTC and SCCL with COTC as published (the `paper` preset). The second uses MiniLM, and our
-# own `full` preset. On Tweet the encoder ran in the 16-bit format bfloat16, and the times are only a rough guide to the cost.
+# own `full` preset. The `paper` run used 32-bit arithmetic and the others 16-bit, on a newer CPU, so their times are not comparable.
 
 # %% tags=["hide-input"]
 PUBLISHED_ROW = {"SCCL": "SCCL", "RSTC": "RSTC", "paper": "COTC", "full": "COTC"}
@@ -844,7 +844,7 @@ table.round(1)
 # assumes that the collectors' classes are the one right grouping, which [chapter 12](12_guiding_the_clusters.ipynb) does not.
 #
 # **What was not run.** One fine-tuned run takes hours on a CPU. We therefore did not finish the published run on GoogleNews-T or begin it
-# on StackOverflow and the five other corpora. We did not repeat the paper's Table 2 with fine-tuning. Nor do we
+# on StackOverflow and the five other corpora. The study `ablation_fine_tuned` defines the paper's Table 2 with fine-tuning, and has no run. Nor do we
 # test the claims of its Tables 4, 5, 6 and 9, which [the appendix](14_further_results.ipynb#the-papers-smaller-tables) repeats only
 # with our default, on one corpus each and without the encoder XLNet. The tables leave out the rows and columns that have no run.
 
