@@ -74,3 +74,12 @@ def test_a_study_that_mixes_machines_is_named():
     assert "one kind of CPU" in chapter.machines_of({"one": one}) and "`" not in chapter.machines_of(
         {"one": one}
     )
+
+
+def test_two_generations_of_a_cpu_with_one_name_are_two_kinds():
+    def study(*details):
+        return {"own": pd.DataFrame({"hardware": [{"cpu": "AMD EPYC", **one} for one in details]})}
+
+    older, newer = {"fine_tunes_in": "float32"}, {"fine_tunes_in": "bfloat16"}
+    assert "of `own` come from more" in chapter.machines_of(study(older, newer))
+    assert "`own`" not in chapter.machines_of(study(older, {}))

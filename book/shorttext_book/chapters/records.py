@@ -58,11 +58,14 @@ class Records:
         return runs
 
 
+def _differ(machines: list[dict[str, str]]) -> bool:
+    """One name can cover several generations of a CPU, which their arithmetic tells apart."""
+    return any(len({one[key] for one in machines if key in one}) > 1 for key in ("cpu", "fine_tunes_in"))
+
+
 def machines_of(runs: Mapping[str, pd.DataFrame]) -> str:
     """A sentence that names the studies whose records come from more than one kind of CPU."""
-    mixed = [
-        f"`{name}`" for name, own in runs.items() if len({run["cpu"] for run in own.get("hardware", [])}) > 1
-    ]
+    mixed = [f"`{name}`" for name, own in runs.items() if _differ(list(own.get("hardware", [])))]
     if not mixed:
         return "Each study was recorded on one kind of CPU."
     return f"The records of {', '.join(mixed)} come from more than one kind of CPU."
