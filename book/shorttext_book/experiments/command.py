@@ -14,6 +14,7 @@ from shorttext_core._checks import optional_import
 from shorttext_core.io.benchmarks import NAMES
 
 from .coded_corpora import CODED
+from .offline import opened, prepare
 from .records import PACKAGED_RECORDS, Experiment, read_record
 from .run import run_experiments, stale_settings
 from .studies import PAPER_CORPORA, STUDIES, select
@@ -34,19 +35,15 @@ def _parser() -> argparse.ArgumentParser:
     where = run.add_mutually_exclusive_group()
     where.add_argument("--jobs", type=int, default=1, help="this many runs at a time, sharing the cores")
     where.add_argument("--scheduler", help="send the runs to the Dask cluster at this address")
-    prepare = commands.add_parser(
-        "prepare", help="pack the encoder, corpora and views for an offline machine"
-    )
-    prepare.add_argument("folder", type=Path)
-    prepare.add_argument("--corpora", nargs="+", choices=NAMES, default=PAPER_CORPORA)
-    prepare.add_argument("--no-views", action="store_true", help="enough for the fast preset")
-    prepare.add_argument("--encoders", nargs="+", default=(), help="pack these beside the default encoder")
+    pack = commands.add_parser("prepare", help="pack the encoder, corpora and views for an offline machine")
+    pack.add_argument("folder", type=Path)
+    pack.add_argument("--corpora", nargs="+", choices=NAMES, default=PAPER_CORPORA)
+    pack.add_argument("--no-views", action="store_true", help="enough for the fast preset")
+    pack.add_argument("--encoders", nargs="+", default=(), help="pack these beside the default encoder")
     return parser
 
 
 def _run_all(experiments: list[Experiment], options: argparse.Namespace) -> None:
-    from .offline import opened
-
     with ExitStack() as stack:
         local = stack.enter_context(opened(options.prepared)) if options.prepared else {}
         if options.scheduler:
@@ -85,8 +82,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     started, parser = time.monotonic(), _parser()
     options = parser.parse_args(argv)
     if options.command == "prepare":
-        from .offline import prepare
-
         size = prepare(
             options.folder, options.corpora, with_views=not options.no_views, other_encoders=options.encoders
         )

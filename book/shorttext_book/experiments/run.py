@@ -74,7 +74,7 @@ def _measure(experiment: Experiment, encoder_copy: Folder | None, commit: str | 
     if encoder_copy is not None:
         encoder = str(family.current_settings(experiment.method, corpus.name, arguments).get("encoder"))
         folder = Path(encoder_copy) if encoder == DEFAULT_ENCODER else copy_of(encoder, encoder_copy)
-        if folder.exists():
+        if encoder == DEFAULT_ENCODER or folder.exists():
             copied, arguments["encoder"] = encoder, str(folder)
     context = {"hardware": hardware(), "commit": commit or current_commit(), "date": date.today().isoformat()}
     started, cpu_started = time.perf_counter(), time.process_time()
