@@ -98,6 +98,12 @@ def test_a_prepared_folder_carries_a_second_encoder(tmp_path, tiny_encoder, monk
     assert not stale_settings(record)
 
 
+def test_a_lost_copy_of_the_default_encoder_is_not_replaced_from_the_hub(tmp_path):
+    with pytest.raises(OSError, match="lost"):
+        run_experiment(Experiment("kmeans", "support"), tmp_path, encoder_copy=tmp_path / "lost")
+    assert not list(tmp_path.glob("*.json"))
+
+
 def test_every_packaged_record_opens_and_belongs_to_a_study():
     expected = {experiment.path(PACKAGED_RECORDS) for study in STUDIES.values() for experiment in study}
     paths = set(PACKAGED_RECORDS.glob("*.json"))
