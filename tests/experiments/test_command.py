@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
+from threadpoolctl import threadpool_limits
 
 from shorttext_book.experiments import clustering, command, offline
 from shorttext_book.experiments.records import PACKAGED_RECORDS, Experiment, read_record, results
@@ -102,6 +104,19 @@ def test_a_lost_copy_of_the_default_encoder_is_not_replaced_from_the_hub(tmp_pat
     with pytest.raises(OSError, match="lost"):
         run_experiment(Experiment("kmeans", "support"), tmp_path, encoder_copy=tmp_path / "lost")
     assert not list(tmp_path.glob("*.json"))
+
+
+def test_a_run_leaves_the_number_of_threads_as_it_found_it(tmp_path, monkeypatch):
+    threads = torch.get_num_threads()
+
+    def take_more_threads(*_):
+        threadpool_limits(threads + 1, "openmp")
+        assert torch.get_num_threads() == threads + 1
+        return {"scores": {}}
+
+    monkeypatch.setattr(clustering, "score", take_more_threads)
+    run_experiment(Experiment("kmeans", "support"), tmp_path)
+    assert torch.get_num_threads() == threads
 
 
 def test_every_packaged_record_opens_and_belongs_to_a_study():

@@ -9,6 +9,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from shorttext_core._checks import check_choice
 from shorttext_core._jobs import run_jobs
 from shorttext_core.io.benchmarks import load_benchmark
@@ -81,7 +83,9 @@ def _measure(experiment: Experiment, encoder_copy: Folder | None, commit: str | 
     if experiment.cold:
         result = score_cold(experiment.method, experiment.corpus, experiment.seed, arguments)
     else:
-        result = family.score(experiment.method, corpus, experiment.seed, arguments)
+        # Numba, under BERTopic and EVoC, gives PyTorch every core for good. This puts the limits back.
+        with threadpool_limits(None):
+            result = family.score(experiment.method, corpus, experiment.seed, arguments)
         # The last part of an interrupted run would pass for the cost of all of it.
         if not result.get("choices", {}).get("resumed"):
             result["seconds"] = round(time.perf_counter() - started, 1)
