@@ -556,10 +556,11 @@ show_figure(
 )
 
 climb, their_climb = (one["acc"]["Joint"] - one["acc"]["Basis"] for one in (stairs, their_stairs))
-from_ours = grid_of(runs["ablation"], "acc", STEPS).dropna(axis=1)
+from_ours = grid_of(runs["ablation"], "acc", STEPS)
+our_climb = paired_difference(from_ours.loc["Joint"], from_ours.loc["Basis"])
 say(
     f"The three steps add **{climb:.1f}** points to the encoder module, where the paper reports {their_climb:.1f}. From our own "
-    f"initialisation, which we ran on {names(from_ours)} alone, they add {(from_ours.loc['Joint'] - from_ours.loc['Basis']).mean():z.1f}. "
+    f"initialisation, on the same corpora and seeds, they change its ACC by {our_climb:.1f}. "
     "The tables follow the paper's Tables 2 and 12 to 14. In their last two rows, *Alternating* trains the modules in turns, and "
     "*Gumbel* estimates the sum over clusters by Gumbel-Softmax. The [appendix](14_further_results.ipynb#three-objectives-and-two-ways-to-sum-over-clusters) compares them."
 )
@@ -846,7 +847,7 @@ table.round(1)
 # **What was not run.** One fine-tuned run takes hours on a CPU. We therefore did not finish the published run on GoogleNews-T or begin it
 # on StackOverflow and the five other corpora. The study `ablation_fine_tuned` defines the paper's Table 2 with fine-tuning, and has no run. Nor do we
 # test the claims of its Tables 4, 5, 6 and 9, which [the appendix](14_further_results.ipynb#the-papers-smaller-tables) repeats only
-# with our default, on one corpus each and without the encoder XLNet. The tables leave out the rows and columns that have no run.
+# with our default, frozen, and without the encoder XLNet. The tables leave out the rows and columns that have no run.
 
 # %% tags=["hide-input"]
 small = apart[apart["sizes"].str["texts"] < parts.MOST_TEXTS].set_index(["corpus", "seed"])["acc"]

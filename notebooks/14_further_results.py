@@ -84,7 +84,6 @@ from shorttext_book.chapters.cluster_tables import (
     grid_of,
     in_percent,
     listed,
-    names,
     show,
     with_mean,
     with_spread,
@@ -93,6 +92,7 @@ from shorttext_book.chapters.figures import show_figure
 from shorttext_book.chapters.notices import say
 from shorttext_book.chapters.records import Records, machines_of
 from shorttext_book.chapters.style import BLUE, GREEN, GREY, ORANGE, use_style
+from shorttext_book.chapters.verdicts import paired_difference
 from shorttext_book.experiments.cotc_quoted import quoted
 
 use_style()
@@ -163,7 +163,7 @@ objectives.round({"acc": 1, "nmi": 1}).round(3).rename(index=OBJECTIVES, columns
 # ## Sensitivity
 #
 # The paper's Figures 3, 5 and 6 vary the number of neighbours $L$, the weight $\lambda_1$ of the ELBO and the Gumbel
-# temperature $\tau_g$. We vary each of them in turn, on Tweet with one seed, and keep our default for everything else.
+# temperature $\tau_g$. We vary each of them in turn, on three corpora with one seed, and keep our default otherwise.
 # None of the three affects the initialisation, which builds a graph of its own. The value $L = 0$ stands for modules
 # that exchange no neighbours, and $\tau_g = 0$ for the exact sum over clusters. The figure marks these two runs with
 # stars. The *precision* of the neighbours is the share of the TF-IDF module's links that join two texts of the same
@@ -203,12 +203,15 @@ show_figure(
     "Four line charts against the number of neighbours, the weight of the ELBO and the Gumbel temperature.",
 )
 
-largest = varied.groupby("setting")["change"].agg(lambda changes: changes.abs().max())
+is_heavy = varied["label"] == "λ1 = 1"
+heavy = varied[is_heavy].set_index("corpus")["change"]
 say(
-    f"The three panels of ACC share one scale. The largest change is {largest['L']:.1f} points for $L$, "
-    f"{largest['λ1']:.1f} for $\\lambda_1$ and {largest['τg']:.1f} for $\\tau_g$. "
-    f"The study is recorded on {names(default.index)}."
+    f"The three panels of ACC share one scale. The one large change comes from ten times the default's $\\lambda_1$, which costs "
+    f"`{heavy.idxmin()}` {-heavy.min():.1f} points. No other value moves ACC by more than {varied['change'][~is_heavy].abs().max():.1f}, "
+    "so there is little to gain by tuning these three settings."
 )
+if not retrain:
+    assert list(varied["change"][varied["change"].abs() > 1.5]) == [heavy.min()]
 
 # %% tags=["hide-input", "hide-output"]
 varied.pivot_table(["acc", "nmi", "precision"], ["setting", "value"], "corpus").map("{:.1f}".format).replace(
@@ -300,7 +303,7 @@ for name, case in cases.iterrows():
 # %% [markdown]
 # ## The paper's smaller tables
 #
-# **In place of TF-IDF** (Table 4). On Tweet, we replace the TF-IDF vectors both in the VAE and in the initialisation.
+# **In place of TF-IDF** (Table 4). We replace the TF-IDF vectors both in the VAE and in the initialisation, with one seed.
 # We first use raw word counts, and then the mean of the text's Word2Vec vectors, which are dense word vectors that we
 # train on the corpus. The decoder of equation 46 predicts which entries of a vector are not zero, which makes no sense
 # for a dense vector, so for Word2Vec we use a Gaussian decoder. The paper does not say which decoder it uses.
@@ -308,6 +311,21 @@ for name, case in cases.iterrows():
 # %%
 theirs_4 = quoted(4)
 show(beside_paper(runs["word_features"], "acc", theirs_4, theirs_4.index, theirs_4.columns))
+
+# %% tags=["hide-input"]
+ours_4 = grid_of(runs["word_features"], "acc", theirs_4.index, theirs_4.columns)
+over_counts, over_vectors = (
+    paired_difference(ours_4.loc["TF-IDF"], ours_4.loc[name]) for name in ("Bag of words", "Word2Vec")
+)
+their_lead = (theirs_4.loc["TF-IDF"] - theirs_4).mean(axis=1)
+say(
+    f"Paired by corpus, TF-IDF minus raw counts is {over_counts:.1f} points [{their_lead['Bag of words']:+.1f}], so **we find no "
+    f"gain from weighting the words**. TF-IDF minus Word2Vec is {over_vectors:.1f} [{their_lead['Word2Vec']:+.1f}]. "
+    "The paper's collapse with Word2Vec does not happen here. A likely reason is that our initialisation also reads the embeddings, "
+    "whereas the paper's rests on the word features alone."
+)
+if not retrain:
+    assert over_counts.mean < 0 and over_vectors.high < their_lead["Word2Vec"] / 2
 
 # %% [markdown]
 # **Encoders that were not trained for sentences** (Table 5). The paper says that RSTC depends on a good encoder, while
