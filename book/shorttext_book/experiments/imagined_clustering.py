@@ -25,8 +25,8 @@ from .topic_data import TopicData, prepare
 from .topic_scores import TOP_WORDS, score_keywords
 
 METHODS = ("imagined_cotc", "cotc_topics")
-# The last is a control for the second: the same averaging, with no imagination.
-WAYS = ("view", "neighbours", "words", "own neighbours")
+# The last two are controls with no imagination: the second's averaging, and the embeddings that all begin from.
+WAYS = ("view", "neighbours", "words", "own neighbours", "plain")
 
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "imagined_cotc": {"way": "view", "imaginer": {}, "n_neighbours": 10, "n_words": 3},
@@ -91,7 +91,7 @@ def _inputs(corpus: Corpus, settings: Mapping[str, Any]) -> tuple[list[str], np.
     texts, vectors = distinct.texts, embed(distinct.texts, encoder)
     if way == "own neighbours":
         vectors = over_neighbours(vectors, vectors, settings["n_neighbours"])
-    else:
+    elif way != "plain":
         imagined = load_continuations(corpus, Imaginer(verbose=False, **settings["imaginer"]))
         continuations = [imagined[row] for row in distinct.first_rows]
         if way == "words":

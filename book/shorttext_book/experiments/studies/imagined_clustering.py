@@ -8,12 +8,16 @@ from .topics import FLAN_T5
 IMAGINERS = FLAN_T5 | {"tweet": {"precision": "int8"}}
 _CORPORA = ("tweet", "tagmynews", "stackoverflow")
 _WAYS = {"As a view": "view", "As neighbours": "neighbours", "As extra words": "words"}
+_CONTROLS: Variants = {
+    "Own neighbours": ("imagined_cotc", {"way": "own neighbours"}),
+    "Plain COTC": ("imagined_cotc", {"way": "plain"}),
+}
 
 
 def _ways(corpus: str) -> Variants:
     return {
         label: ("imagined_cotc", {"way": way, "imaginer": IMAGINERS[corpus]}) for label, way in _WAYS.items()
-    } | {"Own neighbours": ("imagined_cotc", {"way": "own neighbours"})}
+    } | _CONTROLS
 
 
 _AS_TOPICS: Variants = {"COTC": ("cotc_topics", {})}
