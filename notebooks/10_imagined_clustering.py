@@ -23,8 +23,8 @@
 # of the papers behind these methods asks whether it helps to do both.
 #
 # We build three ways to give COTC the imagined text, none of which changes COTC itself, and measure them on whole
-# corpora. None of them clearly helps. We then ask the opposite question: since COTC gives keywords for each cluster,
-# how good is it as a topic model?
+# corpora. One of them gains about a point of accuracy on one of three corpora, and the others gain nothing. We then ask
+# the opposite question: since COTC gives keywords for each cluster, how good is it as a topic model?
 
 # %% jupyter={"source_hidden": true} tags=["hide-cell"]
 # On Colab, install the package from the wheel that comes with the book.
@@ -78,7 +78,7 @@ from sklearn.preprocessing import normalize
 
 from shorttext_book.chapters.figures import show_figure
 from shorttext_book.chapters.notices import load_corpus, say
-from shorttext_book.chapters.records import Records, machines_of
+from shorttext_book.chapters.records import Records
 from shorttext_book.chapters.style import BLUE, GREEN, GREY, ORANGE, PURPLE, use_style
 from shorttext_book.chapters.verdicts import difference, paired_difference
 from shorttext_book.experiments import imagined_clustering as package
@@ -254,16 +254,17 @@ say(
 #
 # ## On whole corpora
 #
-# We test the three ways on two corpora. The texts of the corpus Tweet are strings of keywords, which fall into many
+# We test the three ways on three corpora. The texts of the corpus Tweet are strings of keywords, which fall into many
 # small classes. The texts of TagMyNews are headlines, which suit our generator's prompt, "Write an article with this
-# title".
+# title". Those of StackOverflow are the titles of questions about programming.
 #
 # Every run uses COTC's defaults and the true number of classes. We tuned no setting of the three ways, and none differs
-# between the corpora. The continuations have 32 tokens, and those of Tweet were generated in 8-bit arithmetic. *Plain
-# COTC* is the default model of [chapter 6](06_cotc_benchmarks.ipynb), without imagination.
+# between the corpora. The continuations have 32 tokens, or 50 on StackOverflow, and all but those of TagMyNews were
+# generated in 8-bit arithmetic. *Plain COTC* is the default model without imagination. It is given the same 32-bit
+# $b_i$ as the other rows, so its scores differ a little from those of [chapter 6](06_cotc_benchmarks.ipynb), which
+# embeds in 8 bits.
 #
-# The results are read from stored records. We have three seeds on Tweet but only one on TagMyNews, and we did not run
-# StackOverflow. The following command repeats one run, and you can add a missing run by changing its corpus or seed:
+# The results are read from the stored records of three seeds. The following command repeats one run:
 #
 # ```bash
 # papermill notebooks/10_imagined_clustering.ipynb out.ipynb -p retrain true \
@@ -286,14 +287,8 @@ def load(study):
 
 CORPORA = {"tweet": "Tweet", "tagmynews": "TagMyNews", "stackoverflow": "StackOverflow"}
 WAYS = {"As a view": BLUE, "As neighbours": ORANGE, "As extra words": GREEN, "Own neighbours": PURPLE}
-plain = (
-    Records().load("benchmark").query("method == 'cotc' and corpus in @CORPORA").assign(label="Plain COTC")
-)
-imagined = load("imagined_clustering")
-runs = pd.concat([plain, imagined], ignore_index=True)
+runs = load("imagined_clustering")
 runs[["acc", "nmi"]] *= 100
-covered = set(runs.loc[runs["label"].isin(WAYS), "corpus"])
-CORPORA = {name: title for name, title in CORPORA.items() if name in covered}
 ORDER = ["Plain COTC", *WAYS]
 
 
@@ -309,10 +304,6 @@ for axis, (name, title) in zip(axes[0], CORPORA.items(), strict=True):
     )
     for row, (label, values) in enumerate(accuracy.items()):
         axis.plot(values, [row] * len(values), "o", color=WAYS.get(label, GREY), alpha=0.75)
-        if values.empty:
-            axis.text(
-                0.5, row, "not run", transform=axis.get_yaxis_transform(), ha="center", va="center", size=9
-            )
     axis.set(
         title=title, xlabel="accuracy (%)", yticks=range(len(ORDER)), yticklabels=ORDER, ylim=(4.5, -0.5)
     )
@@ -343,7 +334,7 @@ tables = {
     )
     for score in ("acc", "nmi")
 }
-pd.concat(tables).rename(columns=CORPORA).rename_axis(index=[None, None], columns=None).fillna("not run")
+pd.concat(tables).rename(columns=CORPORA).rename_axis(index=[None, None], columns=None)
 
 
 # %% tags=["hide-input"]
@@ -361,36 +352,37 @@ changes = pd.DataFrame(
     }
 )
 say(
-    "The next table gives the differences in accuracy, in points, with 95% intervals wherever there are "
-    'three seeds. We pair the runs by seed. The exception is "As a view", whose network is wider and so '
+    "The next table gives the differences in accuracy, in points, with 95% intervals. "
+    'We pair the runs by seed. The exception is "As a view", whose network is wider and so '
     "starts from other weights. For it we use Welch's interval, which treats the runs as independent."
 )
 changes.map("{:.1f}".format)
 
 # %% tags=["hide-input"]
 with_imagination = changes.iloc[:3].to_numpy().ravel()
-machines = machines_of({"imagined_clustering": imagined, "benchmark": plain})
-signs = [change.sign for change in with_imagination if not np.isnan(change.low)]
+signs = [change.sign for change in with_imagination]
 say(
-    f"There are intervals for {len(signs)} comparisons between imagination and plain COTC. The interval lies "
+    f"There are {len(signs)} comparisons between imagination and plain COTC. The interval lies "
     f"above zero for {signs.count(1) or 'none'} of them, and below zero for {signs.count(-1) or 'none'}. The "
-    "others are inconclusive, as is any difference that rests on fewer than three seeds. Different CPUs round "
-    f"differently, which has the same effect as changing the seed. {machines}"
+    "others are inconclusive."
 )
 if not retrain:
-    assert 1 not in signs
-    assert compare("tweet", "As neighbours").sign == compare("tweet", "Own neighbours").sign == -1
-    assert compare("tweet", "As neighbours", "Own neighbours").sign == 0
+    gain = compare("stackoverflow", "As a view")
+    assert signs.count(1) == gain.sign == 1 and round(gain.mean) == 1
+    for name in ("tweet", "stackoverflow"):
+        assert compare(name, "As neighbours").sign == compare(name, "Own neighbours").sign == -1
+        assert compare(name, "As neighbours", "Own neighbours").sign == 0
 
 # %% [markdown]
-# **None of the three ways clearly improves on plain COTC.** A continuation contains no information about the class that
-# its short text lacks ([chapter 7](07_imagination.ipynb), exercise 3). It can only spell out what the generator knows,
-# and COTC already has two other sources of such knowledge: a pretrained encoder, and real neighbours, which do not
-# drift.
+# **Imagination clearly helps in only one case: as a view, it gains about a point on StackOverflow.** That interval
+# covers COTC's seeds but only one set of continuations, and the gain does not appear on the other two corpora. We should
+# not expect much more. A continuation contains no information about the class that its short text lacks
+# ([chapter 7](07_imagination.ipynb), exercise 3). It can only spell out what the generator knows, and COTC already has
+# two other sources of such knowledge: a pretrained encoder, and real neighbours, which do not drift.
 #
-# The large loss of "As neighbours" on Tweet is not caused by imagination, because the control, "Own neighbours", loses
-# about as much. A likely cause is that COTC's initialisation already averages each text's vectors over its neighbours.
-# Our step means that they are averaged twice, which can merge small classes.
+# The large losses of "As neighbours" on Tweet and StackOverflow are not caused by imagination, because the control,
+# "Own neighbours", loses about as much. A likely cause is that COTC's initialisation already averages each text's
+# vectors over its neighbours. Our step means that they are averaged twice, which can merge classes.
 #
 # These runs use one small generator, short continuations and a frozen encoder. They do not show what a large generator
 # would add, or whether imagined texts would be good augmentations (variants of a text that should stay in its cluster)
@@ -469,7 +461,8 @@ pd.DataFrame(examples).T
 # ## Summary
 #
 # - Imagined text can enter COTC as a second embedding, as a way to choose neighbours, or as extra words. Each takes a
-#   few lines around `fit(texts, embeddings=...)`. In our runs, none of them clearly helps.
+#   few lines around `fit(texts, embeddings=...)`. In our runs only the first ever clearly helps, by about a point
+#   on one corpus of three.
 # - Judge a change against the spread over seeds, and against a control that does the same thing without imagination.
 # - Imagining costs many times more than clustering, and must be repeated for every new text, so try plain COTC first.
 # - COTC's keywords can be scored as topics, and they need no generator.

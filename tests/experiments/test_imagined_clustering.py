@@ -39,6 +39,7 @@ def test_each_way_changes_only_its_own_input_and_keeps_the_rows(support, tiny_en
         assert len(texts) == len(vectors) == 42 and texts[40] == "" and texts[41] == texts[0]
         assert (texts[:40] == corpus.texts[:40]) == (way != "words")
     assert len({vectors.tobytes() for _, vectors in inputs.values()}) == 4
+    np.testing.assert_array_equal(inputs["plain"][1], inputs["words"][1])
 
 
 @pytest.mark.parametrize(("method", "arguments"), [("imagined_cotc", {}), ("cotc_topics", {"n_topics": 3})])
