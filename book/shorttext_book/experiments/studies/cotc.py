@@ -49,10 +49,10 @@ _DEPARTURES: Variants = {
         },
     ),
 }  # fmt: skip
-_ENCODERS = {
-    "all-MiniLM-L6-v2": _COTC["COTC"],
-    **{name: ("cotc", {"encoder": name}) for name in ("all-MiniLM-L12-v2", "all-mpnet-base-v2")},
+LARGER_ENCODERS: Variants = {
+    name: ("cotc", {"encoder": name}) for name in ("all-MiniLM-L12-v2", "all-mpnet-base-v2")
 }
+_ENCODERS = {"all-MiniLM-L6-v2": _COTC["COTC"], **LARGER_ENCODERS}
 
 # A start as rough as the paper's leaves co-training more to do than the default schedule allows for.
 _LONG_SCHEDULE = {

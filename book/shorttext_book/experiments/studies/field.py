@@ -7,6 +7,7 @@ from shorttext_core.io.field import FIELD, HELD_OUT
 from shorttext_core.text.encoders import MULTILINGUAL_ENCODER
 
 from ..records import Experiment
+from .cotc import LARGER_ENCODERS
 from .grid import Variants, grid
 
 FIELD_CORPORA, HELD_OUT_CORPORA = tuple(FIELD), tuple(HELD_OUT)
@@ -50,5 +51,5 @@ STUDIES = {
         (*FIELD_CORPORA, "tweet", "banking77_test", "tagmynews"),
         n_seeds=1,
     ),
-    "field_encoder": grid({"all-mpnet-base-v2": ("cotc", {"encoder": "all-mpnet-base-v2"})}, _ENGLISH, 3),
+    "field_encoder": grid(LARGER_ENCODERS, _ENGLISH, 3),
 }
