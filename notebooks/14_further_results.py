@@ -459,20 +459,23 @@ encoded = pd.concat(
 )
 compared = list(encoded.loc[encoded["label"] == LARGE, "corpus"].unique())
 means, spreads = (grid_of(encoded, "acc", ENCODERS, compared, how).T for how in ("mean", "std"))
+deeper, wider = (paired_difference(means[name], means[ENCODERS[0]]) for name in ENCODERS[1:])
 change = means[LARGE] - means[ENCODERS[0]]
 say(
-    f"Against the default, {LARGE} changes ACC by **{change.mean():+.1f}** points on average, from "
-    f"{change.min():+.1f} on `{change.idxmin()}` to {change.max():+.1f} on `{change.idxmax()}`. It is ahead on "
-    f"{(change > 0).sum()} of these {len(change)} corpora."
+    f"Paired over these {len(change)} corpora, {ENCODERS[1]} changes the default's ACC by {deeper:.1f} points, and {LARGE} by "
+    f"**{wider:.1f}**. The latter's change ranges from {change.min():+.1f} on `{change.idxmin()}` to {change.max():+.1f} on "
+    f"`{change.idxmax()}`. The first six corpora have three seeds, and the others two."
 )
-display(with_spread(means.dropna(axis=1, how="all"), spreads))
+if not retrain:
+    assert deeper.sign == wider.sign == 0
+display(with_spread(means, spreads))
 
 
 # %% [markdown]
-# The smallest encoder is the default, even for small corpora. The largest is five times as big to download, slows every
-# later `predict`, and reads only English. Choosing the encoder by the size of the corpus would also change a file's
-# clusters abruptly as the file grew. If your texts differ in fine shades of meaning and you have a GPU or few texts,
-# pass `encoder="all-mpnet-base-v2"` and compare the clusters.
+# **Neither larger encoder is clearly better on average**, so the smallest is the default, even for small corpora. The
+# largest is five times as big to download, slows every later `predict`, and reads only English. Choosing the encoder by
+# the size of the corpus would also change a file's clusters abruptly as the file grew. A single corpus can still gain a
+# few points, so if you have a GPU or few texts, pass `encoder="all-mpnet-base-v2"` and compare the clusters.
 #
 # ## What does fine-tuning buy?
 #
