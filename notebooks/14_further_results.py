@@ -306,7 +306,8 @@ for name, case in cases.iterrows():
 # **In place of TF-IDF** (Table 4). We replace the TF-IDF vectors both in the VAE and in the initialisation, with one seed.
 # We first use raw word counts, and then the mean of the text's Word2Vec vectors, which are dense word vectors that we
 # train on the corpus. The decoder of equation 46 predicts which entries of a vector are not zero, which makes no sense
-# for a dense vector, so for Word2Vec we use a Gaussian decoder. The paper does not say which decoder it uses.
+# for a dense vector, so for Word2Vec we use a Gaussian decoder. The paper does not say which decoder it uses. The
+# columns are AgNews, StackOverflow, Biomedical, GoogleNews-TS and Tweet.
 
 # %%
 theirs_4 = quoted(4)
