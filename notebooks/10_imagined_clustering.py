@@ -76,6 +76,7 @@ import numpy as np
 import pandas as pd
 from sklearn.preprocessing import normalize
 
+from shorttext_book.chapters.cluster_tables import grid_of, in_percent, with_spread
 from shorttext_book.chapters.figures import show_figure
 from shorttext_book.chapters.notices import load_corpus, say
 from shorttext_book.chapters.records import Records
@@ -287,8 +288,7 @@ def load(study):
 
 CORPORA = {"tweet": "Tweet", "tagmynews": "TagMyNews", "stackoverflow": "StackOverflow"}
 WAYS = {"As a view": BLUE, "As neighbours": ORANGE, "As extra words": GREEN, "Own neighbours": PURPLE}
-runs = load("imagined_clustering")
-runs[["acc", "nmi"]] *= 100
+runs = in_percent(load("imagined_clustering"))
 ORDER = ["Plain COTC", *WAYS]
 
 
@@ -319,19 +319,12 @@ show_figure(
 # %% [markdown]
 # If one of the three ways helped, its dots would lie to the right of the grey band. The table gives the mean clustering
 # accuracy (ACC) and normalised mutual information (NMI), both defined in [chapter 1](01_short_texts.ipynb), with the
-# standard deviation over seeds. The number of seeds is in brackets.
+# standard deviation over seeds.
 
 
 # %% tags=["hide-input"]
-def cell(values):
-    spread = f" ± {values.std():.1f}" if len(values) > 1 else ""
-    return f"{values.mean():.1f}{spread} ({len(values)})"
-
-
 tables = {
-    score.upper(): runs.pivot_table(score, "label", "corpus", cell).reindex(
-        index=ORDER, columns=list(CORPORA)
-    )
+    score.upper(): with_spread(*(grid_of(runs, score, ORDER, list(CORPORA), how) for how in ("mean", "std")))
     for score in ("acc", "nmi")
 }
 pd.concat(tables).rename(columns=CORPORA).rename_axis(index=[None, None], columns=None)
