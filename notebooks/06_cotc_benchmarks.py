@@ -840,7 +840,7 @@ table.round(1)
 # rates, and the TF-IDF module costs time and memory. The `fast` preset eases the first and the last, and has the same rates for every
 # corpus.
 #
-# This chapter has limitations of its own. The baselines' schedules are short, and the side studies have one seed. The three
+# This chapter has limitations of its own. The baselines' schedules are short, and many side studies have one seed. The three
 # GoogleNews corpora cover the same news stories and are not independent, so intervals over corpora are somewhat too narrow. ACC
 # assumes that the collectors' classes are the one right grouping, which [chapter 12](12_guiding_the_clusters.ipynb) does not.
 #

@@ -322,11 +322,12 @@ their_lead = (theirs_4.loc["TF-IDF"] - theirs_4).mean(axis=1)
 say(
     f"Paired by corpus, TF-IDF minus raw counts is {over_counts:.1f} points [{their_lead['Bag of words']:+.1f}], so **we find no "
     f"gain from weighting the words**. TF-IDF minus Word2Vec is {over_vectors:.1f} [{their_lead['Word2Vec']:+.1f}]. "
-    "The paper's collapse with Word2Vec does not happen here. A likely reason is that our initialisation also reads the embeddings, "
+    "Word2Vec costs Biomedical and Tweet about nine points, but it does not collapse as it does in the paper. A likely reason is that our initialisation also reads the embeddings, "
     "whereas the paper's rests on the word features alone."
 )
 if not retrain:
     assert over_counts.mean < 0 and over_vectors.high < their_lead["Word2Vec"] / 2
+    assert (ours_4.loc["TF-IDF"] - ours_4.loc["Word2Vec"])[["biomedical", "tweet"]].between(8, 10).all()
 
 # %% [markdown]
 # **Encoders that were not trained for sentences** (Table 5). The paper says that RSTC depends on a good encoder, while
@@ -473,7 +474,7 @@ display(with_spread(means, spreads))
 
 
 # %% [markdown]
-# **Neither larger encoder is clearly better on average**, so the smallest is the default, even for small corpora. The
+# **Neither larger encoder is clearly better on average.** The smallest is the default because of its cost. The
 # largest is five times as big to download, slows every later `predict`, and reads only English. Choosing the encoder by
 # the size of the corpus would also change a file's clusters abruptly as the file grew. A single corpus can still gain a
 # few points, so if you have a GPU or few texts, pass `encoder="all-mpnet-base-v2"` and compare the clusters.
